@@ -1,0 +1,1 @@
+"""Models with the interface of the `implicit` library."""

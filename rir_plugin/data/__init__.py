@@ -1,0 +1,1 @@
+"""Interaction matrices: checking, reading, generating and splitting them."""

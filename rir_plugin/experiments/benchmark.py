@@ -1,0 +1,109 @@
+"""Fits, times and scores several models on the same splits."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
+
+from ..data.splits import Split
+from ..kernels.threads import even_blocks
+from .catalogue import family
+from .config import Config
+from .metrics import evaluate
+from .validation import Validation
+
+
+@dataclass
+class Entry:
+    """A row of the table."""
+
+    config: Config
+    origin: str = "defaults"  # where its settings come from
+    trials: int = 0  # to tune it with
+    runs: list[dict[str, float]] = field(default_factory=list)  # one for each split
+
+    @property
+    def label(self) -> str:
+        kind = family(self.config.model)
+        return f"{kind.label}, {self.origin}" if kind.most_epochs else kind.label
+
+    def summary(self) -> dict[str, Any]:
+        columns = {name: [run[name] for run in self.runs] for name in self.runs[0]}
+        return {
+            "label": self.label,
+            "model": self.config.model,
+            "params": family(self.config.model).fixed | self.config.params,
+            "mean": {name: float(np.mean(values)) for name, values in columns.items()},
+            "std": {name: _spread(values) for name, values in columns.items()},
+            "runs": self.runs,
+        }
+
+
+def _spread(values: list[float]) -> float | None:
+    return float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
+@dataclass(frozen=True)
+class Protocol:
+    cutoffs: Sequence[int] = (10,)
+    auc: bool = False
+    tuning_metric: str = "ndcg@10"
+    validation_share: float = 0.1
+    seed: int = 0
+
+
+def run_benchmark(
+    entries: list[Entry],
+    splits: Sequence[Callable[[], Split]],
+    protocol: Protocol,
+    announce: Callable[[str], object] = lambda step: None,
+) -> None:
+    """Fills in each entry's runs. Tuning sees only the training part of the first split."""
+    for number, make_split in enumerate(splits):
+        train, test = (part.astype(np.float32) for part in make_split())
+        for entry in entries:
+            if entry.trials and not number:
+                announce(f"tuning {family(entry.config.model).label}")
+                _tune(entry, train, protocol)
+            announce(f"split {number + 1} of {len(splits)}: {entry.label}")
+            entry.runs.append(_measure(entry.config, train, test, protocol))
+
+
+def _tune(entry: Entry, train: csr_matrix, protocol: Protocol) -> None:
+    from .tuning import tune  # Optuna is slow to import
+
+    validation = Validation.split(
+        train, protocol.tuning_metric, protocol.validation_share, protocol.seed
+    )
+    entry.config = tune(entry.config, validation, entry.trials, seed=protocol.seed).config
+    entry.origin = f"tuned in {entry.trials} trials"
+
+
+def _measure(
+    config: Config, train: csr_matrix, test: csr_matrix, protocol: Protocol
+) -> dict[str, float]:
+    # implicit trains fastest with BLAS on one thread, but recommends fastest with all of them.
+    with threadpool_limits(1, "blas"):
+        model = config.build()
+        started = time.perf_counter()
+        model.fit(train, show_progress=False)
+        fit_seconds = time.perf_counter() - started
+    with threadpool_limits(config.params.get("num_threads") or None, "blas"):
+        recommend_seconds = _time_recommend(model, train)
+        quality = evaluate(model, train, test, protocol.cutoffs, protocol.auc)
+    return quality | {"fit_seconds": fit_seconds, "recommend_seconds": recommend_seconds}
+
+
+def _time_recommend(model: Any, train: csr_matrix) -> float:
+    """For every user's top ten."""
+    users, seconds = np.arange(train.shape[0]), 0.0
+    for block in even_blocks(len(users), 10_000):
+        seen = train[block]
+        started = time.perf_counter()
+        model.recommend(users[block], seen, N=min(10, train.shape[1]))
+        seconds += time.perf_counter() - started
+    return seconds

@@ -1,0 +1,81 @@
+"""The models that experiments can name, and the ranges in which each is tuned."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.bpr import BayesianPersonalizedRanking
+
+from ..adapters.implicit.rir import RIR
+from ..data.rows import Rows
+from ..solvers.declaration import Range, Settings, from_values
+from ..solvers.problem import Problem
+from .popularity import Popularity
+
+Params = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Family:
+    label: str
+    kind: type
+    fixed: Params = field(default_factory=dict)
+    ranges: dict[str, Range] = field(default_factory=dict)  # for a class that declares none
+    most_epochs: int = 0  # in a tuning trial
+    # The values of its "auto" settings on given data, which their ranges multiply.
+    units: Callable[[Rows, Any], Params] = lambda rows, model: {}
+
+    def takes(self, setting: str) -> bool:
+        return setting in inspect.signature(self.kind).parameters
+
+    def build(self, params: Params) -> Any:
+        params = self.fixed | params
+        if issubclass(self.kind, Settings):
+            return from_values(self.kind, params)
+        for name in params:
+            if not self.takes(name):
+                raise ValueError(f"{self.label} has no setting {name!r}")
+        return self.kind(**params)
+
+    def tuning_ranges(self) -> dict[str, Range]:
+        if not issubclass(self.kind, Settings):
+            return self.ranges
+        return {f.name: f.metadata["tuned"] for f in fields(self.kind) if f.metadata["tuned"]}
+
+
+def _rir_units(rows: Rows, model: RIR) -> Params:
+    objective = Problem.from_settings(rows, model).objective
+    return {"rir_weight": objective.rir_weight, "regularization": objective.user_regularization}
+
+
+FAMILIES = {
+    "rir": Family("RIR", RIR, most_epochs=16, units=_rir_units),
+    "rir-logit": Family("RIR logit", RIR, {"loss": "logit"}, most_epochs=50, units=_rir_units),
+    "rir-weighted": Family(
+        "RIR weighted", RIR, {"confidence": "log"}, most_epochs=16, units=_rir_units
+    ),
+    "als": Family(
+        "implicit ALS (WRMF)",
+        AlternatingLeastSquares,
+        ranges={"alpha": Range(0.5, 200, 10, log=True), "regularization": Range(0.1, 500, 30, log=True)},
+        most_epochs=16,
+    ),
+    "bpr": Family(
+        "implicit BPR",
+        BayesianPersonalizedRanking,
+        ranges={
+            "learning_rate": Range(0.003, 0.2, 0.05, log=True),
+            "regularization": Range(1e-4, 0.05, 0.005, log=True),
+        },
+        most_epochs=256,
+    ),
+    "popularity": Family("popularity", Popularity),
+}
+
+
+def family(name: str) -> Family:
+    if name not in FAMILIES:
+        raise ValueError(f"there is no model {name!r}; choose from {', '.join(FAMILIES)}")
+    return FAMILIES[name]

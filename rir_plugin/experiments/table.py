@@ -1,0 +1,36 @@
+"""Results as a table of text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+_TITLES = {
+    "fit_seconds": "fit (s)",
+    "recommend_seconds": "top 10 (s)",
+}
+
+
+def title(column: str) -> str:
+    return _TITLES.get(column, column)
+
+
+def cell(result: dict[str, Any], column: str) -> str:
+    mean, spread = result["mean"].get(column), result["std"].get(column)
+    if mean is None:
+        return "-"
+    if column.endswith("seconds"):
+        return f"{mean:.3f}"
+    return f"{mean:.4f}" if spread is None else f"{mean:.4f} ± {spread:.4f}"
+
+
+def results_table(results: list[dict[str, Any]], columns: Sequence[str]) -> str:
+    rows = [[result["label"], *(cell(result, c) for c in columns)] for result in results]
+    return aligned([["model", *map(title, columns)], *rows])
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])
+        for first, *others in rows
+    )

@@ -1,0 +1,64 @@
+"""A validation split of the training data, and a fit that is scored on it as it goes."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from ..data.rows import checked_rows
+from ..data.splits import random_split
+from .metrics import evaluate, parse_metric
+
+# More users than this sharpen a comparison of settings too little to pay for their scoring.
+_MOST_USERS = 10_000
+
+
+class StopFit(Exception):
+    """Raised from a callback to end a fit, which is the only way that implicit offers."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    train: csr_matrix
+    held_out: csr_matrix
+    metric: str
+
+    @classmethod
+    def split(
+        cls, matrix: csr_matrix, metric: str = "ndcg@10", share: float = 0.1, seed: int = 0
+    ) -> "Validation":
+        parse_metric(metric)
+        # Seeded apart from the test split that the same number makes.
+        generator = np.random.default_rng([seed, 1])
+        train, held_out = random_split(matrix, share, generator)
+        rows = checked_rows(held_out, "the validation part")
+        users = np.flatnonzero(rows.counts)
+        if not len(users):
+            raise ValueError(f"no user has enough items to set {share:.0%} aside for validation")
+        scored = np.isin(rows.owners(), generator.permutation(users)[:_MOST_USERS])
+        return cls(train, rows.where(scored).to_scipy(), metric)
+
+    def score(self, model: Any) -> float:
+        name, cutoff = parse_metric(self.metric)
+        return evaluate(model, self.train, self.held_out, [cutoff], auc=name == "auc")[self.metric]
+
+    def follow(self, model: Any, observe: Callable[[int, float, float], None]) -> None:
+        """Fits, calling `observe(epochs, training seconds, score)` at growing intervals."""
+        seconds = 0.0
+
+        def after_epoch(epoch: int, elapsed: float, *details: Any) -> None:
+            nonlocal seconds
+            seconds += elapsed
+            if _is_scored(epoch + 1, model.iterations):
+                observe(epoch + 1, seconds, self.score(model))
+
+        with contextlib.suppress(StopFit):
+            model.fit(self.train, False, after_epoch)
+
+
+def _is_scored(epochs: int, last: int) -> bool:
+    """At 1, 2, 3, 4, 6, 8, 12, 16 and so on."""
+    return epochs == last or epochs // (epochs & -epochs) in (1, 3)

@@ -1,0 +1,52 @@
+"""Compiled loops over arrays. They release the GIL, check nothing and decide nothing.
+
+`kernels.square` and its siblings resolve to the build for the instruction set in use.
+"""
+
+import enum
+import functools
+import importlib
+import os
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
+
+from . import cpu
+
+if TYPE_CHECKING:
+    from . import best, dense, logit, square  # noqa: F401
+
+LEVEL_VARIABLE = "RIR_SIMD"
+_PER_LEVEL = ("best", "dense", "logit", "square")
+
+
+class Method(enum.IntEnum):
+    """How to descend on a row; the same numbers as in ridge.pxd."""
+
+    STAY = 0
+    EXACT = 1
+    COORDINATES = 2
+    GRADIENTS = 3
+
+
+class Plan(NamedTuple):
+    method: Method
+    steps: int = 0  # of conjugate gradients, at most
+    tolerance: float = 0.0  # the relative error at which they stop early
+
+
+@functools.cache
+def level() -> str:
+    """The instruction set in use: the best that the processor has, unless RIR_SIMD names one."""
+    supported = cpu.supported_levels()
+    chosen = os.environ.get(LEVEL_VARIABLE, "").lower() or supported[-1]
+    if chosen not in supported:
+        raise ValueError(
+            f"{LEVEL_VARIABLE} is {chosen!r}, but this processor runs only {', '.join(supported)}"
+        )
+    return chosen
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in _PER_LEVEL:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{level()}.{name}")

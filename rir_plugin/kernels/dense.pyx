@@ -1,0 +1,55 @@
+"""Products on blocks of padded factor rows."""
+
+from libc.string cimport memcpy
+
+from .primitives cimport (
+    OUTER_BATCH, PANEL, Row, Scratch, add_outer_products, gather_add, multiply_packed,
+    outer_products_work, pack_row, real, set_zero,
+)
+
+cdef enum:
+    ROTATE_BATCH = 48
+
+
+def rotate(real[:, ::1] rows, const real[:, ::1] rotation):
+    """rows = rows @ rotation, in place."""
+    cdef Py_ssize_t width = rows.shape[1], k, first = 0, count
+    cdef Scratch scratch
+    cdef real* packed = <real*>scratch.take(width * width, sizeof(real))
+    cdef real* rotated = <real*>scratch.take(ROTATE_BATCH * width, sizeof(real))
+    with nogil:
+        for k in range(width):
+            pack_row(&rotation[k, 0], 1, width, width * PANEL, packed + k * PANEL)
+        while first < rows.shape[0]:
+            count = min(<Py_ssize_t>ROTATE_BATCH, rows.shape[0] - first)
+            multiply_packed(&rows[first, 0], count, width, packed, width, rotated)
+            memcpy(&rows[first, 0], rotated, count * width * sizeof(real))
+            first += count
+
+
+def add_moments(
+    const real[:, ::1] rows,
+    const real[:] gram_weights,  # or None for ones
+    const real[:] total_weights,  # likewise
+    real[:, ::1] gram,  # in and out; only its upper triangle is right
+    double[::1] total,  # in and out
+):
+    """Adds the rows' weighted Gram matrix and weighted sum."""
+    cdef Py_ssize_t width = rows.shape[1], k, r, first = 0
+    cdef Row[real] batch
+    batch.allocate(OUTER_BATCH, width)
+    batch.work = batch.take(outer_products_work(width))
+    with nogil:
+        while first < rows.shape[0]:
+            batch.count = 0
+            for r in range(first, min(first + OUTER_BATCH, rows.shape[0])):
+                batch.add(&rows[r, 0], 1 if gram_weights is None else gram_weights[r],
+                          1 if total_weights is None else total_weights[r])
+            batch.close()
+            set_zero(batch.temporary, width)
+            gather_add(batch.vectors, batch.count, batch.targets, width, batch.temporary)
+            for k in range(width):
+                total[k] += batch.temporary[k]
+            add_outer_products(
+                batch.vectors, batch.count, batch.weights, width, batch.work, &gram[0, 0])
+            first += batch.count

@@ -1,0 +1,1 @@
+"""The kernels as compiled for the portable level."""

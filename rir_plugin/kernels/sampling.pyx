@@ -1,0 +1,78 @@
+"""Draws negatives. A user's draw depends on its seed alone, never on threads or blocks of rows."""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from .primitives cimport PAIR_BLOCK, real
+
+BLOCK = PAIR_BLOCK
+
+
+cdef inline uint64_t advance(uint64_t* state) noexcept nogil:
+    """SplitMix64."""
+    state[0] += 0x9E3779B97F4A7C15ULL
+    cdef uint64_t bits = state[0]
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return bits ^ (bits >> 31)
+
+
+cdef inline Py_ssize_t below(uint64_t* state, uint64_t limit) noexcept nogil:
+    cdef uint64_t bits = advance(state)
+    return ((bits >> 32) * limit + ((bits & 0xFFFFFFFFULL) * limit >> 32)) >> 32
+
+
+cdef inline int32_t nth_missing(
+    const int32_t* items, Py_ssize_t count, Py_ssize_t rank
+) noexcept nogil:
+    """The id of that rank among those not in `items`: a search, so no draw is ever rejected."""
+    cdef Py_ssize_t low = 0, half
+    while count > 1:
+        half = count // 2
+        low += half * (items[low + half] - (low + half) <= rank)
+        count -= half
+    return rank + low + (items[low] - low <= rank)
+
+
+def seed_from_rows(
+    const int64_t[::1] indptr, const int32_t[::1] indices, uint64_t[::1] seeds,  # out
+):
+    cdef Py_ssize_t r, e
+    cdef uint64_t state
+    with nogil:
+        for r in range(seeds.shape[0]):
+            state = 0
+            for e in range(indptr[r], indptr[r + 1]):
+                state ^= <uint64_t>indices[e]
+                state = advance(&state)
+            seeds[r] = state
+
+
+def draw(
+    real[::1] importances,  # out: a positive's confidence, a negative's weight
+    int32_t[::1] sample,  # out: for each user its positives, then its negatives
+    const int64_t[::1] sample_indptr,  # an empty row skips the user
+    const int64_t[::1] indptr,
+    const int32_t[::1] indices,
+    const real[::1] confidences,  # or None for ones
+    const real[::1] negative_weights,  # likewise
+    Py_ssize_t item_count,
+    const uint64_t[::1] seeds,
+):
+    """Uniformly and with replacement. Positives are shuffled where they fill several blocks."""
+    cdef Py_ssize_t u, e, to, count, first
+    cdef uint64_t state
+    with nogil:
+        for u in range(seeds.shape[0]):
+            first, count = sample_indptr[u], indptr[u + 1] - indptr[u]
+            if sample_indptr[u + 1] == first:
+                continue
+            state = seeds[u]
+            for e in range(count):
+                to = first + (below(&state, e + 1) if count > PAIR_BLOCK else e)
+                sample[first + e], importances[first + e] = sample[to], importances[to]
+                sample[to] = indices[indptr[u] + e]
+                importances[to] = 1 if confidences is None else confidences[indptr[u] + e]
+            for e in range(first + count, sample_indptr[u + 1]):
+                sample[e] = nth_missing(
+                    &indices[indptr[u]], count, below(&state, item_count - count))
+                importances[e] = 1 if negative_weights is None else negative_weights[sample[e]]

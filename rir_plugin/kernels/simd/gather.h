@@ -1,0 +1,159 @@
+// Passes over the vectors of one sparse row, which lie scattered in a factor matrix.
+// They go four at a time: the lists are padded with zero vectors, and can be read AHEAD further.
+#pragma once
+#include <type_traits>
+
+#include "vector.h"
+
+namespace {
+
+constexpr Index GROUP = 4, AHEAD = 8;
+constexpr Index BATCH = 16;  // vectors that stay in the first cache between two reads
+
+// Calls `pass` with the common widths as constants, so that its loops unroll.
+template <class Pass>
+RIR_INLINE void with_width(Index width, Pass pass) {
+    switch (width) {
+        case 32: return pass(std::integral_constant<Index, 32>{});
+        case 64: return pass(std::integral_constant<Index, 64>{});
+        case 128: return pass(std::integral_constant<Index, 128>{});
+        default: return pass(width);
+    }
+}
+
+template <class T, class Width>
+RIR_INLINE void prefetch_vector(const T* vector, Width width) {
+    // Past four lines the processor's own prefetcher has caught on.
+    constexpr Index line = 64 / sizeof(T);
+    RIR_UNROLL for (Index k = 0; k < 4 * line; k += line)
+        if (k < width) __builtin_prefetch(vector + k);
+}
+
+template <class T, class Width>
+RIR_INLINE void prefetch_group(const T* const* vectors, Width width) {
+    RIR_UNROLL for (Index g = 0; g < GROUP; ++g) prefetch_vector(vectors[AHEAD + g], width);
+}
+
+template <class T, class Width>
+RIR_INLINE void group_dots(const T* const* vectors, const T* x, Width width, T* out) {
+    Vector<T> sums[GROUP] = {};
+    const Index size = width;
+    _Pragma("GCC unroll 8") for (Index k = 0; k < size; k += LANES<T>) {
+        Vector<T> part = load(x + k);
+        RIR_UNROLL for (Index g = 0; g < GROUP; ++g)
+            sums[g] = fused(load(vectors[g] + k), part, sums[g]);
+    }
+#if defined(__SSE2__)
+    if constexpr (sizeof(T) == 4) {
+        __m128 a = narrow<T>(sums[0]), b = narrow<T>(sums[1]);
+        __m128 c = narrow<T>(sums[2]), d = narrow<T>(sums[3]);
+        __m128 ab = _mm_unpacklo_ps(a, b) + _mm_unpackhi_ps(a, b);
+        __m128 cd = _mm_unpacklo_ps(c, d) + _mm_unpackhi_ps(c, d);
+        return _mm_storeu_ps(out, _mm_movelh_ps(ab, cd) + _mm_movehl_ps(cd, ab));
+    }
+#endif
+    RIR_UNROLL for (Index g = 0; g < GROUP; ++g) out[g] = sum_lanes<T>(sums[g]);
+}
+
+template <Index Span, class T>
+RIR_INLINE void add_span(const T* const* vectors, Index count, const T* amounts, Index k, T* out) {
+    constexpr Index parts = Span / LANES<T>;
+    Vector<T> sums[parts];
+    RIR_UNROLL for (Index v = 0; v < parts; ++v) sums[v] = load(out + k + v * LANES<T>);
+    for (Index e = 0; e < count; ++e) {
+        Vector<T> amount = splat(amounts[e]);
+        RIR_UNROLL for (Index v = 0; v < parts; ++v)
+            sums[v] = fused(amount, load(vectors[e] + k + v * LANES<T>), sums[v]);
+    }
+    RIR_UNROLL for (Index v = 0; v < parts; ++v) store(out + k + v * LANES<T>, sums[v]);
+}
+
+// Keeps as much of `out` in registers as eight of them hold.
+template <class T>
+RIR_INLINE void add_batch(const T* const* vectors, Index count, const T* amounts, Index width,
+                          T* out) {
+    constexpr Index most = 8 * LANES<T>;
+    Index k = 0;
+    for (; k + most <= width; k += most) add_span<most>(vectors, count, amounts, k, out);
+    if constexpr (most > 4 * PANEL)
+        for (; k + 4 * PANEL <= width; k += 4 * PANEL)
+            add_span<4 * PANEL>(vectors, count, amounts, k, out);
+    if constexpr (most > 2 * PANEL)
+        for (; k + 2 * PANEL <= width; k += 2 * PANEL)
+            add_span<2 * PANEL>(vectors, count, amounts, k, out);
+    if constexpr (most > PANEL)
+        if (k < width) add_span<PANEL>(vectors, count, amounts, k, out);
+}
+
+// scores[e] = vectors[e] . x
+template <class T>
+void gather_dots(const T** vectors, Index count, const T* x, Index size, T* scores) {
+    with_width(size, [=](auto width) {
+        for (Index e = 0; e < count; e += GROUP) {
+            prefetch_group(vectors + e, width);
+            group_dots(vectors + e, x, width, scores + e);
+        }
+    });
+}
+
+// out += sum of amounts[e] * vectors[e]
+template <class T>
+void gather_add(const T** vectors, Index count, const T* amounts, Index size, T* out) {
+    with_width(size, [=](auto width) {
+        for (Index first = 0; first < count; first += BATCH)
+            add_batch(vectors + first, std::min(BATCH, count - first), amounts + first, width, out);
+    });
+}
+
+// out += sum of (targets[e] - weights[e] * vectors[e] . x) * vectors[e]
+// If `sum` is given, the vectors' plain sum is added to it while they are at hand.
+template <class T>
+void gather_residual(const T** vectors, Index count, const T* weights, const T* targets,
+                     const T* x, Index size, T* out, T* sum) {
+    with_width(size, [=](auto width) {
+        for (Index first = 0; first < count; first += BATCH) {
+            Index batch = std::min(BATCH, count - first);
+            T amounts[BATCH];
+            for (Index e = 0; e < batch; e += GROUP) {
+                T scores[GROUP];
+                prefetch_group(vectors + first + e, width);
+                group_dots(vectors + first + e, x, width, scores);
+                RIR_UNROLL for (Index g = 0; g < GROUP; ++g)
+                    amounts[e + g] = targets[first + e + g] - weights[first + e + g] * scores[g];
+            }
+            add_batch(vectors + first, batch, amounts, width, out);
+            if (!sum) continue;
+            std::fill_n(amounts, BATCH, T(1));
+            add_batch(vectors + first, batch, amounts, width, sum);
+        }
+    });
+}
+
+// The sum of weights[e] * (vectors[e] . x)^2
+template <class T>
+T gather_quadratic(const T** vectors, Index count, const T* weights, const T* x, Index size) {
+    T sums[GROUP] = {};
+    with_width(size, [&](auto width) {
+        for (Index e = 0; e < count; e += GROUP) {
+            T scores[GROUP];
+            prefetch_group(vectors + e, width);
+            group_dots(vectors + e, x, width, scores);
+            RIR_UNROLL for (Index g = 0; g < GROUP; ++g)
+                sums[g] += weights[e + g] * scores[g] * scores[g];
+        }
+    });
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// Coordinates first to first + PANEL of every vector, as PANEL rows that lie `stride` apart.
+template <class T>
+void gather_columns(const T** vectors, Index count, Index first, Index stride, T* columns) {
+    for (Index e = 0; e < count; e += GROUP) {
+        RIR_UNROLL for (Index k = 0; k < PANEL; ++k) {
+            RIR_UNROLL for (Index g = 0; g < GROUP; ++g)
+                columns[k * stride + e + g] = vectors[e + g][first + k];
+        }
+    }
+}
+
+}  // namespace

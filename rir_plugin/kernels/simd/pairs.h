@@ -1,0 +1,175 @@
+// The logit loss over a user's pairs. The row's entries are its positives and then its sampled
+// negatives; both are cut into the same number of blocks, and pairs are formed within a block.
+#pragma once
+#include "matrix.h"
+
+namespace {
+
+constexpr Index PAIR_BLOCK = 256;
+
+template <class T>
+struct Pairs {
+    Index positives = 0, negatives = 0, blocks = 0;
+    T* curvature = nullptr;  // a row for each positive, padded with zeros to stride()
+
+    struct Block {
+        Index first_positive, positives, first_negative, negatives;
+    };
+
+    static Index blocks_for(Index positives) { return (positives + PAIR_BLOCK - 1) / PAIR_BLOCK; }
+
+    void resize(Index positive_count, Index negative_count) {
+        positives = positive_count;
+        negatives = negative_count;
+        blocks = blocks_for(positives);
+    }
+
+    Index stride() const { return padded((negatives + blocks - 1) / blocks); }
+
+    Block block(Index b) const {
+        Index p = b * positives / blocks, n = b * negatives / blocks;
+        return {p, (b + 1) * positives / blocks - p, positives + n,
+                (b + 1) * negatives / blocks - n};
+    }
+
+    // Scales the positives' importances so that a block stands for as many negatives as there are
+    // positives, at `weight` a pair.
+    void rescale(double weight, T* importances) const {
+        for (Index b = 0; b < blocks; ++b) {
+            Block at = block(b);
+            T scale = weight * positives / at.negatives;
+            for (Index i = 0; i < at.positives; ++i) importances[at.first_positive + i] *= scale;
+        }
+    }
+
+    // Sets each pair's curvature at `scores`: that of the quadratic upper bound, or with `exact`
+    // the loss's own. A pair counts for the product of its two `importances`. Each entry's sum of
+    // curvatures goes to `weights`, and minus the loss's derivative in its score to `pulls`.
+    void linearise(const T* scores, const T* importances, bool exact, T* weights, T* pulls) {
+        for (Index b = 0; b < blocks; ++b) {
+            if (exact) linearise_block<true>(block(b), scores, importances, weights, pulls);
+            else linearise_block<false>(block(b), scores, importances, weights, pulls);
+        }
+    }
+
+    // out[e] += the sum, over e's pairs, of the curvature times the other entry's value.
+    void add_coupling(const T* values, T* out) const {
+        for (Index b = 0, step = blocks ? stride() : 0; b < blocks; ++b) {
+            Block at = block(b);
+            alignas(64) T across[PAIR_BLOCK], sums[PAIR_BLOCK];
+            Index span = copy_padded(values + at.first_negative, at.negatives, T(0), across);
+            set_zero(sums, span);
+            for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
+                out[i] += dot(curvature + i * step, across, span);
+                add_scaled(values[i], curvature + i * step, sums, span, sums);
+            }
+            for (Index j = 0; j < at.negatives; ++j) out[at.first_negative + j] += sums[j];
+        }
+    }
+
+    static Index coupling_work(Index width) { return 3 * PAIR_BLOCK * width; }
+
+    // Takes the coupling off a row's matrix with three products a block, none of them per pair.
+    void subtract_coupling(const T** vectors, Index width, T* work, T* matrix) const {
+        T *liked = work, *sampled = liked + PAIR_BLOCK * width, *mixed = sampled + PAIR_BLOCK * width;
+        for (Index b = 0; b < blocks; ++b) {
+            Block at = block(b);
+            for (Index i = 0; i < at.positives; ++i)
+                std::copy_n(vectors[at.first_positive + i], width, liked + i * width);
+            for (Index j = 0; j < at.negatives; ++j)
+                std::copy_n(vectors[at.first_negative + j], width, sampled + j * width);
+            multiply<Into::assign>(Left<T>{curvature + at.first_positive * stride(), stride(), 1},
+                                   Right<T>{sampled, PANEL, width}, at.positives, width,
+                                   at.negatives, mixed, width);
+            for (Index i = 0; i < width; i += PANEL)
+                for (auto [a, c] : {std::pair{liked, mixed}, std::pair{mixed, liked}})
+                    multiply<Into::subtract>(Left<T>{a + i, 1, width}, Right<T>{c + i, PANEL, width},
+                                             PANEL, width - i, at.positives,
+                                             matrix + i * width + i, width);
+        }
+    }
+
+    double loss(const T* scores, const T* importances) const {
+        double total = 0;
+        for (Index b = 0; b < blocks; ++b) {
+            Block at = block(b);
+            for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i)
+                for (Index j = at.first_negative; j < at.first_negative + at.negatives; ++j) {
+                    T gap = scores[i] - scores[j];
+                    total += double(importances[i]) * importances[j] *
+                             (std::max(-gap, T(0)) + std::log1p(std::exp(-std::abs(gap))));
+                }
+        }
+        return total;
+    }
+
+  private:
+    static Index copy_padded(const T* from, Index count, T filler, T* to) {
+        Index span = padded(count);
+        std::fill_n(to + span - PANEL, PANEL, filler);
+        std::copy_n(from, count, to);
+        return span;
+    }
+
+    template <bool exact>
+    void linearise_block(Block at, const T* scores, const T* importances, T* weights, T* pulls) {
+        // Scores within `reach` of their middle need one exponential an entry, not one a pair.
+        constexpr T reach = sizeof(T) == 4 ? 40 : 300;
+        // Below this gap the difference of exponentials cancels, and a series takes over.
+        constexpr T small = sizeof(T) == 4 ? 0.25 : 0.01;
+        auto [low_i, high_i] = std::minmax_element(scores + at.first_positive,
+                                                   scores + at.first_positive + at.positives);
+        auto [low_j, high_j] = std::minmax_element(scores + at.first_negative,
+                                                   scores + at.first_negative + at.negatives);
+        T low = std::min(*low_i, *low_j), high = std::max(*high_i, *high_j);
+        T middle = (low + high) / 2;
+        bool within_reach = high - middle < reach;
+
+        alignas(64) T score[PAIR_BLOCK], importance[PAIR_BLOCK], power[PAIR_BLOCK];
+        alignas(64) T weight[PAIR_BLOCK], pull[PAIR_BLOCK];
+        Index span = copy_padded(scores + at.first_negative, at.negatives, middle, score);
+        copy_padded(importances + at.first_negative, at.negatives, T(0), importance);
+        set_zero(weight, span);
+        set_zero(pull, span);
+        if (within_reach)
+            for (Index j = 0; j < span; ++j) power[j] = std::exp(score[j] - middle);
+
+        for (Index i = at.first_positive, step = stride(); i < at.first_positive + at.positives; ++i) {
+            if (!within_reach)
+                for (Index j = 0; j < span; ++j)
+                    power[j] = std::exp(std::clamp(score[j] - scores[i], -reach, reach));
+            T own_power = within_reach ? std::exp(scores[i] - middle) : 1;
+            T own_score = scores[i], own_importance = importances[i];
+            T* out = curvature + i * step;
+            Vector<T> own_weight{}, own_pull{};
+            for (Index j = 0; j < span; j += LANES<T>) {
+                Vector<T> other = load(power + j), share = own_importance * load(importance + j);
+                Vector<T> bend, slope;
+                if constexpr (exact) {
+                    Vector<T> inverse = T(1) / (own_power + other);
+                    slope = share * (other * inverse);
+                    bend = slope * (own_power * inverse);
+                } else {
+                    Vector<T> gap = own_score - load(score + j), square = gap * gap;
+                    Vector<T> series = fused(
+                        square, fused(square, splat(T(1) / 240), splat(T(-1) / 24)), splat(T(0.5)));
+                    Vector<T> ratio = (own_power - other) / ((own_power + other) * gap);
+                    Vector<T> half = T(0.5) * share;
+                    bend = half * (square < small * small ? series : ratio);
+                    slope = fused(-bend, gap, half);
+                }
+                store(out + j, bend);
+                store(weight + j, load(weight + j) + bend);
+                store(pull + j, load(pull + j) - slope);
+                own_weight += bend;
+                own_pull += slope;
+            }
+            weights[i] = sum_lanes<T>(own_weight);
+            pulls[i] = sum_lanes<T>(own_pull);
+        }
+        std::copy_n(weight, at.negatives, weights + at.first_negative);
+        std::copy_n(pull, at.negatives, pulls + at.first_negative);
+    }
+};
+
+}  // namespace

@@ -1,0 +1,104 @@
+"""Padded factor matrices, their moments, and the basis in which a Gram matrix is diagonal."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import DTypeLike, NDArray
+
+from .. import kernels
+from ..kernels.threads import even_blocks, run, single_threaded_blas
+
+_PANEL = 16  # as in simd/vector.h
+_CACHE_LINE = 64
+
+
+def padded_zeros(rows: int, factors: int, dtype: DTypeLike) -> NDArray:
+    """Rows that start on a cache line and are a whole number of panels wide."""
+    width = -(-factors // _PANEL) * _PANEL
+    size = rows * width * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    first = -memory.ctypes.data % _CACHE_LINE
+    return memory[first : first + size].view(dtype).reshape(rows, width)
+
+
+def padded_copy(factors: NDArray, dtype: DTypeLike) -> NDArray:
+    copy = padded_zeros(len(factors), factors.shape[1], dtype)
+    copy[:, : factors.shape[1]] = factors
+    return copy
+
+
+class Moments(NamedTuple):
+    gram: NDArray[np.float64]
+    total: NDArray[np.float64]
+    weight: float  # the sum of the Gram matrix's weights
+
+
+def moments(
+    factors: NDArray, gram_weights: NDArray | None, total_weights: NDArray | None, threads: int
+) -> Moments:
+    """The weighted Gram matrix and sum of rows; None weighs each row 1."""
+    count, width = len(factors), -(-factors.shape[1] // _PANEL) * _PANEL
+
+    def partial(block: slice) -> tuple[NDArray, NDArray]:
+        rows = factors[block]
+        if rows.shape[1] != width or not rows.flags.c_contiguous:
+            rows = padded_copy(rows, rows.dtype)
+        gram, total = padded_zeros(width, width, rows.dtype), np.zeros(width)
+        kernels.dense.add_moments(
+            rows, part(gram_weights, block), part(total_weights, block), gram, total
+        )
+        return gram, total
+
+    gram, total = np.zeros((width, width)), np.zeros(width)
+    # Blocks and the order of adding them depend on the shape alone, so the bits never vary.
+    blocks = even_blocks(count, max((1 << 18) // width, 8 * width, count // 128))
+    for block_gram, block_total in run(partial, blocks, threads):
+        gram += block_gram
+        total += block_total
+    weight = count if gram_weights is None else gram_weights.sum(dtype=np.float64)
+    return Moments(np.triu(gram) + np.triu(gram, 1).T, total, float(weight))
+
+
+class Basis(NamedTuple):
+    """Where the Gram matrix of a half-step is diagonal. The objective is the same in any basis."""
+
+    rotation: NDArray
+    spectrum: NDArray  # largest first
+    total: NDArray
+    weight: float
+    factors: int
+
+    @classmethod
+    def of(cls, sums: Moments, factors: int, dtype: DTypeLike) -> "Basis":
+        if not np.isfinite(sums.gram).all():
+            raise ValueError("the factors are not finite; if a fit did this, lower its weights")
+        width = len(sums.total)
+        rotation, spectrum = np.eye(width), np.zeros(width)
+        scale = np.abs(sums.gram).max() or 1.0
+        with single_threaded_blas():
+            # In the factors' own precision: no other thread works meanwhile.
+            gram = (sums.gram[:factors, :factors] / scale).astype(dtype)
+            values, vectors = scipy.linalg.eigh(gram, driver="evd", check_finite=False)
+            rotation[:factors, :factors] = vectors[:, ::-1]
+            total = sums.total @ rotation
+        spectrum[:factors] = np.maximum(values[::-1], 0) * scale
+        return cls(
+            rotation.astype(dtype), spectrum.astype(dtype), total.astype(dtype), sums.weight, factors
+        )
+
+    @property
+    def arguments(self) -> tuple[NDArray, NDArray, float, int]:
+        """In the order in which kernels take them, after `fixed`."""
+        return self.spectrum, self.total, self.weight, self.factors
+
+
+def rotate(matrices: list[NDArray], rotation: NDArray, threads: int) -> None:
+    """Multiplies padded matrices by `rotation`, in place."""
+    size = max((1 << 18) // len(rotation), 1024)
+    blocks = [matrix[block] for matrix in matrices for block in even_blocks(len(matrix), size)]
+    run(lambda rows: kernels.dense.rotate(rows, rotation), blocks, threads)
+
+
+def part(values: NDArray | None, block: slice | NDArray) -> NDArray | None:
+    return None if values is None else values[block]

@@ -1,0 +1,125 @@
+"""Solves for new rows against a trained other side, touching only the rows that they name."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import NDArray
+
+from ..data.rows import Rows
+from ..kernels.threads import single_threaded_blas
+from . import steps
+from .basis import Basis, moments, padded_copy, padded_zeros, part, rotate
+from .logit import draw_sample
+from .objective import Negatives, Objective, Users
+from .steps import Fixed, UserResults
+
+
+def _gather(
+    rows: Rows, factors: NDArray, weights: NDArray | None, basis: Basis, threads: int
+) -> tuple[Rows, Fixed]:
+    """The rows of `factors` that `rows` names, turned to `basis`, and `rows` pointing at them."""
+    if len(rows.indices) > len(factors):
+        gathered = padded_copy(factors, factors.dtype)
+    else:
+        named, places = np.unique(np.append(rows.indices, 0), return_inverse=True)
+        gathered, weights = padded_copy(factors[named], factors.dtype), part(weights, named)
+        rows = replace(rows, indices=places[:-1].astype(np.int32), columns=len(named))
+    rotate([gathered], basis.rotation, threads)
+    return rows, Fixed(gathered, basis, weights)
+
+
+def _turned_back(factors: NDArray, basis: Basis, threads: int) -> NDArray:
+    rotate([factors], np.ascontiguousarray(basis.rotation.T), threads)
+    return np.ascontiguousarray(factors[:, : basis.factors])
+
+
+class FoldedUsers(NamedTuple):
+    factors: NDArray
+    terms: NDArray
+
+
+class UserFoldIn:
+    def __init__(
+        self, objective: Objective, item_factors: NDArray, item_counts: NDArray, threads: int
+    ) -> None:
+        self.objective, self.item_factors, self.item_counts = objective, item_factors, item_counts
+        self.dtype = item_factors.dtype
+        self.negatives = Negatives.of(objective, item_counts, self.dtype)
+        sums = moments(item_factors, self.negatives.weights, self.negatives.weights, threads)
+        self.basis = Basis.of(sums, item_factors.shape[1], self.dtype)
+
+    def solve(self, rows: Rows, threads: int) -> FoldedUsers:
+        results = self._solve(self._users(rows), threads)
+        return FoldedUsers(_turned_back(results.factors, self.basis, threads), results.terms)
+
+    def shares(self, row: Rows) -> NDArray[np.float64]:
+        """For one user, a vector for each of its items. They add up to the user's vector.
+
+        That vector solves A p = b, and b is a sum over the items of a weight times the item's
+        vector less the mean negative.
+        """
+        user, factors = self._users(row), self.basis.factors
+        liked, unseen, pair, _ = user.weights[0]
+        if not liked:
+            return np.zeros((len(row.indices), factors))
+        results = self._solve(user, threads=1, with_matrix=True)
+        assert results.matrices is not None
+        upper = np.triu(results.matrices[0, :factors, :factors]).astype(np.float64)
+        count = len(row.indices)
+        confidences = np.ones(count) if user.rows.values is None else user.rows.values
+        logit = self.objective.loss == "logit"
+        weights = confidences * pair * (count / 2 if logit else unseen * self.objective.margin)
+        rotation = self.basis.rotation[:factors, :factors].astype(np.float64)
+        with single_threaded_blas():
+            inverse = scipy.linalg.pinvh(upper, lower=False)
+            shares = (self.item_factors[row.indices] @ rotation * weights[:, None]) @ inverse
+            negatives = shares.sum(axis=0) - results.factors[0, :factors]
+            return (shares - np.outer(weights / weights.sum(), negatives)) @ rotation.T
+
+    def _users(self, rows: Rows) -> Users:
+        return self.objective.users(rows, self.item_counts, self.negatives, self.dtype)
+
+    def _solve(self, users: Users, threads: int, with_matrix: bool = False) -> UserResults:
+        count, weights = len(users.rows), self.negatives.weights
+        factors = padded_zeros(count, self.basis.factors, self.dtype)
+        results = UserResults(factors, np.zeros((count, 4), self.dtype))
+        if with_matrix:
+            results.matrices = np.zeros((count, *self.basis.rotation.shape), self.dtype)
+        plan = steps.converging(self.basis.factors, self.dtype)
+        if self.objective.loss == "logit":
+            sample = draw_sample(users, weights, len(self.item_factors), self.dtype, threads)
+            sample, items = _gather(sample, self.item_factors, weights, self.basis, threads)
+            steps.logit_users(results, users, sample, items, self.objective, plan, threads)
+        else:
+            rows, items = _gather(users.rows, self.item_factors, weights, self.basis, threads)
+            users = Users(rows, users.weights)
+            steps.square_users(results, users, items, self.objective, plan, threads)
+        return results
+
+
+class ItemFoldIn:
+    def __init__(
+        self, objective: Objective, user_factors: NDArray, terms: NDArray, threads: int
+    ) -> None:
+        self.objective, self.user_factors, self.terms = objective, user_factors, terms
+        sums = moments(user_factors, terms[:, 2], terms[:, 3], threads)
+        self.basis = Basis.of(sums, user_factors.shape[1], user_factors.dtype)
+
+    def solve(self, rows: Rows, threads: int) -> NDArray:
+        """`rows` has the users of each item."""
+        objective, dtype, counts = self.objective, self.user_factors.dtype, rows.counts
+        rows = objective.with_confidences(rows, rows.owners(), counts, dtype)
+        rows, users = _gather(rows, self.user_factors, self.terms, self.basis, threads)
+        factors = padded_zeros(len(rows), self.basis.factors, dtype)
+        steps.update_items(
+            factors,
+            rows,
+            objective.negative_weights(counts, dtype),
+            objective.item_regularizations(counts),
+            users,
+            steps.converging(self.basis.factors, dtype),
+            threads,
+        )
+        return _turned_back(factors, self.basis, threads)

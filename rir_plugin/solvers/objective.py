@@ -1,0 +1,146 @@
+"""The weights in the objective (docs/method.md), fixed at a fit and kept for fold-in."""
+
+import sys
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..data.rows import Rows
+from ..kernels import sparse
+from ..kernels.threads import even_blocks
+from .declaration import number
+from .settings import RIRSettings
+
+# Confidences have mean 1. Holding them within this factor of it keeps float32 in range.
+_CONFIDENCE_RANGE = 1e9
+
+
+class Users(NamedTuple):
+    """Users' histories, with confidences for values (None if all are 1), and their weights."""
+
+    rows: Rows
+    weights: NDArray[np.float64]  # columns as in users.pxd
+
+
+@dataclass(frozen=True)
+class Objective:
+    loss: str = "square"
+    normalization: str = "sqrt"
+    confidence: str = "binary"
+    rir_weight: float = 0.0
+    user_regularization: float = 0.0
+    item_regularization: float = 0.0
+    regularization_exponent: float = 0.0
+    positive_exponent: float = 0.0
+    negative_exponent: float = 0.0
+    margin: float = 1.0
+    # Divisors that give each kind of weight a mean of 1 on the training data.
+    confidence_scale: float = 1.0
+    negative_scale: float = 1.0
+    regularization_scale: float = 1.0
+
+    @classmethod
+    def checked(cls, values: dict[str, Any]) -> "Objective":
+        """From a file."""
+        rules = {field.name: field.metadata["rule"] for field in fields(RIRSettings)}
+        strength = number(0, sys.float_info.max)
+        objective = cls(**{k: rules.get(k, strength).check(k, v) for k, v in values.items()})
+        if "auto" in values.values() or 0 in (v for k, v in values.items() if k.endswith("scale")):
+            raise ValueError("the objective's weights are not usable")
+        return objective
+
+    def scaled_to(self, rows: Rows, item_counts: NDArray[np.int64]) -> "Objective":
+        degrees = item_counts + 1.0
+        mean_confidence = 0.0
+        if self._has_confidences:
+            for block in even_blocks(len(rows.indices), 1 << 20):
+                counts = item_counts[rows.indices[block]]
+                shares = self._raw_confidences(rows, block, counts) / len(rows.indices)
+                mean_confidence += float(shares.sum())
+        return replace(
+            self,
+            confidence_scale=mean_confidence or 1.0,
+            negative_scale=float(np.mean(degrees**self.negative_exponent)),
+            regularization_scale=float(np.mean(degrees**self.regularization_exponent)),
+        )
+
+    def negative_weights(self, item_counts: NDArray[np.int64], dtype: DTypeLike) -> NDArray | None:
+        if not self.negative_exponent:
+            return None
+        return ((item_counts + 1.0) ** self.negative_exponent / self.negative_scale).astype(dtype)
+
+    def item_regularizations(self, item_counts: NDArray[np.int64]) -> NDArray[np.float64]:
+        shares = (item_counts + 1.0) ** self.regularization_exponent / self.regularization_scale
+        return self.item_regularization * shares
+
+    def with_confidences(
+        self, rows: Rows, items: NDArray, item_counts: NDArray[np.int64], dtype: DTypeLike
+    ) -> Rows:
+        """`items` names each entry's item."""
+        if not self._has_confidences:
+            return replace(rows, values=None)
+        confidences = np.empty(len(items), dtype)
+        for block in even_blocks(len(items), 1 << 20):
+            with np.errstate(over="ignore"):
+                raw = self._raw_confidences(rows, block, item_counts[items[block]])
+                scaled = raw / self.confidence_scale
+            confidences[block] = scaled.clip(1 / _CONFIDENCE_RANGE, _CONFIDENCE_RANGE)
+        return replace(rows, values=confidences)
+
+    def users(
+        self, rows: Rows, item_counts: NDArray[np.int64], negatives: "Negatives", dtype: DTypeLike
+    ) -> Users:
+        rows = self.with_confidences(rows, rows.indices, item_counts, dtype)
+        counts = rows.counts
+        liked, seen = counts.astype(np.float64), counts.astype(np.float64)
+        if rows.values is not None:
+            sparse.sum_rows(rows.values, rows.indptr, None, liked)
+        if negatives.weights is not None:
+            sparse.sum_rows(negatives.weights, rows.indptr, rows.indices, seen)
+        unseen = np.maximum(negatives.total - seen, negatives.least)
+        paired = (counts > 0) & (counts < len(item_counts))
+        return self.weigh(Users(rows, np.stack([liked * paired, unseen], axis=1)))
+
+    def weigh(self, users: Users) -> Users:
+        """Derives the pair and regulariser weights from the first two columns."""
+        paired = users.weights[:, 0] > 0
+        liked, unseen = users.weights[paired, 0], users.weights[paired, 1]
+        compared = users.rows.counts[paired] if self.loss == "logit" else unseen
+        weights = np.zeros((len(paired), 4))
+        weights[paired, 0], weights[paired, 1] = liked, unseen
+        weights[paired, 2] = self.normalise(liked * compared)
+        weights[paired, 3] = self.rir_weight * self.normalise(unseen * unseen)
+        return Users(users.rows, weights)
+
+    def normalise(self, pairs: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self.normalization == "log":
+            return 1 / np.log(np.maximum(pairs, 2))  # 1 / log has a pole at one pair
+        return pairs ** {"none": 0.0, "sqrt": -0.5, "avg": -1.0}[self.normalization]
+
+    @property
+    def _has_confidences(self) -> bool:
+        return self.confidence != "binary" or self.positive_exponent != 0
+
+    def _raw_confidences(self, rows: Rows, block: slice, counts: NDArray) -> NDArray[np.float64]:
+        confidences = (counts + 1.0) ** -self.positive_exponent
+        if self.confidence != "binary" and rows.values is not None:
+            values = rows.values[block].astype(np.float64)
+            confidences *= np.log1p(values) if self.confidence == "log" else values
+        return confidences
+
+
+class Negatives(NamedTuple):
+    """Each item's weight as a negative (None if all are 1), with their sum and minimum."""
+
+    weights: NDArray | None
+    total: float
+    least: float
+
+    @classmethod
+    def of(cls, objective: Objective, item_counts: NDArray[np.int64], dtype: DTypeLike) -> "Negatives":
+        weights = objective.negative_weights(item_counts, dtype)
+        if weights is None:
+            return cls(None, float(len(item_counts)), 1.0)
+        return cls(weights, float(weights.sum(dtype=np.float64)), float(weights.min()))

@@ -1,0 +1,80 @@
+"""A training matrix with its weights, and what "auto" means for it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..data.rows import Rows
+from .objective import Negatives, Objective, Users
+from .settings import RIRSettings
+
+# "auto" in the units of `Problem.units`, as chosen on validation data (docs/method.md).
+_AUTO = {"square": (0.7, 0.37), "logit": (0.1, 0.12)}
+
+
+@dataclass(frozen=True)
+class Problem:
+    objective: Objective
+    users: Users
+    item_counts: NDArray[np.int64]
+    negatives: Negatives
+
+    @classmethod
+    def of(cls, rows: Rows, objective: Objective, dtype: DTypeLike) -> "Problem":
+        item_counts = rows.column_counts()
+        objective = objective.scaled_to(rows, item_counts)
+        negatives = Negatives.of(objective, item_counts, dtype)
+        users = objective.users(rows, item_counts, negatives, dtype)
+        return cls(objective, users, item_counts, negatives)
+
+    @classmethod
+    def from_settings(cls, rows: Rows, settings: RIRSettings) -> "Problem":
+        objective = Objective(
+            loss=settings.loss,
+            normalization=settings.normalization,
+            confidence=settings.confidence,
+            regularization_exponent=settings.regularization_exponent,
+            positive_exponent=settings.positive_exponent,
+            negative_exponent=settings.negative_exponent,
+        )
+        problem = cls.of(rows, objective, settings.dtype)
+        rir_weight, regularization = (
+            share * unit if given == "auto" else float(given)
+            for given, share, unit in zip(
+                (settings.rir_weight, settings.regularization),
+                _AUTO[settings.loss],
+                problem.units(),
+                strict=True,
+            )
+        )
+        return problem.changed(
+            rir_weight=rir_weight,
+            user_regularization=regularization,
+            item_regularization=regularization,
+        )
+
+    def changed(self, **strengths: float) -> "Problem":
+        """With another rir_weight, regularization or margin."""
+        objective = replace(self.objective, **strengths)  # type: ignore[arg-type]
+        return replace(self, objective=objective, users=objective.weigh(self.users))
+
+    def units(self) -> tuple[float, float]:
+        """The natural sizes of rir_weight and regularization for this data and normalisation.
+
+        The first balances the regulariser against the pairs. The second is about the largest
+        singular value that noise alone gives the gradient at zero: L2 removes what lies below it.
+        """
+        paired = self.users.weights[:, 0] > 0
+        if not paired.any():
+            return 1.0, 1.0
+        liked, unseen, pair, _ = self.users.weights[paired].T
+        counts = self.users.rows.counts[paired]
+        compared = counts if self.objective.loss == "logit" else unseen
+        row_norms = pair * compared * liked / np.sqrt(counts)
+        spread = self.objective.normalise(unseen * unseen) * unseen
+        items = np.count_nonzero(self.item_counts)
+        return (
+            float(np.sum(row_norms / np.sqrt(unseen)) / np.sum(spread)),
+            float(np.mean(row_norms) * (1 + np.sqrt(len(liked) / items))),
+        )

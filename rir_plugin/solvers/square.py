@@ -1,0 +1,94 @@
+"""Alternating descent on the square loss."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.rows import Rows
+from ..kernels import Plan
+from . import steps
+from .basis import Basis, Moments, moments, rotate
+from .problem import Problem
+from .steps import Fixed, UserResults
+
+
+class SquareSolver:
+    """Owns the padded factors that it is given, and changes them in place."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        user_factors: NDArray,
+        item_factors: NDArray,
+        factors: int,
+        plan: Plan,
+        threads: int,
+    ) -> None:
+        self.problem = problem
+        self.user_factors, self.item_factors = user_factors, item_factors
+        self.factors, self.plan, self.threads = factors, plan, threads
+        self.dtype = user_factors.dtype
+        self.terms = np.zeros((len(user_factors), 4), self.dtype)
+        # Optional linear terms, added to each row's b. They turn with the factors.
+        self.user_pulls: NDArray | None = None
+        self.item_pulls: NDArray | None = None
+        self.epochs = 0
+        self._item_rows: Rows | None = None
+
+    def run(self, iterations: int, with_loss: bool) -> Iterator[float | None]:
+        while self.epochs < iterations:
+            yield self.epoch(self.epochs + 1 == iterations, with_loss)
+
+    def epoch(self, last: bool = False, with_loss: bool = False) -> float | None:
+        """Updates items, then users; after the `last`, users are what fold-in would make them."""
+        if not self.epochs:
+            self.user_step(self.plan)
+        self.epochs += 1
+        self.item_step()
+        plan = steps.converging(self.factors, self.dtype) if last else self.plan
+        return self.user_step(plan, with_loss)
+
+    def user_step(self, plan: Plan, with_loss: bool = False) -> float | None:
+        weights = self.problem.negatives.weights
+        basis = self._turn_to(moments(self.item_factors, weights, weights, self.threads))
+        losses = np.empty(len(self.terms)) if with_loss else None
+        results = UserResults(self.user_factors, self.terms, losses)
+        self._update_users(results, Fixed(self.item_factors, basis, weights), plan)
+        if losses is None:
+            return None
+        norms = np.einsum("ij,ij->i", self.item_factors, self.item_factors)
+        return float(losses.sum() + np.sum(self._regularizations() * norms) / 2)
+
+    def item_step(self) -> None:
+        rows, shared = self._item_inputs()
+        basis = self._turn_to(moments(self.user_factors, shared[:, 0], shared[:, 1], self.threads))
+        steps.update_items(
+            self.item_factors,
+            rows,
+            self.problem.negatives.weights,
+            self._regularizations(),
+            Fixed(self.user_factors, basis, self.terms),
+            self.plan,
+            self.threads,
+            self.item_pulls,
+        )
+
+    def _update_users(self, results: UserResults, items: Fixed, plan: Plan) -> None:
+        users, objective = self.problem.users, self.problem.objective
+        steps.square_users(results, users, items, objective, plan, self.threads, self.user_pulls)
+
+    def _item_inputs(self) -> tuple[Rows, NDArray]:
+        """Each item's entries, and each user's weight and target for all items."""
+        if self._item_rows is None:
+            self._item_rows = self.problem.users.rows.transposed(self.threads)
+        return self._item_rows, self.terms[:, 2:]
+
+    def _regularizations(self) -> NDArray[np.float64]:
+        return self.problem.objective.item_regularizations(self.problem.item_counts)
+
+    def _turn_to(self, sums: Moments) -> Basis:
+        basis = Basis.of(sums, self.factors, self.dtype)
+        matrices = (self.user_factors, self.item_factors, self.user_pulls, self.item_pulls)
+        rotate([matrix for matrix in matrices if matrix is not None], basis.rotation, self.threads)
+        return basis

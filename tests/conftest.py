@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from scipy.sparse import csr_matrix
+
+from rir_plugin import kernels
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=kernels.cpu.supported_levels())
+def level(request, monkeypatch):
+    """Runs a test on each instruction set that this machine has."""
+    monkeypatch.setenv(kernels.LEVEL_VARIABLE, request.param)
+    kernels.level.cache_clear()
+    yield request.param
+    kernels.level.cache_clear()
+
+
+@pytest.fixture
+def clustered():
+    """120 users and 90 items in three groups of taste, with counts for values."""
+    generator = np.random.default_rng(0)
+    same_group = np.arange(120)[:, None] % 3 == np.arange(90) % 3
+    chosen = generator.random((120, 90)) < np.where(same_group, 0.45, 0.02)
+    return csr_matrix(chosen * generator.integers(1, 20, (120, 90)), dtype=np.float32)

@@ -1,0 +1,23 @@
+"""The models that every contract test runs on."""
+
+import numpy as np
+
+from rir_plugin import RIR
+
+FLOAT_MODELS = {
+    "square": lambda **given: RIR(**{"factors": 6, "random_state": 0} | given),
+    "weighted": lambda **given: RIR(
+        **{"factors": 6, "random_state": 0, "dtype": np.float64} | given,
+        confidence="log",
+        positive_exponent=0.2,
+        negative_exponent=0.2,
+    ),
+    "logit": lambda **given: RIR(**{"factors": 6, "random_state": 0} | given, loss="logit"),
+}
+MODELS = FLOAT_MODELS
+
+
+def fitted(make, matrix, **given):
+    model = make(**given)
+    model.fit(matrix, show_progress=False)
+    return model

@@ -1,0 +1,31 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_matrix
+
+from rir_plugin.data.rows import checked_rows
+from rir_plugin.search.floats import best_by_dot
+
+
+@given(
+    seed=st.integers(0, 1000),
+    queries=st.sampled_from([1, 3, 9, 17, 130]),
+    items=st.integers(1, 150),
+    factors=st.integers(1, 70),
+    count=st.integers(1, 60),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    subset=st.booleans(),
+)
+def test_it_equals_a_full_sort(level, seed, queries, items, factors, count, dtype, subset):
+    generator = np.random.default_rng(seed)
+    # Small whole numbers: sums are exact, and ties are common.
+    left, right = (generator.integers(-2, 3, (n, factors)).astype(dtype) for n in (queries, items))
+    seen, allowed = generator.random((queries, items)) < 0.3, generator.random(items) < 0.7
+    candidates = np.flatnonzero(allowed).astype(np.int32) if subset else None
+    exclude = checked_rows(csr_matrix(seen), "seen")
+    ids, scores = best_by_dot(left, right, count, 3, exclude, candidates)
+    for query, row in enumerate(left @ right.T):
+        order = np.argsort(-row, kind="stable")
+        best = order[~seen[query, order] & (allowed[order] | (not subset))][:count]
+        assert ids[query].tolist() == best.tolist() + [-1] * (count - len(best))
+        assert scores[query, : len(best)].tolist() == row[best].tolist()
