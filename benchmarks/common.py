@@ -43,6 +43,10 @@ def in_turns(rounds: int, timers: Mapping[str, Callable[[], float]]) -> dict[str
     return dict(zip(timers, np.median(results, axis=0).tolist(), strict=True))
 
 
+def fit_seconds(build: Callable[[], Any], matrix: csr_matrix) -> float:
+    return seconds(lambda: build().fit(matrix, show_progress=False))
+
+
 def epoch_seconds(model: Any, matrix: csr_matrix) -> float:
     """The median epoch of a fit, for a model with implicit's callback."""
     times: list[float] = []

@@ -8,17 +8,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .adapters.implicit.codes import DPR, DiscreteRIR
     from .adapters.implicit.rir import RIR
     from .data.splits import leave_one_out_split, random_split
     from .experiments.metrics import evaluate
+    from .search.hamming import HammingIndex
 
 _HOMES = {
+    "DPR": ".adapters.implicit.codes",
+    "DiscreteRIR": ".adapters.implicit.codes",
+    "HammingIndex": ".search.hamming",
     "RIR": ".adapters.implicit.rir",
     "evaluate": ".experiments.metrics",
     "leave_one_out_split": ".data.splits",
     "random_split": ".data.splits",
 }
-__all__ = ["RIR", "evaluate", "leave_one_out_split", "random_split"]
+__all__ = [
+    "DPR",
+    "RIR",
+    "DiscreteRIR",
+    "HammingIndex",
+    "evaluate",
+    "leave_one_out_split",
+    "random_split",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rir_plugin import RIR
+from rir_plugin import DPR, RIR, DiscreteRIR
 
 FLOAT_MODELS = {
     "square": lambda **given: RIR(**{"factors": 6, "random_state": 0} | given),
@@ -14,7 +14,12 @@ FLOAT_MODELS = {
     ),
     "logit": lambda **given: RIR(**{"factors": 6, "random_state": 0} | given, loss="logit"),
 }
-MODELS = FLOAT_MODELS
+CODE_MODELS = {
+    "dpr": lambda **given: DPR(**{"bits": 20, "random_state": 0} | given),
+    "discrete": lambda **given: DiscreteRIR(**{"bits": 20, "random_state": 0} | given),
+    "reranked": lambda **given: DiscreteRIR(**{"bits": 12, "random_state": 0} | given, rerank=80),
+}
+MODELS = FLOAT_MODELS | CODE_MODELS
 
 
 def fitted(make, matrix, **given):

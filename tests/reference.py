@@ -1,4 +1,4 @@
-"""The objective written out pair by pair, as in docs/method.md. It shares no code with the package."""
+"""The objective written out pair by pair, as in docs/method.md, without the package's code."""
 
 import itertools
 
@@ -46,7 +46,7 @@ class Reference:
         self.f = NORMALISE[normalization]
 
     def terms(self, negatives=None):
-        """(user, i, j, weight, kind) for every term in s_ui - s_uj. `negatives` is a logit sample."""
+        """(user, i, j, weight, kind) for each term in s_ui - s_uj; logit takes `negatives`."""
         for user, row in enumerate(self.liked):
             liked, others = np.flatnonzero(row), np.flatnonzero(~row)
             if not len(liked) or not len(others):

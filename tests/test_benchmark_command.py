@@ -23,10 +23,19 @@ def results(capsys, *arguments):
 
 
 def test_the_table_and_the_json_agree(data, tmp_path, capsys):
-    assert main(["benchmark", "data.npz", "--factors", "4", "--splits", "2", "--json", "out.json"]) == 0
+    assert (
+        main(["benchmark", "data.npz", "--factors", "4", "--splits", "2", "--json", "out.json"])
+        == 0
+    )
     table = capsys.readouterr().out
     ours, *others = json.loads((tmp_path / "out.json").read_text())["results"]
+    dpr = others[1]["mean"]
+    assert dpr["bytes_per_item"] == 8 and ours["mean"]["bytes_per_item"] == 16
+    assert dpr["ndcg@10 random ties"] != dpr["ndcg@10"]
     assert [other["label"] for other in others] == [
+        "RIR logit, defaults",
+        "DPR, defaults",
+        "DiscreteRIR, defaults",
         "implicit ALS (WRMF), defaults",
         "implicit BPR, defaults",
         "popularity",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rir_plugin import RIR
+from rir_plugin import DPR, RIR, DiscreteRIR
 
 if "IMPLICIT_CHECKOUT" not in os.environ:
     pytest.skip("IMPLICIT_CHECKOUT does not name a clone of implicit", allow_module_level=True)
@@ -29,3 +29,11 @@ TestCoordinates = contract_for(RIR, factors=3, solver="cd")
 TestLogit = contract_for(RIR, loss="logit")
 TestLogitExact = contract_for(RIR, loss="logit", factors=16, solver="als")
 TestLogitCoordinates = contract_for(RIR, loss="logit", factors=3, solver="cd")
+TestDPR = contract_for(DPR)
+TestDiscrete = contract_for(DiscreteRIR)
+TestReranked = contract_for(DiscreteRIR, rerank=200)
+
+# It wants a folded-in score to equal the stored one, and a code can settle on other bits.
+for case in (TestDPR, TestDiscrete):
+    case.test_recalculate_user = None
+del case

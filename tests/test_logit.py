@@ -69,10 +69,15 @@ def test_blocks_of_a_long_history_match_the_reference_on_those_pairs(level):
     liked, negatives = np.split(case.solver.sample(final=False).row(0), 2)
     assert sorted(liked) == list(range(count)) != liked.tolist()
 
-    spread = [term for term in Reference(values, **STRENGTHS).terms([[count]]) if term[4] != "logit"]
+    spread = [
+        term for term in Reference(values, **STRENGTHS).terms([[count]]) if term[4] != "logit"
+    ]
     blocks = [slice(b * count // 3, (b + 1) * count // 3) for b in range(3)]
     pairs = [
-        (0, i, j, 1 / (b.stop - b.start), "logit") for b in blocks for i in liked[b] for j in negatives[b]
+        (0, i, j, 1 / (b.stop - b.start), "logit")
+        for b in blocks
+        for i in liked[b]
+        for j in negatives[b]
     ]
     case.reference.terms = lambda negatives: spread + pairs
     users, items = case.state()
@@ -116,5 +121,7 @@ def test_refreshing_the_bound_once_a_sweep_reaches_as_low_a_loss_as_at_every_coo
             users[:, k] += (sides[:, k] - np.sum(matrices[:, k] * users, 1)) / matrices[:, k, k]
         for item, k in np.ndindex(items.shape):
             matrices, sides = case.reference.item_systems(users, items, case.negatives)
-            items[item, k] += (sides[item, k] - matrices[item, k] @ items[item]) / matrices[item, k, k]
+            items[item, k] += (sides[item, k] - matrices[item, k] @ items[item]) / matrices[
+                item, k, k
+            ]
     assert case.objective() <= 1.001 * case.reference.objective(users, items, case.negatives)

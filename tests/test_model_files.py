@@ -30,7 +30,11 @@ def test_a_loaded_or_unpickled_model_behaves_the_same(tmp_path, clustered, name)
     model.save(tmp_path / "model")
     model.save(stream)
     stream.seek(0)
-    for copy in (model.load(tmp_path / "model"), model.load(stream), pickle.loads(pickle.dumps(model))):
+    for copy in (
+        model.load(tmp_path / "model"),
+        model.load(stream),
+        pickle.loads(pickle.dumps(model)),
+    ):
         assert repr(copy) == repr(model)
         for found, wanted in zip(behaviour(copy, clustered), expected, strict=True):
             assert_array_equal(found, wanted)

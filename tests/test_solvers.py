@@ -123,7 +123,9 @@ def test_no_half_step_raises_the_objective(loss, seed, solver, factors, weights,
 def test_the_callbacks_loss_is_the_models_objective(solver):
     values = small_matrix()
     reference = Reference(values, **STRENGTHS)
-    model = RIR(4, solver, dtype=np.float64, calculate_training_loss=True, iterations=4, **STRENGTHS)
+    model = RIR(
+        4, solver, dtype=np.float64, calculate_training_loss=True, iterations=4, **STRENGTHS
+    )
     pairs = []
 
     def callback(epoch, seconds, loss):

@@ -203,6 +203,11 @@ class Model(RecommenderBase, Settings):
             cache[name] = build()
         return cache[name]
 
+    def _forget(self, side: str) -> None:
+        """Drops what was derived from one side; a cached entry's name says which it needs."""
+        kept = self.__dict__.get("_cache", {})
+        self._cache = {name: entry for name, entry in kept.items() if side[:4] not in name}
+
     def _asked(self, side: Side, given: Any, name: str, new: bool = False) -> Ids:
         count = self._count(side)
         return checked_ids(given, name) if new else checked_ids(given, name, count)

@@ -1,5 +1,7 @@
 """Puts search results in the form that implicit's callers expect."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +24,7 @@ def widened(ids: NDArray[np.int32], scores: NDArray, width: int) -> Ranking:
 
 def append_filtered(ids: NDArray[np.int32], choice: Choice, seen: Rows | None) -> None:
     """Where results ran out, lists the filtered ids, as implicit does."""
-    for row in np.flatnonzero((ids[:, -1:] < 0).any(axis=1)):
+    for row in np.flatnonzero((ids[:, -1:] < 0).any(axis=1)).tolist():
         filtered = choice.filtered
         if seen is not None:
             own = seen.row(row)
@@ -45,10 +47,10 @@ def put_first(
     return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
 
 
-def grown(array: NDArray, ids: NDArray[np.int32], rows: NDArray) -> NDArray:
-    """`array` with these rows set, and zeros for any ids skipped."""
+def grown(array: NDArray, ids: NDArray[np.int32], rows: NDArray, filler: Any = 0) -> NDArray:
+    """`array` with these rows set, and `filler` for any ids skipped."""
     missing = int(ids.max(initial=-1)) + 1 - len(array)
     if missing > 0:
-        array = np.concatenate([array, np.zeros((missing, *array.shape[1:]), array.dtype)])
+        array = np.concatenate([array, np.full((missing, *array.shape[1:]), filler, array.dtype)])
     array[ids] = rows
     return array

@@ -41,11 +41,8 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("user_factors", "item_factors"):
-            # Drops what was derived from the old factors; work on the other side's still holds.
-            side = name[:4]
-            cache = self.__dict__.get("_cache", {})
-            self._cache = {key: kept for key, kept in cache.items() if side not in key}
-            setattr(self, f"_{side}_norms", None)
+            self._forget(name)
+            setattr(self, f"_{name[:4]}_norms", None)
         super().__setattr__(name, value)
 
     def explain(
@@ -90,7 +87,9 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
 
     def _adopt(self, solver: SquareSolver, copy: bool) -> None:
         take = np.array if copy else np.ascontiguousarray
-        users, items = (take(f[:, : solver.factors]) for f in (solver.user_factors, solver.item_factors))
+        users, items = (
+            take(f[:, : solver.factors]) for f in (solver.user_factors, solver.item_factors)
+        )
         self._check_factors(users, items)
         self._terms, self._item_counts = take(solver.terms), solver.problem.item_counts.copy()
         self.user_factors, self.item_factors = users, items
@@ -118,7 +117,9 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
 
     def _beside(self, side: Side, trained: NDArray) -> NDArray:
         if len(trained) != self._count(side):
-            raise ValueError(f"{side[:4]}_factors no longer has the rows that were fitted; fit again")
+            raise ValueError(
+                f"{side[:4]}_factors no longer has the rows that were fitted; fit again"
+            )
         return trained
 
     def _active(self, side: Side) -> NDArray[np.bool_]:
@@ -169,7 +170,9 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
         # Shifting every item changes no ranking, so the items' origin means nothing.
         return self._cached(
             f"cosines of {side}",
-            lambda: CosineIndex(self._factors(side), self._active(side) if side == "items" else None),
+            lambda: CosineIndex(
+                self._factors(side), self._active(side) if side == "items" else None
+            ),
         )
 
     def _nearest(
@@ -182,7 +185,7 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
         return np.sum(direction(first) * direction(second), axis=1)
 
     def _arrays(self) -> dict[str, NDArray]:
-        arrays = {}
+        arrays: dict[str, NDArray] = {}
         if self.user_factors is not None or self.item_factors is not None:
             arrays.update(user_factors=self._factors("users"), item_factors=self._factors("items"))
         if self._objective is not None:

@@ -11,7 +11,7 @@ from . import options as shared
 if TYPE_CHECKING:
     from ..experiments.benchmark import Entry
 
-_USUAL_MODELS = ["rir", "als", "bpr", "popularity"]
+_USUAL_MODELS = ["rir", "rir-logit", "dpr", "discrete-rir", "als", "bpr", "popularity"]
 _TUNED, _USUAL_TRIALS = "-tuned", 20
 
 
@@ -22,7 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--models",
         type=shared.names,
         metavar="NAME,NAME",
-        help="from rir, rir-logit, rir-weighted, als, bpr and popularity; NAME-tuned is tuned first "
+        help="from rir, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, als, bpr "
+        "and popularity; NAME-tuned is tuned first "
         f"(default: {','.join(_USUAL_MODELS)})",
     )
     add("--config", action="append", default=[], metavar="YAML", help="adds a model; repeatable")
@@ -58,7 +59,7 @@ def run(options: argparse.Namespace) -> None:
     from ..experiments.benchmark import Protocol, run_benchmark
     from ..experiments.machine import describe_machine
     from ..experiments.metrics import parse_metric
-    from ..experiments.table import results_table
+    from ..experiments.table import columns_for, results_table
 
     columns = [f"{name.lower()}@{cutoff}" for cutoff in options.cutoffs for name in options.metrics]
     for metric in (*columns, options.tune_metric):
@@ -84,8 +85,7 @@ def run(options: argparse.Namespace) -> None:
         f"{options.data}: {users:,} users, {items:,} items, {matrix.nnz:,} interactions; "
         f"{len(splits)} x {split} split; {machine['simd']} on {machine['threads']} threads\n"
     )
-    columns += ["auc"] * options.auc + ["fit_seconds", "recommend_seconds"]
-    print(results_table(results, columns))
+    print(results_table(results, columns_for(results, columns + ["auc"] * options.auc)))
     if options.json:
         with replacing(options.json) as draft:
             draft.write_text(json.dumps(record, indent=2), encoding="utf-8")
@@ -121,5 +121,7 @@ def _entries(options: argparse.Namespace) -> "list[Entry]":
         entry.config.build()  # so that a bad value stops the run before it starts
         entry.trials *= bool(kind.most_epochs)
     if unused:
-        raise ValueError(f"--set {min(unused)}: none of this package's chosen models has that setting")
+        raise ValueError(
+            f"--set {min(unused)}: none of this package's chosen models has that setting"
+        )
     return entries

@@ -44,6 +44,7 @@ def _assignment(text: str) -> tuple[str, str]:
 def add_setting_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("settings (docs/settings.md)").add_argument
     add("--factors", type=at_least(1), metavar="K", help="length of the vectors (default: 64)")
+    add("--bits", type=at_least(1), metavar="R", help="length of the codes (default: 64)")
     add(
         "--set",
         type=_assignment,
@@ -60,6 +61,7 @@ def shared_settings(options: argparse.Namespace) -> dict[str, Any]:
     """Those for every model that takes them, where nothing else gives a value."""
     return {
         "factors": options.factors or 64,
+        "bits": options.bits or 64,
         "num_threads": options.threads,
         "random_state": options.seed,
     }

@@ -39,8 +39,9 @@ class Archive:
             "format_version": FORMAT_VERSION,
             "model_class": self.model_class,
             "header": json.dumps(self.header),
+            **self.arrays,
         }
-        return np.savez(file, **contents, **self.arrays)
+        return np.savez(file, **contents)
 
     @classmethod
     def read(cls, file: File) -> "Archive":

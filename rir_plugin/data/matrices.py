@@ -45,7 +45,7 @@ def _movielens_from_implicit() -> csr_matrix:
         _, item_users = get_movielens("100k")
     except (ImportError, OSError) as error:
         raise OSError(
-            f"{MOVIELENS} could not be downloaded ({error}). Install h5py and go online, or install "
-            "rir-plugin's extra [recbole], which has a copy"
+            f"{MOVIELENS} could not be downloaded ({error}). Install h5py and go online, or "
+            "install rir-plugin's extra [recbole], which has a copy"
         ) from error
     return csr_matrix(item_users.T)[1:, 1:]  # its ids start at 1

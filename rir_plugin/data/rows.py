@@ -53,9 +53,18 @@ class Rows:
         values = None if self.values is None else self.values[entries]
         return Rows(indptr, self.indices[entries], self.columns, values)
 
+    def compacted(self) -> tuple["Rows", NDArray | slice]:
+        """With unused columns left out where that pays, and the columns kept: at least one."""
+        if len(self.indices) > self.columns:
+            return self, slice(None)
+        named, places = np.unique(np.append(self.indices, 0), return_inverse=True)
+        return Rows(self.indptr, places[:-1].astype(np.int32), len(named), self.values), named
+
     def holds(self, rows: NDArray, columns: NDArray) -> NDArray[np.bool_]:
         """Whether each (row, column) is an entry."""
-        keys = np.append(self.owners().astype(np.int64) << 32 | self.indices, np.iinfo(np.int64).max)
+        keys = np.append(
+            self.owners().astype(np.int64) << 32 | self.indices, np.iinfo(np.int64).max
+        )
         asked = rows.astype(np.int64) << 32 | columns
         return keys[keys.searchsorted(asked)] == asked
 
@@ -83,7 +92,13 @@ class Rows:
         def scatter(part: int) -> None:
             block = blocks[part]
             sparse.scatter_columns(
-                source, self.offsets(block), self.indices, block.start, cursors[part], indices, target
+                source,
+                self.offsets(block),
+                self.indices,
+                block.start,
+                cursors[part],
+                indices,
+                target,
             )
 
         run(scatter, range(parts), threads)

@@ -33,5 +33,7 @@ def _hold_out(rows: Rows, wanted: NDArray, random_state: Any) -> Split:
     draws = np.random.default_rng(random_state).integers(2**32, size=len(users))
     order = np.argsort(users.astype(np.int64) << 32 | draws, kind="stable")
     held = np.empty(len(users), bool)
-    held[order] = np.arange(len(users)) - rows.indptr[users] < np.minimum(wanted, rows.counts - 1)[users]
+    held[order] = (
+        np.arange(len(users)) - rows.indptr[users] < np.minimum(wanted, rows.counts - 1)[users]
+    )
     return rows.where(~held).to_scipy(), rows.where(held).to_scipy()

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
+from ..adapters.implicit.code_model import CodeModel
 from ..data.splits import Split
 from ..kernels.threads import even_blocks
 from .catalogue import family
@@ -95,7 +96,22 @@ def _measure(
     with threadpool_limits(config.params.get("num_threads") or None, "blas"):
         recommend_seconds = _time_recommend(model, train)
         quality = evaluate(model, train, test, protocol.cutoffs, protocol.auc)
-    return quality | {"fit_seconds": fit_seconds, "recommend_seconds": recommend_seconds}
+    if isinstance(model, CodeModel):
+        shuffled = evaluate(model._with_random_ties(protocol.seed), train, test, protocol.cutoffs)
+        quality |= {f"{name} random ties": value for name, value in shuffled.items()}
+    return quality | {
+        "fit_seconds": fit_seconds,
+        "recommend_seconds": recommend_seconds,
+        "queries_per_second": train.shape[0] / recommend_seconds,
+        "bytes_per_item": _bytes_per_item(model),
+    }
+
+
+def _bytes_per_item(model: Any) -> int:
+    """Of what a search reads."""
+    if not isinstance(model, CodeModel):
+        return model.item_factors[0].nbytes
+    return sum(part.nbytes for part in model._stored("items", [0]) if part is not None)
 
 
 def _time_recommend(model: Any, train: csr_matrix) -> float:

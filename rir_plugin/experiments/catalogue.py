@@ -8,8 +8,10 @@ from typing import Any
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
+from ..adapters.implicit.codes import DPR, DiscreteRIR
 from ..adapters.implicit.rir import RIR
 from ..data.rows import Rows
+from ..solvers.code_start import discrete_rir_problem, dpr_problem
 from ..solvers.declaration import Range, Settings, from_values
 from ..solvers.problem import Problem
 from .popularity import Popularity
@@ -50,16 +52,38 @@ def _rir_units(rows: Rows, model: RIR) -> Params:
     return {"rir_weight": objective.rir_weight, "regularization": objective.user_regularization}
 
 
+def _dpr_units(rows: Rows, model: DPR) -> Params:
+    objective = dpr_problem(rows, model).objective
+    return {name: getattr(objective, name) / len(rows) for name in ("user_balance", "item_balance")}
+
+
+def _discrete_rir_units(rows: Rows, model: DiscreteRIR) -> Params:
+    objective = discrete_rir_problem(rows, model).objective
+    return {"rir_weight": objective.rir_weight, "margin": objective.margin}
+
+
 FAMILIES = {
     "rir": Family("RIR", RIR, most_epochs=16, units=_rir_units),
     "rir-logit": Family("RIR logit", RIR, {"loss": "logit"}, most_epochs=50, units=_rir_units),
     "rir-weighted": Family(
         "RIR weighted", RIR, {"confidence": "log"}, most_epochs=16, units=_rir_units
     ),
+    "dpr": Family("DPR", DPR, most_epochs=6, units=_dpr_units),
+    "discrete-rir": Family("DiscreteRIR", DiscreteRIR, most_epochs=4, units=_discrete_rir_units),
+    "discrete-rir-rerank": Family(
+        "DiscreteRIR re-ranked",
+        DiscreteRIR,
+        {"rerank": 200},
+        most_epochs=4,
+        units=_discrete_rir_units,
+    ),
     "als": Family(
         "implicit ALS (WRMF)",
         AlternatingLeastSquares,
-        ranges={"alpha": Range(0.5, 200, 10, log=True), "regularization": Range(0.1, 500, 30, log=True)},
+        ranges={
+            "alpha": Range(0.5, 200, 10, log=True),
+            "regularization": Range(0.1, 500, 30, log=True),
+        },
         most_epochs=16,
     ),
     "bpr": Family(

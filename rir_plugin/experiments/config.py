@@ -37,7 +37,11 @@ class Config(NamedTuple):
 
     @classmethod
     def of(cls, values: Any, source: object) -> "Config":
-        if not isinstance(values, dict) or "model" not in values or set(values) - {"model", "params"}:
+        if (
+            not isinstance(values, dict)
+            or "model" not in values
+            or set(values) - {"model", "params"}
+        ):
             raise ValueError(f"{source} must have the keys model and params, and no others")
         if not isinstance(values.get("params") or {}, dict):
             raise ValueError(f"in {source}, params must map settings to values")

@@ -95,7 +95,9 @@ def _mean_auc(model: Any, seen: Rows, held_out: Rows, users: NDArray) -> float:
             liked = held_out.row(user)
             negatives = np.sort(np.delete(row, np.concatenate([seen.row(user), liked])))
             if len(negatives):
-                below = negatives.searchsorted(row[liked]) + negatives.searchsorted(row[liked], "right")
+                below = negatives.searchsorted(row[liked]) + negatives.searchsorted(
+                    row[liked], "right"
+                )
                 aucs.append(below.mean() / (2 * len(negatives)))
     if not aucs:
         raise ValueError("AUC needs a user with both a test item and an unseen item")

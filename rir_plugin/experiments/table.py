@@ -6,6 +6,8 @@ from typing import Any
 _TITLES = {
     "fit_seconds": "fit (s)",
     "recommend_seconds": "top 10 (s)",
+    "queries_per_second": "queries/s",
+    "bytes_per_item": "bytes/item",
 }
 
 
@@ -19,7 +21,17 @@ def cell(result: dict[str, Any], column: str) -> str:
         return "-"
     if column.endswith("seconds"):
         return f"{mean:.3f}"
+    if "_per_" in column:
+        return f"{mean:,.0f}"
     return f"{mean:.4f}" if spread is None else f"{mean:.4f} ± {spread:.4f}"
+
+
+def columns_for(results: list[dict[str, Any]], metrics: list[str]) -> list[str]:
+    """Where codes are compared, the first metric is given under random ties too."""
+    shuffled, times = f"{metrics[0]} random ties", ["fit_seconds", "recommend_seconds"]
+    if not any(shuffled in result["mean"] for result in results):
+        return metrics + times
+    return [metrics[0], shuffled, *metrics[1:], *times, "queries_per_second", "bytes_per_item"]
 
 
 def results_table(results: list[dict[str, Any]], columns: Sequence[str]) -> str:

@@ -25,7 +25,7 @@ def tune(
     trials: int | None,
     seconds: float | None = None,
     seed: int = 0,
-    on_trial: Callable[[float], object] = lambda best: None,
+    on_trial: Callable[[float], None] = lambda best: None,
 ) -> Tuned:
     """Searches the settings that `config` leaves open."""
     kind = family(config.model)

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from . import cpu
 
 if TYPE_CHECKING:
-    from . import best, dense, logit, square  # noqa: F401
+    from . import best, dense, discrete, hamming, logit, square  # noqa: F401
 
 LEVEL_VARIABLE = "RIR_SIMD"
-_PER_LEVEL = ("best", "dense", "logit", "square")
+_PER_LEVEL = ("best", "dense", "discrete", "hamming", "logit", "square")
 
 
 class Method(enum.IntEnum):

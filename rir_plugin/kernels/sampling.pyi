@@ -3,5 +3,17 @@ from numpy.typing import NDArray
 
 BLOCK: int
 
-def seed_from_rows(indptr: NDArray[np.int64], indices: NDArray[np.int32], seeds: NDArray[np.uint64]) -> None: ...
-def draw(importances: NDArray[np.floating], sample: NDArray[np.int32], sample_indptr: NDArray[np.int64], indptr: NDArray[np.int64], indices: NDArray[np.int32], confidences: NDArray[np.floating] | None, negative_weights: NDArray[np.floating] | None, item_count: int, seeds: NDArray[np.uint64]) -> None: ...
+def seed_from_rows(
+    indptr: NDArray[np.int64], indices: NDArray[np.int32], seeds: NDArray[np.uint64]
+) -> None: ...
+def draw(
+    importances: NDArray[np.floating],
+    sample: NDArray[np.int32],
+    sample_indptr: NDArray[np.int64],
+    indptr: NDArray[np.int64],
+    indices: NDArray[np.int32],
+    confidences: NDArray[np.floating] | None,
+    negative_weights: NDArray[np.floating] | None,
+    item_count: int,
+    seeds: NDArray[np.uint64],
+) -> None: ...

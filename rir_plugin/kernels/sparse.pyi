@@ -1,8 +1,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-
 def rows_are_increasing(indptr: NDArray[np.int64], indices: NDArray[np.integer]) -> bool: ...
 def count_columns(indices: NDArray[np.int32], counts: NDArray[np.int64]) -> None: ...
-def scatter_columns(payload: NDArray[np.floating], indptr: NDArray[np.int64], indices: NDArray[np.int32], first_row: int, cursors: NDArray[np.int64], rows: NDArray[np.int32], moved: NDArray[np.floating]) -> None: ...
-def sum_rows(values: NDArray[np.floating], indptr: NDArray[np.int64], indices: NDArray[np.int32] | None, sums: NDArray[np.float64]) -> None: ...
+def scatter_columns(
+    payload: NDArray[np.floating],
+    indptr: NDArray[np.int64],
+    indices: NDArray[np.int32],
+    first_row: int,
+    cursors: NDArray[np.int64],
+    rows: NDArray[np.int32],
+    moved: NDArray[np.floating],
+) -> None: ...
+def sum_rows(
+    values: NDArray[np.floating],
+    indptr: NDArray[np.int64],
+    indices: NDArray[np.int32] | None,
+    sums: NDArray[np.float64],
+) -> None: ...

@@ -86,7 +86,9 @@ def row_blocks(indptr: NDArray[np.int64], threads: int) -> list[slice]:
     work = indptr + row_cost * np.arange(rows + 1)
     marks = [int(work[0])]
     while marks[-1] < work[-1]:
-        marks.append(marks[-1] + min(max((work[-1] - marks[-1]) // (2 * threads), smallest), largest))
+        marks.append(
+            marks[-1] + min(max((work[-1] - marks[-1]) // (2 * threads), smallest), largest)
+        )
     edges = np.unique(np.minimum(np.searchsorted(work, marks), rows)).tolist()
     return list(map(slice, edges, edges[1:]))
 

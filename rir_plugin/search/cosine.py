@@ -23,4 +23,6 @@ class CosineIndex:
     def search(
         self, queries: NDArray, count: int, threads: int, candidates: NDArray[np.int32] | None
     ) -> tuple[NDArray[np.int32], NDArray]:
-        return best_by_dot(self.direction(queries), self.directions, count, threads, None, candidates)
+        return best_by_dot(
+            self.direction(queries), self.directions, count, threads, None, candidates
+        )

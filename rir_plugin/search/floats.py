@@ -8,6 +8,11 @@ from ..data.rows import Rows
 from ..kernels.threads import even_blocks, run
 
 
+def exclusions(exclude: Rows | None, block: slice) -> tuple[NDArray | None, NDArray | None]:
+    """A block of queries' ids to leave out, as the search kernels take them."""
+    return (None, None) if exclude is None else (exclude.offsets(block), exclude.indices)
+
+
 def best_by_dot(
     queries: NDArray,
     items: NDArray,
@@ -27,10 +32,29 @@ def best_by_dot(
     queries, items = np.ascontiguousarray(queries, items.dtype), np.ascontiguousarray(items)
 
     def search(block: slice) -> None:
-        skip = (None, None) if exclude is None else (exclude.offsets(block), exclude.indices)
+        skip = exclusions(exclude, block)
         kernels.best.search(queries[block], items, candidates, *skip, ids[block], scores[block])
 
     # A block's queries share each read of the items, and come in whole panels of 16.
     size = min(96, 16 * -(-len(queries) // (16 * threads)))
     run(search, even_blocks(len(queries), max(size, 1)), threads)
     return ids, scores
+
+
+def rerank(
+    queries: NDArray, items: NDArray, ids: NDArray[np.int32], count: int, threads: int
+) -> tuple[NDArray[np.int32], NDArray]:
+    """The best of each query's `ids` by dot product. Equals keep their order."""
+    queries = np.ascontiguousarray(queries, items.dtype)
+    best = np.empty((len(ids), min(count, ids.shape[1])), np.int32)
+    best_scores = np.empty(best.shape, items.dtype)
+
+    def order(block: slice) -> None:
+        scores = np.empty(ids[block].shape, items.dtype)
+        kernels.best.score_listed(queries[block], items, ids[block], scores)
+        places = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+        best[block] = np.take_along_axis(ids[block], places, 1)
+        best_scores[block] = np.take_along_axis(scores, places, 1)
+
+    run(order, even_blocks(len(ids), 256), threads)
+    return best, best_scores

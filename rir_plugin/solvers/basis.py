@@ -1,6 +1,6 @@
 """Padded factor matrices, their moments, and the basis in which a Gram matrix is diagonal."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -35,9 +35,12 @@ class Moments(NamedTuple):
 
 
 def moments(
-    factors: NDArray, gram_weights: NDArray | None, total_weights: NDArray | None, threads: int
+    factors: Any, gram_weights: NDArray | None, total_weights: NDArray | None, threads: int
 ) -> Moments:
-    """The weighted Gram matrix and sum of rows; None weighs each row 1."""
+    """The weighted Gram matrix and sum of rows; None weighs each row 1.
+
+    `factors` is an array, or gives one for a slice of rows.
+    """
     count, width = len(factors), -(-factors.shape[1] // _PANEL) * _PANEL
 
     def partial(block: slice) -> tuple[NDArray, NDArray]:
@@ -84,7 +87,11 @@ class Basis(NamedTuple):
             total = sums.total @ rotation
         spectrum[:factors] = np.maximum(values[::-1], 0) * scale
         return cls(
-            rotation.astype(dtype), spectrum.astype(dtype), total.astype(dtype), sums.weight, factors
+            rotation.astype(dtype),
+            spectrum.astype(dtype),
+            total.astype(dtype),
+            sums.weight,
+            factors,
         )
 
     @property

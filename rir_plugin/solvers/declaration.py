@@ -53,7 +53,9 @@ def number(lowest: float, highest: float, auto: bool = False) -> Rule:
 
 
 def one_of(*choices: str) -> Rule:
-    return Rule("one of " + ", ".join(f'"{c}"' for c in choices), lambda v: choices[choices.index(v)])
+    return Rule(
+        "one of " + ", ".join(f'"{c}"' for c in choices), lambda v: choices[choices.index(v)]
+    )
 
 
 def _clean_flag(value: Any) -> bool:

@@ -1,6 +1,5 @@
 """Solves for new rows against a trained other side, touching only the rows that they name."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +19,10 @@ def _gather(
     rows: Rows, factors: NDArray, weights: NDArray | None, basis: Basis, threads: int
 ) -> tuple[Rows, Fixed]:
     """The rows of `factors` that `rows` names, turned to `basis`, and `rows` pointing at them."""
-    if len(rows.indices) > len(factors):
-        gathered = padded_copy(factors, factors.dtype)
-    else:
-        named, places = np.unique(np.append(rows.indices, 0), return_inverse=True)
-        gathered, weights = padded_copy(factors[named], factors.dtype), part(weights, named)
-        rows = replace(rows, indices=places[:-1].astype(np.int32), columns=len(named))
+    rows, named = rows.compacted()
+    gathered = padded_copy(factors[named], factors.dtype)
     rotate([gathered], basis.rotation, threads)
-    return rows, Fixed(gathered, basis, weights)
+    return rows, Fixed(gathered, basis, part(weights, named))
 
 
 def _turned_back(factors: NDArray, basis: Basis, threads: int) -> NDArray:

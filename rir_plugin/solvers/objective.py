@@ -36,6 +36,9 @@ class Objective:
     positive_exponent: float = 0.0
     negative_exponent: float = 0.0
     margin: float = 1.0
+    # DPR's weights on tr(B'X) and tr(D'Y): its alpha and beta times the number of users.
+    user_balance: float = 0.0
+    item_balance: float = 0.0
     # Divisors that give each kind of weight a mean of 1 on the training data.
     confidence_scale: float = 1.0
     negative_scale: float = 1.0
@@ -100,19 +103,20 @@ class Objective:
         if negatives.weights is not None:
             sparse.sum_rows(negatives.weights, rows.indptr, rows.indices, seen)
         unseen = np.maximum(negatives.total - seen, negatives.least)
-        paired = (counts > 0) & (counts < len(item_counts))
-        return self.weigh(Users(rows, np.stack([liked * paired, unseen], axis=1)))
+        return Users(rows, self.user_weights(counts, len(item_counts), liked, unseen))
 
-    def weigh(self, users: Users) -> Users:
-        """Derives the pair and regulariser weights from the first two columns."""
-        paired = users.weights[:, 0] > 0
-        liked, unseen = users.weights[paired, 0], users.weights[paired, 1]
-        compared = users.rows.counts[paired] if self.loss == "logit" else unseen
+    def user_weights(
+        self, counts: NDArray, item_count: int, liked: NDArray, unseen: NDArray
+    ) -> NDArray[np.float64]:
+        """From each user's number of items, and the weights of its items and of all others."""
+        paired = (counts > 0) & (counts < item_count)
+        liked, unseen = liked[paired].astype(np.float64), unseen[paired].astype(np.float64)
+        compared = counts[paired] if self.loss == "logit" else unseen
         weights = np.zeros((len(paired), 4))
         weights[paired, 0], weights[paired, 1] = liked, unseen
         weights[paired, 2] = self.normalise(liked * compared)
         weights[paired, 3] = self.rir_weight * self.normalise(unseen * unseen)
-        return Users(users.rows, weights)
+        return weights
 
     def normalise(self, pairs: NDArray[np.float64]) -> NDArray[np.float64]:
         if self.normalization == "log":
@@ -139,7 +143,9 @@ class Negatives(NamedTuple):
     least: float
 
     @classmethod
-    def of(cls, objective: Objective, item_counts: NDArray[np.int64], dtype: DTypeLike) -> "Negatives":
+    def of(
+        cls, objective: Objective, item_counts: NDArray[np.int64], dtype: DTypeLike
+    ) -> "Negatives":
         weights = objective.negative_weights(item_counts, dtype)
         if weights is None:
             return cls(None, float(len(item_counts)), 1.0)

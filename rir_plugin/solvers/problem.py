@@ -10,7 +10,7 @@ from .objective import Negatives, Objective, Users
 from .settings import RIRSettings
 
 # "auto" in the units of `Problem.units`, as chosen on validation data (docs/method.md).
-_AUTO = {"square": (0.7, 0.37), "logit": (0.1, 0.12)}
+_AUTO = {"square": (0.7, 0.37), "logit": (0.08, 0.12)}
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,11 @@ class Problem:
         )
 
     def changed(self, **strengths: float) -> "Problem":
-        """With another rir_weight, regularization or margin."""
+        """With other strengths; the weights of single interactions and items stay."""
         objective = replace(self.objective, **strengths)  # type: ignore[arg-type]
-        return replace(self, objective=objective, users=objective.weigh(self.users))
+        rows, (liked, unseen, *_) = self.users.rows, self.users.weights.T
+        weights = objective.user_weights(rows.counts, rows.columns, liked, unseen)
+        return replace(self, objective=objective, users=Users(rows, weights))
 
     def units(self) -> tuple[float, float]:
         """The natural sizes of rir_weight and regularization for this data and normalisation.

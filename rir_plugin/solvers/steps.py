@@ -88,7 +88,8 @@ def logit_users(
     entries: NDArray | None = None,
 ) -> NDArray:
     """Returns the regulariser's weight and target for each user."""
-    counts = users.rows.counts
+    assert sample.values is not None
+    counts, importances = users.rows.counts, sample.values
     shared = np.empty((len(counts), 2), results.factors.dtype)
 
     def update(block: slice) -> None:
@@ -101,7 +102,7 @@ def logit_users(
             part(results.matrices, block),
             sample.offsets(block),
             sample.indices,
-            sample.values,
+            importances,
             counts[block],
             users.weights[block],
             items.weights,

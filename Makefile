@@ -1,0 +1,38 @@
+# Each target sets up what it needs, in $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plugin/kernels/simd/*.h)
+
+.PHONY: demo test lint check-packages
+
+demo: $(VENV)/built
+	$(BIN)/rir benchmark ml-100k --models rir,rir-logit,discrete-rir,als,als-tuned,bpr,popularity
+
+test: $(VENV)/tools
+	$(BIN)/pytest -q
+
+# mypy does not follow setup.py's mapping of adapters/, so it reads an assembled tree.
+lint: $(VENV)/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd
+	rm -rf build/typed
+	$(BIN)/python setup.py --quiet build_py --build-lib build/typed
+	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml -p rir_plugin
+
+check-packages: $(VENV)/tools
+	.ci/check-packages $(BIN)/python
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	@echo "Installing and compiling; the first time takes a few minutes."
+	$(PIP) --editable ".[recbole]"
+	touch $@
+
+$(VENV)/tools: $(VENV)/built requirements-dev.txt
+	$(PIP) --requirement requirements-dev.txt
+	touch $@

@@ -1,0 +1,102 @@
+"""Discrete coordinate descent on the square loss, with DPR's balance terms where asked for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import flips, steps
+from .balance import balanced
+from .basis import moments, padded_copy
+from .flips import HARD, UserSums
+from .problem import Problem
+from .square import SquareSolver
+
+
+class DiscreteSolver:
+    """Owns padded float32 codes, and changes them in place."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        user_codes: NDArray,
+        item_codes: NDArray,
+        bits: int,
+        threads: int,
+    ) -> None:
+        self.problem, self.user_codes, self.item_codes = problem, user_codes, item_codes
+        self.bits, self.threads = bits, threads
+        self.item_rows = problem.users.rows.transposed(threads)
+        self.score_sums = np.zeros(len(user_codes))
+        self.user_pulls: NDArray | None = None
+        self.item_pulls: NDArray | None = None
+        self.floats: SquareSolver | None = None  # the start, where it is kept for re-ranking
+        self.epochs = 0
+        self.converged = False
+
+    def run(self, iterations: int, with_loss: bool) -> Iterator[float | None]:
+        while self.epochs < iterations and not self.converged:
+            yield self.epoch(with_loss=with_loss)
+
+    def epoch(self, last: bool = False, with_loss: bool = False) -> float | None:
+        self.epochs += 1
+        self.converged = self.user_step() + self.item_step() == 0
+        self.balance_step()
+        return self.objective() if with_loss else None
+
+    def user_step(self, sharpness: NDArray[np.float64] = HARD) -> int:
+        changes, self.score_sums = flips.flip_users(
+            self.user_codes,
+            self.problem.users,
+            self.item_codes,
+            moments(self.item_codes, None, None, self.threads),
+            self.problem.objective.margin,
+            self.bits,
+            sharpness,
+            self.threads,
+            self.user_pulls,
+        )
+        return changes
+
+    def item_step(self, sharpness: NDArray[np.float64] = HARD) -> int:
+        """Follows a user step, whose score sums it needs."""
+        weights, margin = self.problem.users.weights, self.problem.objective.margin
+        sums = UserSums.of(self.user_codes, weights, self.score_sums, margin, self.threads)
+        return flips.flip_items(
+            self.item_codes,
+            self.item_rows,
+            self.user_codes,
+            weights,
+            self.score_sums,
+            sums,
+            self.item_codes.sum(axis=0, dtype=np.float64),
+            margin,
+            self.bits,
+            sharpness,
+            self.threads,
+            self.item_pulls,
+            in_sequence=sharpness is HARD,
+        )
+
+    def balance_step(self) -> None:
+        objective = self.problem.objective
+        self.user_pulls, self.item_pulls = (
+            np.float32(weight) * balanced(codes, self.bits, self.threads) if weight else None
+            for weight, codes in (
+                (objective.user_balance, self.user_codes),
+                (objective.item_balance, self.item_codes),
+            )
+        )
+
+    def objective(self) -> float:
+        copies = (padded_copy(codes, np.float64) for codes in (self.user_codes, self.item_codes))
+        users, items = copies
+        floats = SquareSolver(self.problem, users, items, self.bits, steps.STAY, self.threads)
+        value = floats.user_step(steps.STAY, with_loss=True) or 0.0
+        for codes, pulls in (
+            (self.user_codes, self.user_pulls),
+            (self.item_codes, self.item_pulls),
+        ):
+            if pulls is not None:
+                value -= float(np.sum(codes * pulls, dtype=np.float64))
+        return value
