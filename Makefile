@@ -4,11 +4,15 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plugin/kernels/simd/*.h)
+KERNEL_TESTS := solvers logit discrete hamming float_search bad_input contract
 
-.PHONY: demo test lint check-packages
+.PHONY: demo test lint sanitize check-packages
 
 demo: $(VENV)/built
 	$(BIN)/rir benchmark ml-100k --models rir,rir-logit,discrete-rir,als,als-tuned,bpr,popularity
+	@mkdir -p build/demo
+	cd build/demo && $(BIN)/rir recbole --model RIR,WRMF,BPR --dataset ml-100k \
+		--eval_batch_size=4000000
 
 test: $(VENV)/tools
 	$(BIN)/pytest -q
@@ -21,6 +25,14 @@ lint: $(VENV)/tools
 	rm -rf build/typed
 	$(BIN)/python setup.py --quiet build_py --build-lib build/typed
 	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml -p rir_plugin
+
+# With GCC's AddressSanitizer and UBSan. CPython itself leaks, so leaks are not reported.
+sanitize: $(VENV)/tools
+	RIR_SANITIZE=1 $(BIN)/python setup.py --quiet build --force \
+		--build-lib build/sanitized --build-temp build/sanitized-objects
+	cd build/sanitized && ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		$(BIN)/python -m pytest -q --capture=sys $(addprefix ../../tests/test_,$(addsuffix .py,$(KERNEL_TESTS)))
 
 check-packages: $(VENV)/tools
 	.ci/check-packages $(BIN)/python

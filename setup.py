@@ -21,6 +21,10 @@ if platform.machine().lower() in ("x86_64", "amd64"):
 
 # The kernels fuse multiply-adds by name, so that a score's bits don't depend on the loop around it.
 FLAGS = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", "-ffp-contract=off"]
+SANITIZERS = []
+if os.environ.get("RIR_SANITIZE") == "1":
+    SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    FLAGS += [*SANITIZERS, "-O1", "-g1", "-fno-wrapv"]
 
 
 class BuildLevels(build_ext):
@@ -46,6 +50,7 @@ def extensions() -> list[Extension]:
             include_dirs=[str(KERNELS)],
             depends=[str(header) for header in KERNELS.glob("simd/*.h")],
             extra_compile_args=FLAGS,
+            extra_link_args=SANITIZERS,
         )
         for source in sorted(KERNELS.glob("*.pyx"))
     ]
@@ -56,7 +61,7 @@ def extensions() -> list[Extension]:
         shared_utility_qualified_name=shared,
         compiler_directives={
             "language_level": 3,
-            "boundscheck": os.environ.get("RIR_BOUNDS_CHECKS") == "1",
+            "boundscheck": False,
             "wraparound": False,
             "cdivision": True,
             "initializedcheck": False,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from rir_plugin.data.matrices import load_matrix
+from rir_plugin import read_interactions
 
 
 def parser(description: str | None, data: bool = True) -> argparse.ArgumentParser:
@@ -28,7 +28,7 @@ def parser(description: str | None, data: bool = True) -> argparse.ArgumentParse
 
 def data_sets(names: list[str]) -> Iterator[tuple[str, csr_matrix]]:
     for name in names:
-        yield Path(name).stem, load_matrix(name).astype(np.float32)
+        yield Path(name).stem, read_interactions(name).matrix.astype(np.float32)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .adapters.implicit.codes import DPR, DiscreteRIR
     from .adapters.implicit.rir import RIR
+    from .data.reading import read_interactions
     from .data.splits import leave_one_out_split, random_split
     from .experiments.metrics import evaluate
+    from .recommender import Recommender
     from .search.hamming import HammingIndex
 
 _HOMES = {
@@ -19,6 +21,8 @@ _HOMES = {
     "DiscreteRIR": ".adapters.implicit.codes",
     "HammingIndex": ".search.hamming",
     "RIR": ".adapters.implicit.rir",
+    "Recommender": ".recommender",
+    "read_interactions": ".data.reading",
     "evaluate": ".experiments.metrics",
     "leave_one_out_split": ".data.splits",
     "random_split": ".data.splits",
@@ -28,9 +32,11 @@ __all__ = [
     "RIR",
     "DiscreteRIR",
     "HammingIndex",
+    "Recommender",
     "evaluate",
     "leave_one_out_split",
     "random_split",
+    "read_interactions",
 ]
 
 

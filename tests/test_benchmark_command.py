@@ -66,7 +66,7 @@ def test_tuning_never_sees_the_test_part(data, capsys, monkeypatch):
     ("arguments", "message"),
     [
         ("missing.npz", "missing.npz: No such file"),
-        ("junk.npz", "junk.npz is not a whole sparse matrix"),
+        ("junk.npz", "junk.npz: not a whole sparse matrix"),
         ("data.npz --models svd", "there is no model 'svd'"),
         ("data.npz --set solver=sgd", "solver must be"),
         ("data.npz --set colour=red", "colour"),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
 from rir_plugin.data.archive import Archive, File
+from rir_plugin.data.memory import require_memory
 from rir_plugin.data.rows import Rows
 from rir_plugin.kernels.threads import thread_count
 from rir_plugin.solvers.declaration import Settings, from_values, plain_values, whole
@@ -59,17 +60,21 @@ class Model(RecommenderBase, Settings):
         callback saw it or, with no callback, as it was before.
         """
         solver = self._start_fit(arguments.converted_rows(user_items, "user_items"))
-        callback = callback or self.fit_callback
-        with tqdm(total=self.iterations, disable=not show_progress) as progress:
+        self._run_fit(solver, show_progress, callback or self.fit_callback)
+
+    def _run_fit(self, solver: Solver, show_progress: bool, callback: Callback | None) -> None:
+        with tqdm(
+            total=self.iterations, initial=solver.epochs, disable=not show_progress
+        ) as progress:
             started = time.perf_counter()
-            for epoch, loss in enumerate(solver.run(self.iterations, self.calculate_training_loss)):
+            for loss in solver.run(self.iterations, self.calculate_training_loss):
                 seconds = time.perf_counter() - started
                 if loss is not None:
                     progress.set_postfix(loss=loss, refresh=False)
                 progress.update()
                 if callback:
                     self._adopt(solver, copy=True)
-                    callback(epoch, seconds, loss)
+                    callback(solver.epochs - 1, seconds, loss)
                 started = time.perf_counter()
         if not callback:
             self._adopt(solver, copy=False)
@@ -92,6 +97,7 @@ class Model(RecommenderBase, Settings):
         users = self._asked("users", userid, "userid", recalculate_user)
         item_count = self._count("items")
         choice = checked_choice("items", items, filter_items, N, item_count)
+        require_memory(16 * len(users.values) * choice.width, f"N={N} for this batch")
         history = None
         if filter_already_liked_items or recalculate_user:
             history = arguments.csr_rows(user_items, "user_items")
@@ -186,6 +192,7 @@ class Model(RecommenderBase, Settings):
         self._check_settings()
         if not len(rows) or not rows.columns:
             raise ValueError(f"user_items has shape {len(rows), rows.columns}, with nothing to fit")
+        require_memory(self._memory_to_fit(rows), "this fit")
         return self._start(rows)
 
     @property
@@ -220,6 +227,7 @@ class Model(RecommenderBase, Settings):
     def _similar(
         self, side: Side, asked: Ids, queries: Any, choice: Choice, recalculated: bool = False
     ) -> Ranking:
+        require_memory(32 * len(asked.values) * choice.width, f"N={choice.width} for this batch")
         count = self._count(side)
         active = self._cached(f"active {side}", lambda: self._active(side))
         candidates = choice.allowed
@@ -246,6 +254,9 @@ class Model(RecommenderBase, Settings):
     # What subclasses supply.
 
     _saved_as: str
+
+    @abstractmethod
+    def _memory_to_fit(self, rows: Rows) -> float: ...
 
     @abstractmethod
     def _start(self, rows: Rows) -> Solver: ...

@@ -13,6 +13,7 @@ from rir_plugin.search.hamming import Scanner
 from rir_plugin.solvers.code_fold_in import ItemCoder, UserCoder
 from rir_plugin.solvers.code_start import Signs
 from rir_plugin.solvers.discrete import DiscreteSolver
+from rir_plugin.solvers.start import memory_to_fit
 
 from . import arguments
 from .base import Model, Side
@@ -76,6 +77,9 @@ class CodeModel(Model):
         view = self._codes[side].view()
         view.flags.writeable = False  # the search index would not notice a change
         return view
+
+    def _memory_to_fit(self, rows: Rows) -> float:
+        return memory_to_fit(rows, self.bits, 4, copies=4)
 
     def _warm_start(self) -> Signs | None:
         if self._fitted_bits != self.bits:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rir_plugin.data.memory import require_memory
 from rir_plugin.data.rows import Rows
 
 from .arguments import Choice
@@ -51,6 +52,7 @@ def grown(array: NDArray, ids: NDArray[np.int32], rows: NDArray, filler: Any = 0
     """`array` with these rows set, and `filler` for any ids skipped."""
     missing = int(ids.max(initial=-1)) + 1 - len(array)
     if missing > 0:
+        require_memory((2 * len(array) + 2 * missing) * array[:1].nbytes, f"the id {ids.max()}")
         array = np.concatenate([array, np.full((missing, *array.shape[1:]), filler, array.dtype)])
     array[ids] = rows
     return array

@@ -14,7 +14,7 @@ from rir_plugin.search.floats import best_by_dot
 from rir_plugin.solvers.fold_in import ItemFoldIn, UserFoldIn
 from rir_plugin.solvers.settings import RIRSettings
 from rir_plugin.solvers.square import SquareSolver
-from rir_plugin.solvers.start import start_solver
+from rir_plugin.solvers.start import memory_to_fit, start_solver
 
 from . import arguments
 from .base import Model, Side
@@ -77,6 +77,9 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
     def _item_factor(self, itemid: Any, item_users: Any, recalculate_item: bool = False) -> NDArray:
         # implicit's faiss wrapper normalises this in place.
         return np.array(super()._item_factor(itemid, item_users, recalculate_item))
+
+    def _memory_to_fit(self, rows: Rows) -> float:
+        return memory_to_fit(rows, self.factors, self.dtype.itemsize, sampled=self.loss == "logit")
 
     def _start(self, rows: Rows) -> SquareSolver:
         starts = [

@@ -6,9 +6,33 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import benchmark, doctor
+from . import (
+    benchmark,
+    doctor,
+    evaluate,
+    explain,
+    export,
+    fit,
+    inspect,
+    recbole,
+    recommend,
+    similar,
+    tune,
+)
 
-_COMMANDS = (benchmark, doctor)
+_COMMANDS = (
+    inspect,
+    fit,
+    recommend,
+    similar,
+    explain,
+    export,
+    evaluate,
+    tune,
+    benchmark,
+    recbole,
+    doctor,
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,7 +53,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         command.configure(subparser)
         subparser.set_defaults(run=command.run, command=subparser.prog)
-    options = parser.parse_args(arguments)
+    options, unknown = parser.parse_known_args(arguments)
+    if hasattr(options, "overrides"):
+        options.overrides = unknown
+    elif unknown:
+        parser.exit(
+            2, f"{options.command}: unknown argument {unknown[0]} (see {options.command} --help)\n"
+        )
     try:
         options.run(options)
         sys.stdout.flush()

@@ -2,11 +2,11 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import options as shared
+from . import reading
 
 if TYPE_CHECKING:
     from ..experiments.benchmark import Entry
@@ -17,13 +17,12 @@ _TUNED, _USUAL_TRIALS = "-tuned", 20
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="a users x items matrix in an .npz file, or ml-100k")
+    add("data", metavar="DATA", help=reading.FILE_HELP)
     add(
         "--models",
         type=shared.names,
         metavar="NAME,NAME",
-        help="from rir, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, als, bpr "
-        "and popularity; NAME-tuned is tuned first "
+        help=f"{shared.MODELS}, or popularity; NAME-tuned is tuned first "
         f"(default: {','.join(_USUAL_MODELS)})",
     )
     add("--config", action="append", default=[], metavar="YAML", help="adds a model; repeatable")
@@ -49,46 +48,53 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write the results as JSON; with no FILE, in place of the table",
     )
-    shared.add_split_options(parser)
+    add("--report", metavar="HTML", help="write one page with the table and charts")
+    reading.add_split_options(parser)
     shared.add_setting_options(parser)
+    reading.add_input_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..data.atomic import check_writable, replacing
-    from ..data.matrices import load_matrix
+    from ..data.atomic import replacing
     from ..experiments.benchmark import Protocol, run_benchmark
     from ..experiments.machine import describe_machine
     from ..experiments.metrics import parse_metric
-    from ..experiments.table import columns_for, results_table
+    from ..experiments.report import html_report
+    from ..experiments.table import columns_for, heading, results_table
 
-    columns = [f"{name.lower()}@{cutoff}" for cutoff in options.cutoffs for name in options.metrics]
-    for metric in (*columns, options.tune_metric):
+    metrics = [f"{name.lower()}@{cutoff}" for cutoff in options.cutoffs for name in options.metrics]
+    for metric in (*metrics, options.tune_metric):
         parse_metric(metric)
-    if options.json not in (None, "-"):
-        check_writable(options.json)
+    json_file = None if options.json == "-" else options.json
+    shared.check_outputs([json_file, options.report], [options.data, options.test, *options.config])
     entries, machine = _entries(options), describe_machine()
-    machine["threads"] = options.threads or machine["threads"]
-    matrix = load_matrix(options.data)
-    protocol = Protocol(options.cutoffs, options.auc, options.tune_metric, seed=options.seed)
-    splits = shared.splits_of(options, matrix)
-    run_benchmark(entries, splits, protocol, lambda step: print(step, file=sys.stderr))
+    found = reading.read(options.data, options)
+    splits = reading.splits_of(options, found)
+    curve_metric = metrics[0] if options.report else None
+    protocol = Protocol(
+        options.cutoffs, options.auc, options.tune_metric, options.seed, curve_metric
+    )
+    run_benchmark(entries, splits, protocol, shared.announce)
 
     results = [entry.summary() for entry in entries]
-    users, items = matrix.shape
-    data = {"name": options.data, "users": users, "items": items, "interactions": matrix.nnz}
-    split = "given" if options.test else options.split or "random"
-    record = {"data": data, "split": split, "machine": machine, "results": results}
+    record = {
+        "data": {"name": Path(options.data).name, **found.summary},
+        "split": "given" if options.test else options.split or "random",
+        "splits": len(splits),
+        "machine": machine | {"threads": options.threads or machine["threads"]},
+        "results": results,
+    }
+    columns = columns_for(results, metrics + ["auc"] * options.auc)
     if options.json == "-":
         print(json.dumps(record, indent=2))
-        return
-    print(
-        f"{options.data}: {users:,} users, {items:,} items, {matrix.nnz:,} interactions; "
-        f"{len(splits)} x {split} split; {machine['simd']} on {machine['threads']} threads\n"
-    )
-    print(results_table(results, columns_for(results, columns + ["auc"] * options.auc)))
-    if options.json:
-        with replacing(options.json) as draft:
+    else:
+        print(f"{Path(options.data).name}: {heading(record)}\n\n{results_table(results, columns)}")
+    if json_file:
+        with replacing(json_file) as draft:
             draft.write_text(json.dumps(record, indent=2), encoding="utf-8")
+    if options.report:
+        with replacing(options.report) as draft:
+            draft.write_text(html_report(record, columns), encoding="utf-8")
 
 
 def _entries(options: argparse.Namespace) -> "list[Entry]":

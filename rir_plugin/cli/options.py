@@ -1,14 +1,16 @@
 """Options that several commands share."""
 
 import argparse
-import functools
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
+    from ..experiments.config import Config
+    from ..recommender import Recommender
 
-    from ..data.splits import Split
+MODELS = "rir, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, als or bpr"
 
 
 def at_least(lowest: int) -> Callable[[str], int]:
@@ -51,7 +53,7 @@ def add_setting_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="any other setting of this package's models, such as loss=logit; repeatable",
+        help="any other setting, such as loss=logit; repeatable",
     )
     add("--threads", type=at_least(0), default=0, metavar="N", help="default: every core")
     add("--seed", type=at_least(0), default=0, help="for splits and models (default: 0)")
@@ -73,29 +75,70 @@ def assigned_settings(options: argparse.Namespace) -> dict[str, Any]:
     return {name: parse_yaml(value, f"--set {name}") for name, value in options.set}
 
 
-def add_split_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("split and metrics (docs/evaluation.md)").add_argument
-    add("--split", choices=["random", "leave-one-out"], help="within each user (default: random)")
-    add("--test-share", type=share, default=0.2, metavar="SHARE", help="default: 0.2")
-    add("--splits", type=at_least(1), default=1, metavar="N", help="repeats (default: 1)")
-    add("--test", metavar="FILE", help="a given test set; DATA is then all for training")
-    add("--cutoffs", type=cutoffs, default=[10], metavar="K,K", help="default: 10")
-    add("--auc", action="store_true", help="also the full AUC, which is slow on large catalogues")
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", type=str.lower, metavar="NAME", help=f"{MODELS} (default: rir)")
+    parser.add_argument("--config", metavar="YAML", help="model and params, as `rir tune` writes")
+    add_setting_options(parser)
 
 
-def splits_of(options: argparse.Namespace, matrix: "csr_matrix") -> "list[Callable[[], Split]]":
-    from ..data.matrices import load_matrix
-    from ..data.splits import leave_one_out_split, random_split
+def chosen_config(options: argparse.Namespace) -> "Config":
+    """Flags win over the file."""
+    from ..experiments.config import Config
 
-    if options.test:
-        if options.split:
-            raise ValueError("give --test or --split, not both")
-        test = load_matrix(options.test)
-        if test.shape != matrix.shape:
-            raise ValueError(f"{options.test} has shape {test.shape}, but DATA has {matrix.shape}")
-        return [lambda: (matrix, test)] * options.splits
-    split: Callable[..., Split] = functools.partial(random_split, test_share=options.test_share)
-    if options.split == "leave-one-out":
-        split = leave_one_out_split
-    seeds = range(options.seed, options.seed + options.splits)
-    return [functools.partial(split, matrix, random_state=seed) for seed in seeds]
+    config = Config.read(options.config) if options.config else Config(options.model or "rir", {})
+    if options.model not in (None, config.model):
+        raise ValueError(f"--model is {options.model}, but {options.config} is for {config.model}")
+    sizes = {name: size for name in ("factors", "bits") if (size := getattr(options, name))}
+    config = config._replace(params=config.params | sizes | assigned_settings(options))
+    config = config.with_defaults(shared_settings(options))
+    config.build()
+    return config
+
+
+def add_query_options(parser: argparse.ArgumentParser, counted: bool = True) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a file from `rir fit`")
+    if counted:
+        add("-n", type=at_least(1), default=10, metavar="N", help="how many items (default: 10)")
+    add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help=".csv, .tsv, .csv.gz or .parquet (default: print CSV)",
+    )
+    add(
+        "--spreadsheet",
+        action="store_true",
+        help="for a CSV that a spreadsheet will open: an apostrophe before each id keeps it text",
+    )
+    add("--threads", type=at_least(0), default=0, metavar="N", help="default: every core")
+
+
+def load_recommender(options: argparse.Namespace) -> "Recommender":
+    from ..recommender import Recommender
+
+    check_outputs([options.output], [options.model])
+    recommender = Recommender.load(options.model)
+    recommender.model.num_threads = options.threads
+    return recommender
+
+
+def write(frames: Iterable[Any], options: argparse.Namespace) -> None:
+    from ..data.writing import write_frames
+
+    write_frames(frames, options.output, options.spreadsheet)
+
+
+def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
+    """Before the work starts. None stands for an option that was not given."""
+    from ..data.atomic import check_writable
+
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if check_writable(path) in taken:
+            raise ValueError(f"{path} is named twice, and writing it would destroy the other use")
+        taken.add(Path(path).resolve())
+
+
+def announce(step: str) -> None:
+    print(step, file=sys.stderr, flush=True)

@@ -86,6 +86,14 @@ class Archive:
         return np.ascontiguousarray(found)
 
 
+def is_archive(path: str) -> bool:
+    """Whether this is a model file, and not a matrix or some other file."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as contents:
+        return "format_version.npy" in contents.namelist()
+
+
 def read_arrays(stream: IO[bytes], name: str) -> dict[str, NDArray]:
     try:
         with np.lib.npyio.NpzFile(stream, allow_pickle=False) as contents:

@@ -28,12 +28,31 @@ def leave_one_out_split(user_items: Any, random_state: Any = None) -> Split:
     return _hold_out(rows, np.ones(len(rows)), random_state)
 
 
+def latest_split(matrix: csr_matrix, times: NDArray, test_share: float) -> Split:
+    """Each user's latest share in test. `times` has one for each entry of the checked matrix."""
+    rows = checked_rows(matrix, "the interactions")
+    # At random among equal times, since the order of ids may carry a meaning.
+    order = np.lexsort((np.random.default_rng(0).random(len(times)), -times, rows.owners()))
+    return _first_of_each(rows, order, np.rint(rows.counts * test_share))
+
+
+def moment_split(matrix: csr_matrix, times: NDArray, test_share: float) -> Split:
+    """Test is what came after one moment, for the users who have something before it."""
+    rows = checked_rows(matrix, "the interactions")
+    later = times > np.quantile(times, 1 - test_share, method="lower")
+    train = rows.where(~later)
+    return train.to_scipy(), rows.where(later & (train.counts > 0)[rows.owners()]).to_scipy()
+
+
 def _hold_out(rows: Rows, wanted: NDArray, random_state: Any) -> Split:
-    users = rows.owners()
-    draws = np.random.default_rng(random_state).integers(2**32, size=len(users))
-    order = np.argsort(users.astype(np.int64) << 32 | draws, kind="stable")
-    held = np.empty(len(users), bool)
-    held[order] = (
-        np.arange(len(users)) - rows.indptr[users] < np.minimum(wanted, rows.counts - 1)[users]
-    )
+    draws = np.random.default_rng(random_state).integers(2**32, size=len(rows.indices))
+    order = np.argsort(rows.owners().astype(np.int64) << 32 | draws, kind="stable")
+    return _first_of_each(rows, order, wanted)
+
+
+def _first_of_each(rows: Rows, order: NDArray, wanted: NDArray) -> Split:
+    """`order` sorts the entries by user, and those for the test part first."""
+    users, held = rows.owners(), np.empty(len(order), bool)
+    places = np.arange(len(order)) - rows.indptr[users]
+    held[order] = places < np.minimum(wanted, rows.counts - 1)[users]
     return rows.where(~held).to_scipy(), rows.where(held).to_scipy()

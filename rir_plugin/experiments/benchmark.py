@@ -26,6 +26,7 @@ class Entry:
     origin: str = "defaults"  # where its settings come from
     trials: int = 0  # to tune it with
     runs: list[dict[str, float]] = field(default_factory=list)  # one for each split
+    curve: list[dict[str, float]] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -41,6 +42,7 @@ class Entry:
             "mean": {name: float(np.mean(values)) for name, values in columns.items()},
             "std": {name: _spread(values) for name, values in columns.items()},
             "runs": self.runs,
+            "curve": self.curve,
         }
 
 
@@ -53,8 +55,8 @@ class Protocol:
     cutoffs: Sequence[int] = (10,)
     auc: bool = False
     tuning_metric: str = "ndcg@10"
-    validation_share: float = 0.1
     seed: int = 0
+    curve_metric: str | None = None  # to record learning curves in
 
 
 def run_benchmark(
@@ -72,14 +74,28 @@ def run_benchmark(
                 _tune(entry, train, protocol)
             announce(f"split {number + 1} of {len(splits)}: {entry.label}")
             entry.runs.append(_measure(entry.config, train, test, protocol))
+            if protocol.curve_metric and not number and family(entry.config.model).most_epochs:
+                entry.curve = learning_curve(
+                    entry.config, Validation(train, test, protocol.curve_metric)
+                )
+
+
+def learning_curve(config: Config, scorer: Validation) -> list[dict[str, float]]:
+    """From a fit of its own, so that scoring does not disturb the timed one."""
+    curve: list[dict[str, float]] = []
+
+    def record(epochs: int, seconds: float, score: float) -> None:
+        curve.append({"epochs": epochs, "seconds": seconds, scorer.metric: score})
+
+    with threadpool_limits(1, "blas"):
+        scorer.follow(config.build(), record)
+    return curve
 
 
 def _tune(entry: Entry, train: csr_matrix, protocol: Protocol) -> None:
     from .tuning import tune  # Optuna is slow to import
 
-    validation = Validation.split(
-        train, protocol.tuning_metric, protocol.validation_share, protocol.seed
-    )
+    validation = Validation.split(train, protocol.tuning_metric, seed=protocol.seed)
     entry.config = tune(entry.config, validation, entry.trials, seed=protocol.seed).config
     entry.origin = f"tuned in {entry.trials} trials"
 

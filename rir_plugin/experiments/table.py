@@ -26,6 +26,15 @@ def cell(result: dict[str, Any], column: str) -> str:
     return f"{mean:.4f}" if spread is None else f"{mean:.4f} ± {spread:.4f}"
 
 
+def heading(record: dict[str, Any]) -> str:
+    data, machine = record["data"], record["machine"]
+    return (
+        f"{data['users']:,} users, {data['items']:,} items, {data['interactions']:,} interactions; "
+        f"{record['splits']} x {record['split']} split; "
+        f"{machine['simd']} on {machine['threads']} threads"
+    )
+
+
 def columns_for(results: list[dict[str, Any]], metrics: list[str]) -> list[str]:
     """Where codes are compared, the first metric is given under random ties too."""
     shuffled, times = f"{metrics[0]} random ties", ["fit_seconds", "recommend_seconds"]

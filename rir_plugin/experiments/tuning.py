@@ -1,15 +1,23 @@
 """Chooses settings and epochs on validation data, in the same way for every model."""
 
+import json
+import math
+import time
 from collections.abc import Callable
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import optuna
 from implicit.recommender_base import ModelFitError
-from threadpoolctl import threadpool_limits
+from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.trial import TrialState
 
+from ..data.atomic import check_writable, replacing
 from ..data.rows import checked_rows
+from ..kernels.threads import single_threaded_blas
 from .catalogue import Params, family
 from .config import Config
+from .training import fingerprint
 from .validation import StopFit, Validation
 
 
@@ -22,56 +30,113 @@ class Tuned(NamedTuple):
 def tune(
     config: Config,
     validation: Validation,
-    trials: int | None,
-    seconds: float | None = None,
+    trials: float = math.inf,
+    seconds: float = math.inf,
     seed: int = 0,
-    on_trial: Callable[[float], None] = lambda best: None,
+    journal: Path | None = None,
+    on_trial: Callable[[int, float], object] = lambda done, best: None,
 ) -> Tuned:
-    """Searches the settings that `config` leaves open."""
+    """Searches the settings that `config` leaves open, starting with their defaults.
+
+    `journal` keeps finished trials, which count towards `trials` when the search is run again.
+    No trial starts after `seconds`.
+    """
     kind = family(config.model)
-    ranges = {name: r for name, r in kind.tuning_ranges().items() if name not in config.params}
     if not kind.most_epochs:
         raise ValueError(f"{kind.label} has nothing to tune")
-    units = kind.units(checked_rows(validation.train, "train"), config.build())
-
-    def chosen(scores: dict[int, float]) -> int:
-        """The best number of epochs, unless `config` fixes it."""
-        return max(scores) if "iterations" in config.params else max(scores, key=scores.__getitem__)
-
-    def objective(trial: optuna.Trial) -> float:
-        params: Params = {}
-        for name, span in ranges.items():
-            value = trial.suggest_float(name, span.low, span.high, log=span.log)
-            params[name] = float(f"{value * units.get(name, 1):.4g}")
-        model = kind.build({"iterations": kind.most_epochs} | config.params | params)
-        scores: dict[int, float] = {}
-
-        def observe(epochs: int, _: float, score: float) -> None:
-            scores[epochs] = score
-            trial.report(scores[chosen(scores)], epochs)
-            if trial.should_prune():
-                raise StopFit
-
-        validation.follow(model, observe)
-        epochs = chosen(scores)
-        trial.set_user_attr("params", {"iterations": epochs} | params)
-        return scores[epochs]
-
+    ranges = {name: r for name, r in kind.tuning_ranges().items() if name not in config.params}
+    space: dict[str, BaseDistribution] = {
+        name: FloatDistribution(span.low, span.high, span.log) for name, span in ranges.items()
+    }
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(
-        direction="maximize",
-        sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=5, multivariate=True),
-        pruner=optuna.pruners.MedianPruner(n_warmup_steps=kind.most_epochs // 4),
-    )
-    study.enqueue_trial({name: span.start for name, span in ranges.items()})
-    with threadpool_limits(1, "blas"):
-        study.optimize(
-            objective,
-            n_trials=trials,
-            timeout=seconds,
-            catch=(ModelFitError,),
-            callbacks=[lambda study, trial: on_trial(trial.value or 0.0)],
+    pruner = optuna.pruners.MedianPruner(n_warmup_steps=kind.most_epochs // 4)
+    study = optuna.create_study(direction="maximize", pruner=pruner)
+    run = fingerprint(validation.train, config, validation.metric, seed)
+    if journal is not None:
+        check_writable(journal)
+        study.add_trials(_read_journal(journal, run, space))
+    if not study.trials:
+        study.enqueue_trial({name: span.start for name, span in ranges.items()})
+
+    deadline, done = time.monotonic() + seconds, len(study.get_trials(states=_FINISHED))
+    with single_threaded_blas():
+        units = kind.units(checked_rows(validation.train, "train"), config.build())
+        while not done or (done < trials and time.monotonic() < deadline):
+            # Seeded by the trial, so that a resumed search goes as an unbroken one does.
+            study.sampler = optuna.samplers.TPESampler(
+                seed=(seed + 1000 * done) % 2**32, n_startup_trials=5, multivariate=True
+            )
+            trial = study.ask(space)
+            params = {k: float(f"{v * units.get(k, 1):.4g}") for k, v in trial.params.items()}
+            study.tell(trial, *_try(trial, config, params, validation))
+            done += 1
+            if journal is not None:
+                _write_journal(journal, run, study)
+            on_trial(done, study.best_value)
+    params = config.params | study.best_trial.user_attrs["params"]
+    return Tuned(config._replace(params=params), study.best_value, done)
+
+
+_FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
+
+
+def _try(
+    trial: optuna.Trial, config: Config, params: Params, validation: Validation
+) -> tuple[float | None, TrialState]:
+    kind, fixed_epochs = family(config.model), "iterations" in config.params
+    scores: dict[int, float] = {}
+    pruned = False
+
+    def chosen() -> int:
+        return max(scores) if fixed_epochs else max(scores, key=scores.__getitem__)
+
+    def observe(epochs: int, _: float, score: float) -> None:
+        nonlocal pruned
+        scores[epochs] = score
+        trial.report(scores[chosen()], epochs)
+        if pruned := trial.should_prune():
+            raise StopFit
+
+    try:
+        validation.follow(
+            kind.build({"iterations": kind.most_epochs} | config.params | params), observe
         )
-    best = study.best_trial
-    params = config.params | best.user_attrs["params"]
-    return Tuned(config._replace(params=params), study.best_value, len(study.trials))
+    except ModelFitError:  # implicit's, when a fit diverges
+        scores = {1: 0.0}
+    if pruned:
+        return None, TrialState.PRUNED
+    trial.set_user_attr("params", params if fixed_epochs else {"iterations": chosen()} | params)
+    return scores[chosen()], TrialState.COMPLETE
+
+
+def _write_journal(path: Path, run: str, study: optuna.Study) -> None:
+    trials = [
+        [t.state.name, t.value, t.params, t.user_attrs, list(t.intermediate_values.items())]
+        for t in study.trials
+    ]
+    with replacing(path) as draft:
+        draft.write_text(json.dumps({"run": run, "trials": trials}), encoding="utf-8")
+
+
+def _read_journal(path: Path, run: str, space: Any) -> list[optuna.trial.FrozenTrial]:
+    if not path.exists():
+        return []
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["run"] != run:
+            raise ValueError
+        return [
+            optuna.trial.create_trial(
+                state=TrialState[state],
+                value=value,
+                params=params,
+                distributions=space,
+                user_attrs=attributes,
+                intermediate_values=dict(curve),
+            )
+            for state, value, params, attributes, curve in saved["trials"]
+        ]
+    except (KeyError, TypeError, ValueError):
+        raise ValueError(
+            f"{path} is not a study of this data and these settings; remove it or name another"
+        ) from None

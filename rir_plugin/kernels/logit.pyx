@@ -55,7 +55,6 @@ cdef void converge(
 ) noexcept nogil:
     """Newton's method, since steps on the bound crawl once most pairs are in order."""
     cdef double promised = 0
-    cdef real* start = row.mean_gap  # the residual before the step
     set_zero(row.step, row.width)
     for _ in range(NEWTON_ROUNDS):
         linearise(row, x, importances, regulariser, True)
@@ -65,9 +64,9 @@ cdef void converge(
             add_scaled(-1, row.step, x, row.width, x)
             promised /= 2
             continue
-        set_scaled(1, row.residual, row.width, start)
+        set_scaled(1, row.residual, row.width, row.first_residual)
         descend(row, plan, x)
-        promised = dot(row.step, start, row.width)
+        promised = dot(row.step, row.first_residual, row.width)
         # The error left is of the order of this step's square.
         if not promised > plan.tolerance * squared_size(row, x) / 16:
             break

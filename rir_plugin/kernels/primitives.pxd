@@ -87,6 +87,7 @@ cdef extern from "simd/row.h" nogil:
         T* positive_mean
         T* negative_mean
         T* mean_gap
+        T* first_residual
         T* matrix
         T* work
         T* take(Py_ssize_t size) except +

@@ -8,7 +8,7 @@ Weights given as None are all 1. Nothing is checked here.
 
 from libc.stdint cimport int32_t, int64_t
 
-from .primitives cimport Row, gather_dots, real, set_product, set_zero
+from .primitives cimport Row, dot, real, set_product, set_scaled, set_zero
 from .ridge cimport (
     STAY, Plan, descend, export_matrix, longest_row, prepare, prepare_exact, read_plan,
     set_diagonal, set_residual,
@@ -17,17 +17,6 @@ from .users cimport (
     NEGATIVE_TARGET, NEGATIVE_WEIGHT, POSITIVE_TARGET, POSITIVE_WEIGHT, User, gram_weight,
     optional, point_at, pose_square, write_square_terms,
 )
-
-
-cdef double ridge_value(Row[real]& row, const real* x) noexcept nogil:
-    cdef double value = 0
-    cdef Py_ssize_t e, k
-    gather_dots(row.vectors, row.count, x, row.width, row.scores)
-    for e in range(row.count):
-        value += (0.5 * row.weights[e] * row.scores[e] - row.targets[e]) * row.scores[e]
-    for k in range(row.width):
-        value += 0.5 * row.diagonal[k] * x[k] * x[k]
-    return value
 
 
 def update_users(
@@ -81,11 +70,17 @@ def update_users(
                 pull = &pulls[u, 0]
             pose_square(row, user, &indices[indptr[u]], optional(confidences, indptr[u]),
                         item_weights, &total[0], margin, pull, x)
+            if losses is not None:
+                # With r = b - Ax the value is -x'(b + r) / 2, and a step d lowers it by d'r / 2.
+                set_scaled(1, row.residual, row.width, row.first_residual)
+                losses[u] = 0.5 * (
+                    all_pairs * margin * (margin - dot(x, row.mean_gap, row.width))
+                    - dot(x, row.residual, row.width) - (dot(x, pull, row.width) if pull else 0))
             if how.method != STAY:
                 descend(row, how, x)
+                if losses is not None:
+                    losses[u] -= 0.5 * dot(row.step, row.first_residual, row.width)
             write_square_terms(row, user, margin, x, &terms[u, 0])
-            if losses is not None:
-                losses[u] = ridge_value(row, x) + 0.5 * all_pairs * margin * margin
             if matrices is not None:
                 export_matrix(row, &matrices[u, 0, 0])
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
+from ..data.memory import require_memory
 from ..data.rows import MOST_IDS, Rows, checked_rows
 from ..kernels.threads import even_blocks, run, thread_count
 from ..solvers.declaration import whole
@@ -47,6 +48,7 @@ class HammingIndex:
         rows = None if exclude is None else checked_rows(exclude, "exclude")
         if rows is not None and (len(rows) != len(queries) or rows.columns > len(self)):
             raise ValueError(f"exclude has shape {exclude.shape}, not {len(queries), len(self)}")
+        require_memory(16 * len(queries) * k, f"k={k} for this batch")
         threads = thread_count(whole(0).check("num_threads", self.num_threads))
         ids, distances = self._scanner.search(queries, min(k, len(self)), threads, rows)
         if k <= len(self):

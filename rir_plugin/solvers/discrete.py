@@ -1,6 +1,7 @@
 """Discrete coordinate descent on the square loss, with DPR's balance terms where asked for."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,11 +39,18 @@ class DiscreteSolver:
         while self.epochs < iterations and not self.converged:
             yield self.epoch(with_loss=with_loss)
 
-    def epoch(self, last: bool = False, with_loss: bool = False) -> float | None:
+    def epoch(self, with_loss: bool = False) -> float | None:
         self.epochs += 1
         self.converged = self.user_step() + self.item_step() == 0
         self.balance_step()
         return self.objective() if with_loss else None
+
+    def progress(self) -> dict[str, Any]:
+        """What `resume` needs besides the codes, as JSON can hold it."""
+        return {"epochs": self.epochs, "converged": self.converged}
+
+    def resume(self, progress: dict[str, Any]) -> None:
+        self.epochs, self.converged = progress["epochs"], progress["converged"]
 
     def user_step(self, sharpness: NDArray[np.float64] = HARD) -> int:
         changes, self.score_sums = flips.flip_users(

@@ -1,6 +1,7 @@
 """Alternating descent on the square loss."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,7 @@ class SquareSolver:
         self.user_pulls: NDArray | None = None
         self.item_pulls: NDArray | None = None
         self.epochs = 0
+        self._item_total = np.zeros(item_factors.shape[1], self.dtype)
         self._item_rows: Rows | None = None
 
     def run(self, iterations: int, with_loss: bool) -> Iterator[float | None]:
@@ -49,9 +51,24 @@ class SquareSolver:
         plan = steps.converging(self.factors, self.dtype) if last else self.plan
         return self.user_step(plan, with_loss)
 
+    def progress(self) -> dict[str, Any]:
+        """What `resume` needs besides the factors, as JSON can hold it."""
+        return {"epochs": self.epochs, "item_total": self._item_total.tolist()}
+
+    def resume(self, progress: dict[str, Any]) -> None:
+        """On the factors of that moment, later epochs give the bits of an unbroken fit."""
+        self.epochs = progress["epochs"]
+        width, negatives = self.item_factors.shape[1], self.problem.negatives
+        self._item_total = np.array(progress["item_total"], self.dtype).reshape(width)
+        unturned = (np.eye(width, dtype=self.dtype), np.zeros(width, self.dtype))
+        basis = Basis(*unturned, self._item_total, negatives.total, self.factors)
+        items = Fixed(self.item_factors, basis, negatives.weights)
+        self._update_users(UserResults(self.user_factors, self.terms), items, steps.STAY)
+
     def user_step(self, plan: Plan, with_loss: bool = False) -> float | None:
         weights = self.problem.negatives.weights
         basis = self._turn_to(moments(self.item_factors, weights, weights, self.threads))
+        self._item_total = basis.total
         losses = np.empty(len(self.terms)) if with_loss else None
         results = UserResults(self.user_factors, self.terms, losses)
         self._update_users(results, Fixed(self.item_factors, basis, weights), plan)

@@ -13,6 +13,16 @@ from .square import SquareSolver
 from .steps import PLANS
 
 
+def memory_to_fit(
+    rows: Rows, factors: int, size: int, copies: int = 1, sampled: bool = False
+) -> float:
+    """In bytes, for numbers of `size` bytes: the factors, the Gram matrices and the entries."""
+    width = factors + -factors % 16
+    entry = 12 + (24 + 12 * size if sampled else 0)
+    row = copies * width * size + 100
+    return (len(rows) + rows.columns) * row + 80 * width**2 + len(rows.indices) * entry
+
+
 def start_solver(
     rows: Rows,
     settings: RIRSettings,

@@ -90,15 +90,25 @@ struct Pairs {
     }
 
     double loss(const T* scores, const T* importances) const {
+        constexpr int terms = sizeof(T) == 4 ? 7 : 17;
         double total = 0;
         for (Index b = 0; b < blocks; ++b) {
             Block at = block(b);
-            for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i)
-                for (Index j = at.first_negative; j < at.first_negative + at.negatives; ++j) {
-                    T gap = scores[i] - scores[j];
-                    total += double(importances[i]) * importances[j] *
-                             (std::max(-gap, T(0)) + std::log1p(std::exp(-std::abs(gap))));
+            Negatives others(at, scores, importances);
+            for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
+                Vector<T> own = splat(others.power_beside(scores[i])), sum{};
+                for (Index j = 0; j < others.span; j += LANES<T>) {
+                    // log(1 + t) = 2 atanh(t / (2 + t)), whose series is short for t up to 1.
+                    Vector<T> other = load(others.power + j), lead = load(others.score + j) - scores[i];
+                    Vector<T> small = own < other ? own : other, large = own < other ? other : own;
+                    Vector<T> ratio = small / (large + large + small), series{};
+                    RIR_UNROLL for (int term = terms - 1; term >= 0; --term)
+                        series = fused(series, ratio * ratio, splat(T(2) / (2 * term + 1)));
+                    Vector<T> value = fused(series, ratio, lead > 0 ? lead : Vector<T>{});
+                    sum = fused(load(others.importance + j), value, sum);
                 }
+                total += double(importances[i]) * sum_lanes<T>(sum);
+            }
         }
         return total;
     }
@@ -111,34 +121,53 @@ struct Pairs {
         return span;
     }
 
+    // A block's negatives, padded to whole vectors, with the exponentials of their scores.
+    struct Negatives {
+        // Scores this near their middle need one exponential an entry, and not one a pair.
+        static constexpr T REACH = sizeof(T) == 4 ? 40 : 300;
+        alignas(64) T score[PAIR_BLOCK], importance[PAIR_BLOCK], power[PAIR_BLOCK];
+        Index span;
+        T middle;
+        bool within_reach;
+
+        Negatives(Block at, const T* scores, const T* importances) {
+            T low = scores[at.first_positive], high = low;
+            for (auto [first, count] : {std::pair{at.first_positive, at.positives},
+                                        std::pair{at.first_negative, at.negatives}})
+                for (Index e = first; e < first + count; ++e) {
+                    low = std::min(low, scores[e]);
+                    high = std::max(high, scores[e]);
+                }
+            middle = (low + high) / 2;
+            within_reach = high - middle < REACH;
+            span = copy_padded(scores + at.first_negative, at.negatives, middle, score);
+            copy_padded(importances + at.first_negative, at.negatives, T(0), importance);
+            std::fill_n(power + span - PANEL, PANEL, T(1));
+            if (within_reach)
+                for (Index j = 0; j < at.negatives; ++j) power[j] = std::exp(score[j] - middle);
+        }
+
+        // A positive's exponential, on the scale that `power` has after the call.
+        T power_beside(T positive) {
+            if (within_reach) return std::exp(positive - middle);
+            for (Index j = 0; j < span; ++j)
+                power[j] = std::exp(std::clamp<T>(score[j] - positive, -REACH, +REACH));
+            return 1;
+        }
+    };
+
     template <bool exact>
     void linearise_block(Block at, const T* scores, const T* importances, T* weights, T* pulls) {
-        // Scores within `reach` of their middle need one exponential an entry, not one a pair.
-        constexpr T reach = sizeof(T) == 4 ? 40 : 300;
         // Below this gap the difference of exponentials cancels, and a series takes over.
         constexpr T small = sizeof(T) == 4 ? 0.25 : 0.01;
-        auto [low_i, high_i] = std::minmax_element(scores + at.first_positive,
-                                                   scores + at.first_positive + at.positives);
-        auto [low_j, high_j] = std::minmax_element(scores + at.first_negative,
-                                                   scores + at.first_negative + at.negatives);
-        T low = std::min(*low_i, *low_j), high = std::max(*high_i, *high_j);
-        T middle = (low + high) / 2;
-        bool within_reach = high - middle < reach;
-
-        alignas(64) T score[PAIR_BLOCK], importance[PAIR_BLOCK], power[PAIR_BLOCK];
+        Negatives others(at, scores, importances);
+        const T *score = others.score, *importance = others.importance, *power = others.power;
+        const Index span = others.span, step = stride();
         alignas(64) T weight[PAIR_BLOCK], pull[PAIR_BLOCK];
-        Index span = copy_padded(scores + at.first_negative, at.negatives, middle, score);
-        copy_padded(importances + at.first_negative, at.negatives, T(0), importance);
         set_zero(weight, span);
         set_zero(pull, span);
-        if (within_reach)
-            for (Index j = 0; j < span; ++j) power[j] = std::exp(score[j] - middle);
-
-        for (Index i = at.first_positive, step = stride(); i < at.first_positive + at.positives; ++i) {
-            if (!within_reach)
-                for (Index j = 0; j < span; ++j)
-                    power[j] = std::exp(std::clamp(score[j] - scores[i], -reach, reach));
-            T own_power = within_reach ? std::exp(scores[i] - middle) : 1;
+        for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
+            T own_power = others.power_beside(scores[i]);
             T own_score = scores[i], own_importance = importances[i];
             T* out = curvature + i * step;
             Vector<T> own_weight{}, own_pull{};

@@ -21,7 +21,7 @@ struct Row {
     T *weights, *targets, *scores, *amounts, *no_targets;
     // One value a factor.
     T *diagonal, *preconditioner, *residual, *step, *direction, *product, *temporary, *origin;
-    T *positive_mean, *negative_mean, *mean_gap;
+    T *positive_mean, *negative_mean, *mean_gap, *first_residual;
     // Set aside only for the methods that use them.
     T *matrix = nullptr, *work = nullptr;
 
@@ -33,9 +33,10 @@ struct Row {
         capacity = padded(entries) + SLACK;
         vectors = static_cast<const T**>(scratch.take(capacity, sizeof(T*)));
         for (T** list : {&weights, &targets, &scores, &amounts, &no_targets}) *list = take(capacity);
-        T* next = take(11 * width);
+        T* next = take(12 * width);
         for (T** vector : {&diagonal, &preconditioner, &residual, &step, &direction, &product,
-                           &temporary, &origin, &positive_mean, &negative_mean, &mean_gap}) {
+                           &temporary, &origin, &positive_mean, &negative_mean, &mean_gap,
+                           &first_residual}) {
             *vector = next;
             next += width;
         }

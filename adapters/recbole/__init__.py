@@ -1,0 +1,20 @@
+"""Importing this makes RIR, DPR, DiscreteRIR, RankALS and WRMF names that RecBole knows."""
+
+import importlib.util
+
+if importlib.util.find_spec("recbole") is None:
+    raise ImportError(
+        "RecBole is not installed. Install rir-plugin with its extra: pip install "
+        "'rir-plugin[recbole]', or in a checkout pip install -c constraints.txt '.[recbole]'"
+    )
+
+from . import compat
+
+compat.apply()
+
+from .models import DPR, RIR, WRMF, DiscreteRIR, RankALS
+from .registration import register
+
+__all__ = ["DPR", "RIR", "WRMF", "DiscreteRIR", "RankALS"]
+
+register([RIR, DPR, DiscreteRIR, RankALS, WRMF])

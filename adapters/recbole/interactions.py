@@ -1,0 +1,48 @@
+"""A RecBole data set as a matrix, without its padding row and column."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from rir_plugin.data.interactions import Interactions
+
+
+def training_interactions(config: Any, dataset: Any) -> Interactions:
+    table = dataset.inter_feat
+    users, items = (
+        np.asarray(table[field]) - 1 for field in (dataset.uid_field, dataset.iid_field)
+    )
+    values = _values(config["confidence_field"], table)
+    keep = (users >= 0) & (items >= 0)
+    if config["LABEL_FIELD"] in table.columns:  # `threshold` keeps the rows below it, labelled 0
+        keep &= np.asarray(table[config["LABEL_FIELD"]]) > 0
+    user_ids, item_ids = (
+        dataset.field2id_token[field][1:].astype(object)
+        for field in (dataset.uid_field, dataset.iid_field)
+    )
+    shape = (len(user_ids), len(item_ids))
+    return Interactions(
+        csr_matrix((values[keep], (users[keep], items[keep])), shape), user_ids, item_ids
+    )
+
+
+def _values(field: str | None, table: Any) -> np.ndarray:
+    if field is None:
+        return np.ones(len(table), np.float32)
+    if field not in table.columns:
+        raise ValueError(
+            f"confidence_field is {field!r}, but the interactions have only "
+            f"{', '.join(table.columns)}. It must be in load_col, and `threshold` removes its field"
+        )
+    values = np.asarray(table[field])
+    if (
+        values.dtype.kind != "f"
+        or values.ndim != 1
+        or not (np.isfinite(values) & (values >= 0)).all()
+    ):
+        raise ValueError(f"confidence_field {field!r} must be a float field with no value below 0")
+    if values.min() > 0:
+        return values
+    # RecBole's rescaling turns the lowest rating into 0. One step up gives 1 to 5 stars back.
+    return values + (values[values > 0].min() if values.any() else 1)

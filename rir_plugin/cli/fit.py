@@ -1,0 +1,62 @@
+"""Train a model on a file of interactions, and save it with its ids."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from . import options as shared
+from . import reading
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=reading.FILE_HELP)
+    add("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    add(
+        "--early-stopping",
+        type=shared.at_least(1),
+        nargs="?",
+        const=3,
+        metavar="PATIENCE",
+        help="find the best epoch on a validation part, giving up after this many worse ones "
+        "(default: 3); then fit all the data for that long",
+    )
+    add("--metric", default="ndcg@10", help="for early stopping (default: ndcg@10)")
+    add(
+        "--checkpoint",
+        type=Path,
+        metavar="FILE",
+        help="saved each epoch; the same command goes on from it, and removes it when done",
+    )
+    shared.add_model_options(parser)
+    reading.add_input_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from ..experiments.training import Training
+    from ..recommender import Recommender
+
+    config = shared.chosen_config(options)
+    if config.model == "popularity":
+        raise ValueError("popularity is a baseline for benchmarks, and can't be saved")
+    shared.check_outputs([options.output, options.checkpoint], [options.file, options.config])
+    found = reading.read(options.file, options)
+    training = Training(
+        config,
+        found.matrix,
+        options.early_stopping,
+        options.metric,
+        options.seed,
+        options.checkpoint,
+        show_progress=sys.stderr.isatty() or found.matrix.nnz > 1_000_000,
+    )
+    if training.resumed_at:
+        print(f"going on from epoch {training.resumed_at} in {options.checkpoint}", file=sys.stderr)
+    model = training.run()
+    Recommender._of(model, found).save(options.output)
+    if options.checkpoint:
+        options.checkpoint.unlink(missing_ok=True)
+    if training.scores:
+        best = max(training.scores)
+        print(f"best epoch: {training.best_epoch}, with validation {options.metric} {best:.4f}")
+    print(f"saved {options.output}: {config.model} on {found}")

@@ -1,0 +1,58 @@
+"""Search a model's settings on validation data, and write them as YAML for --config.
+
+Settings given with --set or --config stay as they are.
+"""
+
+import argparse
+import math
+from pathlib import Path
+
+from . import options as shared
+from . import reading
+
+_USUAL_TRIALS = 30
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=reading.FILE_HELP)
+    add("-o", "--output", metavar="YAML", help="default: standard output")
+    add(
+        "--trials",
+        type=shared.at_least(1),
+        metavar="N",
+        help=f"counting those in --study (default: {_USUAL_TRIALS}, or no limit with --seconds)",
+    )
+    add("--seconds", type=shared.at_least(1), metavar="S", help="start no trial after this long")
+    add("--metric", default="ndcg@10", help="what to maximise (default: ndcg@10)")
+    add("--validation-share", type=shared.share, default=0.1, metavar="SHARE", help="default: 0.1")
+    add("--study", type=Path, metavar="FILE", help="keep finished trials here, and go on from them")
+    shared.add_model_options(parser)
+    reading.add_input_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from ..experiments.tuning import tune
+    from ..experiments.validation import Validation
+
+    config = shared.chosen_config(options)
+    shared.check_outputs([options.output, options.study], [options.file])
+    matrix = reading.read(options.file, options).matrix
+    tuned = tune(
+        config,
+        Validation.split(matrix, options.metric, options.validation_share, options.seed),
+        options.trials or (math.inf if options.seconds else _USUAL_TRIALS),
+        options.seconds or math.inf,
+        options.seed,
+        options.study,
+        lambda done, best: shared.announce(f"trial {done}: best {options.metric} {best:.4f}"),
+    )
+    # These belong to a run, so that --threads and --seed still work beside the file.
+    params = {
+        k: v for k, v in tuned.config.params.items() if k not in ("num_threads", "random_state")
+    }
+    result = tuned.config._replace(params=params)
+    if options.output:
+        result.write(options.output)
+    print(f"# validation {options.metric} {tuned.score:.4f}, best of {tuned.trials} trials")
+    print(result.to_yaml(), end="")

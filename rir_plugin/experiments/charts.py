@@ -1,0 +1,75 @@
+"""Line and point charts as SVG text, so that a report needs no script and no library."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+
+Points = Sequence[tuple[float, float]]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+_LEFT, _RIGHT, _TOP, _BOTTOM, _WIDTH, _HEIGHT = 64, 560, 16, 320, 860, 372
+
+
+def _ticks(values: list[float], log: bool) -> list[float]:
+    """Round numbers that enclose the values."""
+    low, high = min(values), max(values)
+    if log:
+        powers = range(math.floor(math.log10(low)) - 1, math.ceil(math.log10(high)) + 2)
+        digits = (1,) if high / low > 300 else (1, 2, 5)
+        marks = [digit * 10.0**power for power in powers for digit in digits]
+    else:
+        rough = (high - low or abs(high) or 1) / 5
+        power = 10 ** math.floor(math.log10(rough))
+        step = power * next(digit for digit in (1, 2, 5, 10) if digit * power >= rough)
+        marks = [step * n for n in range(math.floor(low / step) - 1, math.ceil(high / step) + 2)]
+    first = max(place for place, mark in enumerate(marks) if mark <= low)
+    return marks[first : min(place for place, mark in enumerate(marks) if mark > high) + 1]
+
+
+def _scale(ticks: list[float], log: bool, start: float, end: float) -> Callable[[float], float]:
+    spread: Callable[[float], float] = math.log if log else float
+    low, high = spread(ticks[0]), spread(ticks[-1])
+    return lambda value: round(start + (spread(value) - low) / (high - low) * (end - start), 1)
+
+
+def chart(series: Mapping[str, Points], x_title: str, y_title: str, log_x: bool = True) -> str:
+    points = [point for line in series.values() for point in line]
+    x_ticks, y_ticks = _ticks([p[0] for p in points], log_x), _ticks([p[1] for p in points], False)
+    x_of, y_of = _scale(x_ticks, log_x, _LEFT, _RIGHT), _scale(y_ticks, False, _BOTTOM, _TOP)
+
+    def text(x: float, y: float, words: str, anchor: str = "middle", more: str = "") -> str:
+        return f'<text x="{x}" y="{y}" text-anchor="{anchor}"{more}>{escape(words)}</text>'
+
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} '
+        f'{max(_HEIGHT, 40 + 22 * len(series))}" font-family="sans-serif" font-size="12">',
+        f"<title>{escape(y_title)} against {escape(x_title)}</title>",
+        '<rect width="100%" height="100%" fill="white"/>',
+        text((_LEFT + _RIGHT) / 2, _BOTTOM + 40, x_title),
+        text(-(_TOP + _BOTTOM) / 2, 14, y_title, more=' transform="rotate(-90)"'),
+    ]
+    for tick in x_ticks:
+        parts.append(f'<path d="M{x_of(tick)} {_TOP}V{_BOTTOM}" stroke="#e4e4e4"/>')
+        parts.append(text(x_of(tick), _BOTTOM + 18, f"{tick:g}"))
+    for tick in y_ticks:
+        parts.append(f'<path d="M{_LEFT} {y_of(tick)}H{_RIGHT}" stroke="#e4e4e4"/>')
+        parts.append(text(_LEFT - 6, y_of(tick) + 4, f"{tick:g}", "end"))
+    styles = (
+        (colour, fill or colour) for fill in itertools.cycle(("", "white")) for colour in _COLOURS
+    )
+    for place, ((label, line), (colour, fill)) in enumerate(
+        zip(series.items(), styles, strict=False)
+    ):
+        spots, legend = [(x_of(x), y_of(y)) for x, y in line], (_RIGHT + 24, _TOP + 8 + 22 * place)
+        path = " ".join(f"{x},{y}" for x, y in spots)
+        parts.append(
+            f'<g stroke="{colour}" stroke-width="2" fill="{fill}"><title>{escape(label)}</title>'
+        )
+        parts.append(f'<polyline points="{path}" fill="none"/>')
+        radius = 5 if len(spots) == 1 else 2.5
+        parts += [f'<circle cx="{x}" cy="{y}" r="{radius}"/>' for x, y in spots]
+        parts.append(f'<circle cx="{legend[0]}" cy="{legend[1]}" r="5"/></g>')
+        parts.append(text(legend[0] + 12, legend[1] + 4, label, "start"))
+    return "\n".join([*parts, "</svg>\n"])
