@@ -52,6 +52,7 @@ def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
 def main() -> None:
     arguments = parser(__doc__, data=False)
     arguments.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES)[:3])
+    arguments.add_argument("--peer", action="store_true", help="also time implicit's default fit")
     options = arguments.parse_args()
     print_header("Users, items, interactions", "Fit (s)", "Peak (MB)", "implicit's ALS (s)")
     for name in options.shapes:
@@ -59,12 +60,15 @@ def main() -> None:
             path = Path(folder, "matrix.npz")
             in_new_process(generate, path, SHAPES[name])
             time, peak, needed = in_new_process(measure, path, RIR, options.threads, options.rounds)
-            peer = in_new_process(measure, path, AlternatingLeastSquares, options.threads, 1)[0]
+            peer = "not run"
+            if options.peer:
+                theirs = in_new_process(measure, path, AlternatingLeastSquares, options.threads, 1)[0]
+                peer = f"{theirs:.1f} ({theirs / time:.1f}x)"
         print_row(
             " x ".join(f"{size:,}" for size in SHAPES[name]),
             f"{time:.2f}",
             f"{peak:,.0f} ({peak / needed:.1f}x matrix and factors)",
-            f"{peer:.1f} ({peer / time:.1f}x)",
+            peer,
         )
 
 

@@ -36,7 +36,7 @@ def shortest(config: Config, mark: float, train: csr_matrix, test: csr_matrix) -
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--model", default="rir", help="ours, at its defaults")
-    arguments.add_argument("--peers", nargs="+", default=["als", "ials"])
+    arguments.add_argument("--peers", nargs="+", default=["als", "ials"], help="names, or YAML files from `rir tune`")
     arguments.add_argument("--share", type=float, default=0.99)
     arguments.add_argument("--trials", type=int, default=15)
     options = arguments.parse_args()
@@ -46,7 +46,10 @@ def main() -> None:
     for name, matrix in data_sets(options.data):
         train, test = random_split(matrix, random_state=0)
         for peer in options.peers:
-            tuned = tune(Config(peer, shared), Validation.split(train), options.trials).config
+            if peer.endswith(".yaml"):
+                tuned = Config.read(peer).with_defaults(shared)
+            else:
+                tuned = tune(Config(peer, shared), Validation.split(train), options.trials).config
             best = quality(tuned, train, test)
             mark = options.share * best
             theirs = shortest(tuned, mark, train, test) or tuned

@@ -53,6 +53,12 @@ def to_ids(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], Ids]:
     return places, ids.to_numpy(zero_copy_only=False)
 
 
+def count_lookalikes(ids: Ids) -> int:
+    """Ids that differ from another only in case, outer spaces or Unicode form. They stay apart."""
+    plain = pc.utf8_normalize(pa.array(ids, pa.large_string()), "NFKC")
+    return len(ids) - len(pc.utf8_lower(pc.utf8_trim_whitespace(plain)).unique())
+
+
 def _spelling(decimal: str) -> str:
     groups = "[" + ("," if decimal == "." else ".") + " '\u00a0\u202f]"
     whole, mark = rf"([1-9]\d{{0,2}}({groups}\d{{3}})+|\d+)", f"[{decimal}]"

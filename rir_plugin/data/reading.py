@@ -196,9 +196,7 @@ def _from_table(given: Any, options: _Options) -> Interactions:
     found = dict(zip(roles, run(convert, roles, thread_count()), strict=True))
     columns.clear()
     (users, user_ids), (items, item_ids) = found["user"], found["item"]
-    summary["ids_with_outer_spaces"] = sum(
-        name != name.strip() for ids in (user_ids, item_ids) for name in ids
-    )
+    summary["ids_that_look_like_another"] = sum(map(cells.count_lookalikes, (user_ids, item_ids)))
     values = found["value"] if "value" in found else np.ones(count)
     result = merged(users, items, values, found.get("time"), (user_ids, item_ids))
     return replace(result, summary=summary | result.summary)

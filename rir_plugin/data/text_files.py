@@ -86,7 +86,8 @@ class TextTable:
         body = [cells for line, cells in found if line > first[0] and len(cells) == len(first[1])]
         if header is None:
             header = named_columns(first[1], wanted) > 0 or _heads_numbers(first[1], body)
-        padded = all(c.startswith(" ") for cells in (first[1], *body) for c in cells[1:] if c)
+        rows_seen = [first[1]] if header else [first[1], *body]
+        padded = all(c.startswith(" ") for cells in rows_seen for c in cells[1:] if c)
         return cls(path, encoding, separator, first[0], first[1], header, padded)
 
     def read(self, places: list[int]) -> list[pa.ChunkedArray]:

@@ -9,9 +9,6 @@ from ..data.rows import Rows
 from .objective import Negatives, Objective, Users
 from .settings import RIRSettings
 
-# "auto" in the units of `Problem.units`, as chosen on validation data (docs/method.md).
-_AUTO = {"square": (0.7, 0.37), "logit": (0.08, 0.12)}
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -43,7 +40,7 @@ class Problem:
             share * unit if given == "auto" else float(given)
             for given, share, unit in zip(
                 (settings.rir_weight, settings.regularization),
-                _AUTO[settings.loss],
+                problem._auto_shares(),
                 problem.units(),
                 strict=True,
             )
@@ -53,6 +50,18 @@ class Problem:
             user_regularization=regularization,
             item_regularization=regularization,
         )
+
+    def _auto_shares(self) -> tuple[float, float]:
+        """What "auto" is in `units`, as chosen on validation data (docs/method.md)."""
+        interactions = float(self.item_counts.sum())
+        if self.objective.loss == "square" or not interactions:
+            return 0.7, 0.37
+        # The chance that a user has the item of a random interaction. Where it is high, sampled
+        # negatives are often items that the user would like, and more of both penalties helps.
+        users = np.count_nonzero(self.users.rows.counts)
+        overlap = float(np.sum(self.item_counts.astype(np.float64) ** 2)) / interactions / users
+        short_histories = max(1.0, 20 * users / interactions)
+        return 2 * overlap**0.8 * short_histories, 0.3 * overlap**0.25 * short_histories**0.5
 
     def changed(self, **strengths: float) -> "Problem":
         """With other strengths; the weights of single interactions and items stay."""
