@@ -62,7 +62,9 @@ def main() -> None:
             time, peak, needed = in_new_process(measure, path, RIR, options.threads, options.rounds)
             peer = "not run"
             if options.peer:
-                theirs = in_new_process(measure, path, AlternatingLeastSquares, options.threads, 1)[0]
+                theirs = in_new_process(measure, path, AlternatingLeastSquares, options.threads, 1)[
+                    0
+                ]
                 peer = f"{theirs:.1f} ({theirs / time:.1f}x)"
         print_row(
             " x ".join(f"{size:,}" for size in SHAPES[name]),

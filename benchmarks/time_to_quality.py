@@ -36,7 +36,9 @@ def shortest(config: Config, mark: float, train: csr_matrix, test: csr_matrix) -
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--model", default="rir", help="ours, at its defaults")
-    arguments.add_argument("--peers", nargs="+", default=["als", "ials"], help="names, or YAML files from `rir tune`")
+    arguments.add_argument(
+        "--peers", nargs="+", default=["als", "ials"], help="names, or YAML files from `rir tune`"
+    )
     arguments.add_argument("--share", type=float, default=0.99)
     arguments.add_argument("--trials", type=int, default=15)
     options = arguments.parse_args()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 from scipy.sparse import csr_matrix
@@ -32,3 +33,11 @@ def clustered():
     same_group = np.arange(120)[:, None] % 3 == np.arange(90) % 3
     chosen = generator.random((120, 90)) < np.where(same_group, 0.45, 0.02)
     return csr_matrix(chosen * generator.integers(1, 20, (120, 90)), dtype=np.float32)
+
+
+@pytest.fixture
+def plays(clustered):
+    """`clustered` as a log. User 007 and item i7 are row and column 7."""
+    entries = clustered.tocoo()
+    users, items = [f"{row:03}" for row in entries.row], [f"i{col}" for col in entries.col]
+    return pd.DataFrame({"user": users, "item": items, "plays": entries.data, "time": entries.col})

@@ -4,8 +4,8 @@ import importlib.util
 
 if importlib.util.find_spec("recbole") is None:
     raise ImportError(
-        "RecBole is not installed. Install rir-plugin with its extra: pip install "
-        "'rir-plugin[recbole]', or in a checkout pip install -c constraints.txt '.[recbole]'"
+        "RecBole is not installed. It comes with the extra rir-plugin[recbole]: in a checkout, "
+        "run pip install -c constraints.txt '.[recbole]'"
     )
 
 from . import compat

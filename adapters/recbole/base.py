@@ -21,6 +21,7 @@ class HeldModel(GeneralRecommender):
 
     input_type = InputType.POINTWISE
     keys: ClassVar[dict[str, tuple[Any, Rule]]]  # each config key's default and rule
+    masked: Any = None  # while the trainer scores a batch: the rows and items that it will hide
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import torch
 from implicit.cpu import _als
 from implicit.cpu.als import AlternatingLeastSquares
 from rir_plugin.adapters.implicit import codes, rir
+from scipy.sparse import csr_matrix
 
 from rir_plugin.data.rows import checked_rows
 from rir_plugin.kernels.threads import single_threaded_blas
@@ -116,7 +117,11 @@ class CodesModel(SolverModel):
     def _sink_all_but_shortlist(self, scores: torch.Tensor, users: np.ndarray) -> None:
         held, users = self.held(), np.maximum(users, 0)
         count = min(held.rerank, self.n_items - 1)
-        shortlist = held.recommend(users, self.interactions.matrix[users], N=count)[0]
+        seen = self.interactions.matrix[users]
+        if self.masked is not None:  # in the test, validation items must not take places either
+            rows, items = (np.asarray(places) for places in self.masked)
+            seen = csr_matrix((np.ones(len(rows)), (rows, items - 1)), seen.shape)
+        shortlist = held.recommend(users, seen, N=count)[0]
         drop = (scores.amax(1, keepdim=True) - scores.amin(1, keepdim=True) + 1).expand_as(scores)
         scores -= drop.scatter(1, torch.from_numpy(shortlist + 1).to(self.device, torch.long), 0)
 

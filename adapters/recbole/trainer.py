@@ -23,6 +23,13 @@ class SolverTrainer(Trainer):
     def _train_epoch(self, *arguments: Any, **options: Any) -> float:
         return self.model.train_epoch()
 
+    def _full_sort_batch_eval(self, batch: Any) -> Any:
+        self.model.masked = batch[1]
+        try:
+            return super()._full_sort_batch_eval(batch)
+        finally:
+            self.model.masked = None
+
     def _valid_epoch(self, valid_data: Any, show_progress: bool = False) -> tuple[float, Any]:
         score, result = super()._valid_epoch(valid_data, show_progress)
         # RecBole takes an equal score for progress, so a converged model would never stop.

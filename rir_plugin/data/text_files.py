@@ -81,7 +81,9 @@ class TextTable:
         first = next((row for row in found if len(row[1]) == width), found[0])
         if named and header is not False:
             first = named[0]
-        elif any(_NUMBER.fullmatch(cells[1]) for _, cells in found[: found.index(first)]):
+        elif any(
+            _NUMBER.fullmatch(c) for _, cells in found[: found.index(first)] for c in cells[1:]
+        ):
             first = found[0]  # a row of another width is a fault to report, and no title
         body = [cells for line, cells in found if line > first[0] and len(cells) == len(first[1])]
         if header is None:

@@ -12,7 +12,7 @@ from ..adapters.implicit.codes import DPR, DiscreteRIR
 from ..adapters.implicit.rir import RIR
 from ..data.rows import Rows
 from ..solvers.code_start import discrete_rir_problem, dpr_problem
-from ..solvers.declaration import Range, Settings, from_values
+from ..solvers.declaration import Range, Settings, from_values, number, whole
 from ..solvers.problem import Problem
 from .popularity import Popularity
 
@@ -36,9 +36,14 @@ class Family:
         params = self.fixed | params
         if issubclass(self.kind, Settings):
             return from_values(self.kind, params)
-        for name in params:
+        for name, value in params.items():
             if not self.takes(name):
                 raise ValueError(f"{self.label} has no setting {name!r}")
+            # implicit checks none of its own.
+            if name in ("factors", "iterations"):
+                whole(1).check(name, value)
+            elif name in self.ranges:
+                number(0, 1e15).check(name, value)
         return self.kind(**params)
 
     def tuning_ranges(self) -> dict[str, Range]:
