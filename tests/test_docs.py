@@ -1,0 +1,60 @@
+"""The examples in the docs run, and the page of settings says what the code declares."""
+
+import dataclasses
+import importlib.util
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from rir_plugin import DPR, RIR, DiscreteRIR
+from rir_plugin.cli import main
+from rir_plugin.solvers.declaration import plain_values
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
+PAGES = [
+    p
+    for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if EXAMPLE.search(p.read_text("utf-8"))
+]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, plays, tmp_path, monkeypatch):
+    if page.name == "recbole.md" and importlib.util.find_spec("recbole") is None:
+        pytest.skip("the extra [recbole] is not installed")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["example"])
+    plays.to_csv("plays.csv", index=False)
+    for language, code in EXAMPLE.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(code, {})
+        else:
+            assert [main(shlex.split(line)[1:]) for line in code.splitlines()] == [0] * code.count(
+                "\n"
+            )
+
+
+def settings_table(kind):
+    defaults = plain_values(kind())
+    rows = [
+        f"| `{f.name}` | `{defaults[f.name]!r}` | {f.metadata['rule'].expected} "
+        f"| {f.metadata['meaning']} |"
+        for f in dataclasses.fields(kind)
+    ]
+    head = [
+        f"## {kind.__name__}",
+        "",
+        "| Setting | Default | Allowed | Meaning |",
+        "|---|---|---|---|",
+    ]
+    return "\n".join([*head, *rows, ""]).replace("`'", '`"').replace("'`", '"`')
+
+
+@pytest.mark.parametrize("kind", [RIR, DPR, DiscreteRIR])
+def test_the_settings_page_is_current(kind):
+    assert settings_table(kind) in (ROOT / "docs" / "settings.md").read_text("utf-8")
