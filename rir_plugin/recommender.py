@@ -218,7 +218,12 @@ class Recommender:
 
 def _texts(ids: Any) -> Ids:
     many = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
-    return np.array([str(name) for name in (ids if many else [ids])], object)
+    return np.array([_text(name) for name in (ids if many else [ids])], object)
+
+
+def _text(name: Any) -> str:
+    """As the reader spells it: a column of whole numbers often arrives as floats."""
+    return str(int(name) if isinstance(name, float | np.floating) and name % 1 == 0 else name)
 
 
 def _as_interactions(given: Any, options: dict[str, Any]) -> Interactions:

@@ -160,6 +160,10 @@ def test_the_report_is_one_page_in_which_names_stay_text(rir):
         ("fit plays.csv -o m --encoding klingon", "klingon"),
         ("fit plays.csv -o m --model als --set alpha=high", "alpha"),
         ("evaluate model", "give --test"),
+        ("recommend model --all -o all.feather", "the formats are"),
+        ("fit plays.csv -o m --model bpr --set learning_rate=1000", "NaN"),
+        ("fit plays.csv -o m --model als --set dtype=foo", "dtype must be"),
+        ("evaluate plays.csv --test-share 0.001", "the test part is empty"),
         ("inspect .", "a folder"),
     ],
 )

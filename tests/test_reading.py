@@ -55,6 +55,8 @@ SAVED_AS = {
     ),
     "capitals": "Customer ID,Product-ID,QTY\n" + BODY,
     "no header": BODY,
+    "names for ids": "username,title,plays\n" + BODY,
+    "joined Excel files": CLEAN.replace("\n42", f"\n\ufeff{HEADER}\n42"),
     "title": "Plays, by user, in March\n\n" + CLEAN,
     "title and no header": "March\n" + BODY,
     "empty rows": CLEAN.replace("\n42", "\n\n,,\n  \n42") + "\n\n",
@@ -124,7 +126,12 @@ def test_a_matrix_keeps_its_shape_and_numbers_its_ids(tmp_path):
         (CLEAN.replace(",4", ",inf"), "line 5, column plays has 'inf'"),
         (CLEAN.replace('"', ""), "line 2 has 4 columns, not 3"),
         (BODY.replace('"', ""), "line 1|line 2"),
-        ('user,item\na,"b\nc,d\ne,f\n', "line 2 opens a quote"),
+        ('user,item\na,"b\nc,d', "line 2 has a quote that is left open"),
+        ('Title\nuser,item,note\na,b,"oops\nc,d,e\nf,g,h\n', "line 3 has a quote"),
+        ("1,034545104X,5\n2,11,3\n3,12,1\n", "line 1 may be a header.*--no-header"),
+        ("0,1\nann,pen\nbob,ink\n", "line 1 may be a header"),
+        ("1,\n2,11\n3,12\n", "line 1, column 2 is empty"),
+        ("a,x\nb,y,1\nc,z,1\nd,z,1\n", "line 2 has 3 columns, not 2"),
         ("who,what,amount\n" + BODY, "columns are 1 'who', 2 'what', 3 'amount'.*--user-column"),
         ("user,item,rating,plays\na,b,1,2\n", "more than one column could be the value"),
         ("1,2,3,4,5\n", "no header.*--user-column"),
@@ -136,6 +143,17 @@ def test_a_matrix_keeps_its_shape_and_numbers_its_ids(tmp_path):
 def test_a_fault_or_an_ambiguity_is_named(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+def test_quotes_in_a_tab_file_that_does_not_quote_are_part_of_the_ids(read):
+    titles = ['"Weird', "plain", '12" mix', '"Heroes" (live)']
+    found = read("user\titem\n" + "".join(f"u\t{title}\n" for title in titles))
+    assert found.item_ids.tolist() == sorted(titles)
+
+
+def test_rows_that_resemble_a_header_or_swapped_columns_lose_nothing(read):
+    assert read("ann,pen,1e-3\nbob,ink,2\ncustomer,book,1\n").matrix.nnz == 3
+    assert pairs(read("1,2,5\n", user_column=2, item_column=1)) == {("2", "1"): 5}
 
 
 def test_options_settle_what_is_ambiguous(read):

@@ -68,10 +68,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print(f"{options.command}: interrupted", file=sys.stderr)
         return 130
-    except (ValueError, LookupError, OSError, ImportError, MemoryError) as error:
+    except Exception as error:
+        if not _is_the_users(error):
+            raise
         print(f"{options.command}: {_one_line(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _is_the_users(error: Exception) -> bool:
+    """Anything else is a fault of ours, and its traceback is what a report needs."""
+    from implicit.recommender_base import ModelFitError
+
+    kinds = (ValueError, LookupError, OSError, ImportError, MemoryError, ModelFitError)
+    return isinstance(error, kinds)
 
 
 def _one_line(error: Exception) -> str:

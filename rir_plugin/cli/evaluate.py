@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
 def _of_trained(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry, Protocol, run_benchmark
 
-    entry = Entry(shared.chosen_config(options))
+    entry = Entry(shared.chosen_config(options), "as given")
     splits = reading.splits_of(options, reading.read(options.file, options))
     protocol = Protocol(options.cutoffs, options.auc, seed=options.seed)
     run_benchmark([entry], splits, protocol, shared.announce)

@@ -115,11 +115,12 @@ def add_query_options(parser: argparse.ArgumentParser, counted: bool = True) -> 
 
 
 def load_recommender(options: argparse.Namespace) -> "Recommender":
+    from ..kernels.threads import thread_count
     from ..recommender import Recommender
 
     check_outputs([options.output], [options.model])
     recommender = Recommender.load(options.model)
-    recommender.model.num_threads = options.threads
+    recommender.model.num_threads = thread_count(options.threads)
     return recommender
 
 

@@ -21,14 +21,20 @@ def _plain(name: str) -> str:
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().lower())
 
 
-def role_of(name: str) -> str | None:
+def role_of(name: str, suffix: str = "id") -> str | None:
     plain = _plain(name)
+    if suffix == "name" and plain == "title":
+        return "item"
     for role, usual in _USUAL_NAMES.items():
-        if (plain.removesuffix("id") if role in ("user", "item") else None) in usual.split():
-            return role
-        if plain in usual.split():
+        stem = plain.removesuffix(suffix) if role in ("user", "item") else plain
+        if {plain, stem} & set(usual.split()):
             return role
     return None
+
+
+def list_columns(names: Sequence[str], has_header: bool) -> str:
+    listed = ", ".join(f"{place + 1} {name!r}" for place, name in enumerate(names))
+    return f"the columns are {listed}" if has_header else f"there is no header; row one is {listed}"
 
 
 def _by_name(given: str | int | None) -> bool:
@@ -38,17 +44,16 @@ def _by_name(given: str | int | None) -> bool:
 def named_columns(cells: Sequence[str], wanted: Wanted) -> int:
     """How many of these cells are a usual column name, or one that was asked for."""
     asked = {_plain(str(given)) for given in wanted.values() if _by_name(given)}
-    return sum(role_of(cell) is not None or _plain(cell) in asked for cell in cells)
+    return sum(
+        bool(role_of(cell) or role_of(cell, "name")) or _plain(cell) in asked for cell in cells
+    )
 
 
 def choose_columns(
     names: Sequence[str], has_header: bool, wanted: Wanted, with_times: bool
 ) -> dict[str, int]:
     """Each role's place among `names`. The value and the time may be missing."""
-    listed = ", ".join(f"{place + 1} {name!r}" for place, name in enumerate(names))
-    listed = (
-        f"the columns are {listed}" if has_header else f"there is no header; row one is {listed}"
-    )
+    listed = list_columns(names, has_header)
     chosen = {
         role: _find(str(given), names if has_header else [""] * len(names), role, listed)
         for role, given in wanted.items()
@@ -57,13 +62,17 @@ def choose_columns(
     if len(set(chosen.values())) < len(chosen):
         raise ValueError(f"one column is given two roles; {listed}")
     # Without a header, the usual order holds only while nothing given contradicts it.
-    by_position = len(names) <= 4 and all(ROLES[place] == role for role, place in chosen.items())
+    by_position = len(names) <= 4 and all(
+        role in (ROLES[:2] if place < 2 else [ROLES[place]]) for role, place in chosen.items()
+    )
 
     for position, role in enumerate(ROLES):
         if wanted.get(role) is not None:
             continue
         if has_header:
             found = [p for p, name in enumerate(names) if role_of(name) == role]
+            # A column of names serves where there is none of ids.
+            found = found or [p for p, name in enumerate(names) if role_of(name, "name") == role]
         else:
             found = [position] if by_position and position < len(names) else []
         found = [place for place in found if place not in chosen.values()]

@@ -146,11 +146,12 @@ def _open(source: Any, options: _Options) -> _Source:
         return _Source(names, lambda places: file.read([names[p] for p in places]).columns)
     encoding = codecs.lookup(options.encoding or "utf-8").name
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
-    text = TextTable.find(path, encoding, options.separator, options.header, options.wanted)
+    text = TextTable(path, encoding, options.separator, options.header, options.wanted)
     return _Source([name.strip() for name in text.first_row], text.read, text)
 
 
 def _from_series(series: pd.Series) -> pa.ChunkedArray:
+    series = series.infer_objects()
     if series.dtype == object:  # it can mix numbers with text
         series = series.astype("string")
     return pa.chunked_array(pa.table({"column": pa.array(series, from_pandas=True)})["column"])
@@ -208,6 +209,9 @@ def _empty_rows(columns: dict[str, pa.ChunkedArray]) -> np.ndarray:
 
 
 def _header_rows(columns: dict[str, pa.ChunkedArray], labels: dict[str, Any]) -> np.ndarray:
-    """Files that were joined end to end repeat their header."""
-    same = [pc.equal(column, str(labels[role])).to_numpy() for role, column in columns.items()]
+    """Files that were joined end to end repeat their header, and Excel's byte order mark."""
+    same = [
+        pc.is_in(column, pa.array([f"{mark}{labels[role]}" for mark in ("", "\ufeff")])).to_numpy()
+        for role, column in columns.items()
+    ]
     return np.logical_and.reduce(same) & isinstance(labels["user"], str)

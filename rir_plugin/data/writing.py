@@ -22,10 +22,11 @@ def write_frames(
         _write_csv(frames, sys.stdout, spreadsheet, ",")
         return
     name = Path(path).name.lower()
-    if name.endswith((".xlsx", ".xls", ".json", ".npz", ".npy")):
+    is_text = Path(name.removesuffix(".gz")).suffix in ("", ".csv", ".tsv", ".txt")
+    if not is_text and not name.endswith((".parquet", ".pq")):
         raise ValueError(f"can't write {path}: the formats are .csv, .tsv, .csv.gz and .parquet")
     with replacing(path) as draft:
-        if name.endswith((".parquet", ".pq")):
+        if not is_text:
             _write_parquet(frames, draft)
             return
         opener: Any = gzip.open if name.endswith(".gz") else open

@@ -68,6 +68,10 @@ def run_benchmark(
     """Fills in each entry's runs. Tuning sees only the training part of the first split."""
     for number, make_split in enumerate(splits):
         train, test = (part.astype(np.float32) for part in make_split())
+        if not test.nnz:
+            raise ValueError(
+                "the test part is empty; with few items a user, try --split leave-one-out"
+            )
         for entry in entries:
             if entry.trials and not number:
                 announce(f"tuning {family(entry.config.model).label}")

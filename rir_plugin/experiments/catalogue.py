@@ -12,11 +12,18 @@ from ..adapters.implicit.codes import DPR, DiscreteRIR
 from ..adapters.implicit.rir import RIR
 from ..data.rows import Rows
 from ..solvers.code_start import discrete_rir_problem, dpr_problem
-from ..solvers.declaration import Range, Settings, from_values, number, whole
+from ..solvers.declaration import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from ..solvers.problem import Problem
 from .popularity import Popularity
 
 Params = dict[str, Any]
+_PEER_RULES = {
+    "factors": whole(1, 65_536),
+    "iterations": whole(1),
+    "dtype": FLOAT_TYPE,
+    "num_threads": whole(0, 1024),
+    "random_state": SEED,
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +47,8 @@ class Family:
             if not self.takes(name):
                 raise ValueError(f"{self.label} has no setting {name!r}")
             # implicit checks none of its own.
-            if name in ("factors", "iterations"):
-                whole(1).check(name, value)
+            if name in _PEER_RULES:
+                _PEER_RULES[name].check(name, value)
             elif name in self.ranges:
                 number(0, 1e15).check(name, value)
         return self.kind(**params)
