@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+# cython-lint runs pycodestyle by name.
+export PATH := $(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plugin/kernels/simd/*.h)
 KERNEL_TESTS := solvers logit discrete hamming float_search bad_input contract
