@@ -33,7 +33,7 @@ def generate(path: Path, shape: tuple[int, int, int]) -> None:
     save_npz(path, power_law_matrix(*shape), compressed=False)
 
 
-def measure(path: Path, kind: type, threads: int, rounds: int) -> tuple[float, float, float]:
+def measure(path: Path, kind: Any, threads: int, rounds: int) -> tuple[float, float, float]:
     """Seconds, the rise in peak memory from loading on, and the size of matrix plus factors."""
     threadpool_limits(1, "blas")
     before = peak_megabytes()
@@ -52,7 +52,7 @@ def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
 def main() -> None:
     arguments = parser(__doc__, data=False)
     arguments.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES)[:3])
-    arguments.add_argument("--peer", action="store_true", help="also time implicit's default fit")
+    arguments.add_argument("--peer-epochs", type=int, help="also time implicit's ALS, for so many")
     options = arguments.parse_args()
     print_header("Users, items, interactions", "Fit (s)", "Peak (MB)", "implicit's ALS (s)")
     for name in options.shapes:
@@ -61,10 +61,9 @@ def main() -> None:
             in_new_process(generate, path, SHAPES[name])
             time, peak, needed = in_new_process(measure, path, RIR, options.threads, options.rounds)
             peer = "not run"
-            if options.peer:
-                theirs = in_new_process(measure, path, AlternatingLeastSquares, options.threads, 1)[
-                    0
-                ]
+            if options.peer_epochs:
+                als = partial(AlternatingLeastSquares, iterations=options.peer_epochs)
+                theirs = in_new_process(measure, path, als, options.threads, 1)[0]
                 peer = f"{theirs:.1f} ({theirs / time:.1f}x)"
         print_row(
             " x ".join(f"{size:,}" for size in SHAPES[name]),
