@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from rir_plugin import evaluate
 from rir_plugin.experiments.catalogue import family
 from rir_plugin.experiments.config import Config
-from rir_plugin.experiments.factors import quick_to_score
+from rir_plugin.models.factors import quick_to_score
 
 
 def measure(config: Config, train: csr_matrix, test: csr_matrix, threads: int) -> list[object]:

@@ -10,8 +10,8 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin import cli
 from rir_plugin.experiments.catalogue import FAMILIES, Family
-from rir_plugin.experiments.factors import FactorModel
-from rir_plugin.solvers.declaration import Range
+from rir_plugin.models.factors import FactorModel
+from rir_plugin.validation import Range
 
 
 @dataclass

@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR
 from rir_plugin.data.rows import checked_rows
+from rir_plugin.models.trainer import Trainer
 
 
 def measure(matrix: csr_matrix, threads: int, rounds: int) -> dict[str, float]:
@@ -33,7 +34,7 @@ def measure(matrix: csr_matrix, threads: int, rounds: int) -> dict[str, float]:
     train = data_preparation(config, create_dataset(config))[0]
     model = config.model_class(config, train._dataset)
     trainer = get_trainer(config["MODEL_TYPE"], "RIR")(config, model)
-    bare = RIR(num_threads=threads)._start_fit(checked_rows(model.interactions.matrix, "train"))
+    bare = Trainer(RIR(num_threads=threads), checked_rows(model.interactions.matrix, "train"))
     timers = {
         "bare": lambda: seconds(bare.epoch),
         "adapter": lambda: seconds(lambda: trainer._train_epoch(train, 0)),

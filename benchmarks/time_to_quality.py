@@ -20,7 +20,7 @@ from rir_plugin.experiments.catalogue import FAMILIES
 from rir_plugin.experiments.charts import chart
 from rir_plugin.experiments.config import Config
 from rir_plugin.experiments.tuning import tune
-from rir_plugin.experiments.validation import Validation
+from rir_plugin.training.validation import Validation
 
 MOST_EPOCHS = 32  # for a peer, twice what `rir tune` allows
 PLOTTED_EPOCHS = (2, 3, 4, 6, 8, 12)

@@ -5,39 +5,52 @@ starts without NumPy.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from .moved import MovedModules
+
 if TYPE_CHECKING:
-    from .adapters.implicit.codes import DPR, DiscreteRIR
-    from .adapters.implicit.rir import RIR
-    from .data.reading import read_interactions
+    from .data.events import Events
+    from .data.interactions import Interactions
     from .data.splits import leave_one_out_split, random_split
-    from .experiments.metrics import evaluate
+    from .io.reading import read_events, read_interactions
+    from .metrics.ranking import evaluate
+    from .models.codes import DPR, DiscreteRIR
+    from .models.rir import RIR
     from .recommender import Recommender
     from .search.hamming import HammingIndex
 
 _HOMES = {
-    "DPR": ".adapters.implicit.codes",
-    "DiscreteRIR": ".adapters.implicit.codes",
+    "DPR": ".models.codes",
+    "DiscreteRIR": ".models.codes",
+    "Events": ".data.events",
     "HammingIndex": ".search.hamming",
-    "RIR": ".adapters.implicit.rir",
+    "Interactions": ".data.interactions",
+    "RIR": ".models.rir",
     "Recommender": ".recommender",
-    "read_interactions": ".data.reading",
-    "evaluate": ".experiments.metrics",
+    "evaluate": ".metrics.ranking",
     "leave_one_out_split": ".data.splits",
     "random_split": ".data.splits",
+    "read_events": ".io.reading",
+    "read_interactions": ".io.reading",
 }
 __all__ = [
     "DPR",
     "RIR",
     "DiscreteRIR",
+    "Events",
     "HammingIndex",
+    "Interactions",
     "Recommender",
     "evaluate",
     "leave_one_out_split",
     "random_split",
+    "read_events",
     "read_interactions",
 ]
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -2,19 +2,16 @@
 
 import dataclasses
 import importlib.util
-import re
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 
 from rir_plugin import DPR, RIR, DiscreteRIR
 from rir_plugin.cli import main
-from rir_plugin.solvers.declaration import plain_values
+from rir_plugin.validation import plain_values
+from support.paths import EXAMPLE, ROOT
 
-ROOT = Path(__file__).parents[1]
-EXAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
 PAGES = [
     p
     for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -1,1 +1,1 @@
-"""Models with the interface of the `implicit` library."""
+"""What only implicit needs: its ALS and BPR in our model files."""

@@ -1,17 +1,21 @@
 """A RecBole model that holds an implicit-style one."""
 
 import io
+import textwrap
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
-from rir_plugin.adapters.implicit.files import from_archive, to_archive
 
-from rir_plugin.data.archive import Archive
+from rir_plugin.io.archive import Archive
+from rir_plugin.kernels.threads import single_threaded_blas
+from rir_plugin.models.factors import quick_to_score
+from rir_plugin.persistence.registry import from_archive, to_archive
 from rir_plugin.recommender import Recommender
-from rir_plugin.solvers.declaration import Rule, one_of
+from rir_plugin.validation import Rule, describe, one_of
 
 from .interactions import training_interactions
 
@@ -21,15 +25,31 @@ class HeldModel(GeneralRecommender):
 
     input_type = InputType.POINTWISE
     keys: ClassVar[dict[str, tuple[Any, Rule]]]  # each config key's default and rule
+    meanings: ClassVar[dict[str, str]]
     masked: Any = None  # while the trainer scores a batch: the rows and items that it will hide
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
-        # RecBole has its own seed.
+        """The model's config keys, but for RecBole's own `seed`.
+
+        Returns:
+            Each key's default.
+        """
         return {key: default for key, (default, _) in cls.keys.items() if key != "seed"}
 
     @classmethod
     def checked(cls, config: Any) -> dict[str, Any]:
+        """Checks a configuration without building the model.
+
+        Args:
+            config: RecBole's Config.
+
+        Returns:
+            The value of each of the model's keys.
+
+        Raises:
+            ValueError: If one is not valid.
+        """
         values = {key: rule.check(key, config[key]) for key, (_, rule) in cls.keys.items()}
         if "confidence" in values:
             weighted = values.pop("confidence_field") is not None
@@ -45,43 +65,104 @@ class HeldModel(GeneralRecommender):
         self._embeddings: tuple[torch.Tensor, torch.Tensor] | None = None
 
     def train_epoch(self) -> float:
+        """Runs one epoch of the solver.
+
+        Returns:
+            The loss.
+        """
         self._embeddings = None
         return self.advance()
 
     def to_recommender(self) -> Recommender:
-        """A copy that works without RecBole, on the original ids; `.model` is implicit-style."""
+        """Takes the trained model out of RecBole.
+
+        Returns:
+            A copy on the data set's own ids, which counts the training part as seen.
+
+        Raises:
+            ValueError: If no epoch has run.
+        """
         if not self.is_trained:
             raise ValueError("the model is not trained yet")
         copy = from_archive(Archive.read(io.BytesIO(self._saved())))
-        return Recommender._of(copy, self.interactions)
+        return Recommender.from_fitted(copy, self.interactions)
 
     def predict(self, interaction: Any) -> torch.Tensor:
-        users, items = self.embeddings()
-        return (users[interaction[self.USER_ID]] * items[interaction[self.ITEM_ID]]).sum(dim=1)
+        """Scores pairs.
+
+        Args:
+            interaction: RecBole's batch, with a user and an item in each row.
+
+        Returns:
+            A score for each row.
+        """
+        users, items = (self._rows(interaction[field]) for field in (self.USER_ID, self.ITEM_ID))
+        scores = self._scores(np.maximum(users, 0), np.maximum(items, 0)[:, None])[:, 0]
+        return self._tensor(scores * ((users >= 0) & (items >= 0)))
 
     def full_sort_predict(self, interaction: Any) -> torch.Tensor:
-        users, items = self.embeddings()
-        return (users[interaction[self.USER_ID]] @ items.T).view(-1)
+        """Scores every item.
+
+        Args:
+            interaction: RecBole's batch of users.
+
+        Returns:
+            Each user's scores in turn, the padding item's 0 first.
+        """
+        users = self._rows(interaction[self.USER_ID])
+        scores = np.zeros((len(users), self.n_items), np.float32)
+        scores[:, 1:] = self._scores(np.maximum(users, 0), None)
+        scores[users < 0] = 0
+        return self._tensor(scores.ravel())
+
+    def _scores(self, users: NDArray, items: NDArray | None) -> NDArray:
+        """As the held model's `score`. Before training, when FLOPs are counted, they are zeros."""
+        if not self.is_trained:
+            return np.zeros((len(users), self.n_items - 1) if items is None else items.shape)
+        with single_threaded_blas():  # its threads would spin beside torch's
+            return quick_to_score(self.held()).score(users, items)
+
+    @staticmethod
+    def _rows(ids: torch.Tensor) -> NDArray:
+        """-1 for the padding."""
+        return ids.cpu().numpy() - 1
+
+    def _tensor(self, array: NDArray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.device, torch.float32)
 
     def embeddings(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """By RecBole's ids. Zeros for the padding, and before training, when FLOPs are counted."""
+        """The factors, by RecBole's ids.
+
+        Returns:
+            The users' and the items'. They are zeros for the padding, and before training.
+        """
         if self._embeddings is None:
             factors = [np.zeros((count, 1)) for count in self.interactions.matrix.shape]
             if self.is_trained:
                 factors = [self.held().user_factors, self.held().item_factors]
-            users, items = (
-                torch.from_numpy(np.pad(f, ((1, 0), (0, 0)))).to(self.device, torch.float32)
-                for f in factors
-            )
+            users, items = (self._tensor(np.pad(f, ((1, 0), (0, 0)))) for f in factors)
             self._embeddings = users, items
         return self._embeddings
 
     # The state dict holds our own model file, so old checkpoints open as old files do.
 
     def get_extra_state(self) -> torch.Tensor:
+        """For torch's `state_dict`.
+
+        Returns:
+            The bytes of a model file.
+        """
         return torch.frombuffer(bytearray(self._saved()), dtype=torch.uint8)
 
     def set_extra_state(self, state: torch.Tensor) -> None:
+        """For torch's `load_state_dict`.
+
+        Args:
+            state: From `get_extra_state`.
+
+        Raises:
+            ValueError: If it is of another model or data set.
+        """
         archive = Archive.read(io.BytesIO(state.cpu().numpy().tobytes()))
         held = from_archive(archive)
         if held.user_factors is not None:
@@ -99,25 +180,62 @@ class HeldModel(GeneralRecommender):
 
     @property
     def is_trained(self) -> bool:
+        """Whether an epoch has run."""
         return self.progress() is not None
 
     def held(self) -> Any:
-        """The implicit-style model, up to date."""
+        """The model on matrices, whose row 0 is RecBole's id 1.
+
+        Returns:
+            It, up to date with the last epoch.
+        """
         return self._held
 
     def build(self) -> Any:
+        """Makes the model to hold.
+
+        Returns:
+            An untrained one.
+        """
         raise NotImplementedError
 
     def advance(self) -> float:
-        """Trains one epoch and returns the loss."""
+        """Trains the held model for one epoch.
+
+        Returns:
+            The loss.
+        """
         raise NotImplementedError
 
     def progress(self) -> dict[str, Any] | None:
-        """What resuming needs beside the held model; None before the first epoch."""
+        """Where the fit stands.
+
+        Returns:
+            What resuming needs beside the held model; None before the first epoch.
+        """
         raise NotImplementedError
 
     def restored(self, progress: dict[str, Any] | None) -> None:
+        """Called once a checkpoint's model is held.
+
+        Args:
+            progress: What `progress` gave when it was saved.
+        """
         raise NotImplementedError
+
+
+def documenting_keys(kind: Any) -> Any:
+    """Completes a model's docstring from its keys."""
+    entries = "\n".join(
+        describe(key, default, rule, kind.meanings[key])
+        for key, (default, rule) in kind.keys.items()
+    )
+    kind.__doc__ = (
+        f"{kind.__doc__}\n\nArgs:\n    config: RecBole's Config, with the keys below.\n"
+        f"    dataset: The training part.\n\nKeyword Args:\n{textwrap.indent(entries, '    ')}\n\n"
+        "Raises:\n    ValueError: If a key's value is not valid."
+    )
+    return kind
 
 
 def _field_name(value: Any) -> str | None:
@@ -129,4 +247,9 @@ def _field_name(value: Any) -> str | None:
 CONFIDENCE_KEYS = {
     "confidence_field": (None, Rule("the name of a field, or None", _field_name)),
     "confidence": ("auto", one_of("auto", "binary", "log", "linear")),
+}
+CONFIDENCE_MEANINGS = {
+    "confidence_field": "A float field to weigh interactions by.",
+    "confidence": 'An interaction weighs 1, log(1 + value) or its value; "auto" is the last if '
+    "there is a field.",
 }

@@ -4,17 +4,20 @@ import dataclasses
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from implicit.cpu import _als
 from implicit.cpu.als import AlternatingLeastSquares
-from rir_plugin.adapters.implicit import codes, rir
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from rir_plugin.data.rows import checked_rows
 from rir_plugin.kernels.threads import single_threaded_blas
-from rir_plugin.solvers.declaration import Rule, number, plain_values, whole
+from rir_plugin.models import codes, rir
+from rir_plugin.models.trainer import Trainer
+from rir_plugin.search.ties import tie_bonus
+from rir_plugin.solvers.settings import RANK_ALS
+from rir_plugin.validation import Rule, number, plain_values, whole
 
-from .base import CONFIDENCE_KEYS, HeldModel
+from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, HeldModel, documenting_keys
 
 _KEY_OF = {"factors": "embedding_size", "bits": "embedding_size", "random_state": "seed"}
 
@@ -30,12 +33,19 @@ def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Rule]]:
     return keys | CONFIDENCE_KEYS if "confidence" in keys else keys
 
 
+def _meanings(kind: Any) -> dict[str, str]:
+    fields = dataclasses.fields(kind)
+    return {
+        _KEY_OF.get(f.name, f.name): f.metadata["meaning"] for f in fields
+    } | CONFIDENCE_MEANINGS
+
+
 class SolverModel(HeldModel):
     kind: ClassVar[Any]
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
-        self._solver: Any = None
+        self._trainer: Trainer | None = None
         self._progress: dict[str, Any] | None = None
         self._behind = False  # whether the solver has moved on from the held model
 
@@ -44,19 +54,16 @@ class SolverModel(HeldModel):
         return self.kind(**{names[key]: value for key, value in self.settings.items()})
 
     def advance(self) -> float:
-        if self._solver is None:
-            self._solver = self._held._start_fit(
-                checked_rows(self.interactions.matrix, "the data set")
-            )
-            if self._progress:
-                self._solver.resume(self._progress)
-        loss = self._solver.epoch(with_loss=True)
-        self._progress, self._behind = self._solver.progress(), True
+        if self._trainer is None:
+            rows = checked_rows(self.interactions.matrix, "the data set")
+            self._trainer = Trainer(self._held, rows, self._progress)
+        loss = self._trainer.epoch()
+        self._progress, self._behind = self._trainer.progress(), True
         return loss
 
     def held(self) -> Any:
-        if self._behind:
-            self._held._adopt(self._solver, copy=False)
+        if self._trainer and self._behind:
+            self._trainer.publish(copy=False)
             self._behind = False
         return self._held
 
@@ -64,81 +71,90 @@ class SolverModel(HeldModel):
         return self._progress
 
     def restored(self, progress: dict[str, Any] | None) -> None:
-        self._solver, self._progress, self._behind = None, progress, False
+        self._trainer, self._progress, self._behind = None, progress, False
         self._held.num_threads = self.settings["num_threads"]
 
 
+@documenting_keys
 class RIR(SolverModel):
+    """Pairwise ranking with the ranking-based implicit regulariser."""
+
     kind = rir.RIR
-    keys = _keys(kind)
+    keys, meanings = _keys(kind), _meanings(kind)
 
 
+@documenting_keys
 class RankALS(SolverModel):
     """Takács and Tikk's model: RIR's square loss without its regulariser or normalisation."""
 
     kind = rir.RIR
     keys: ClassVar = {
         key: declared
-        for key, declared in _keys(kind, normalization="none", regularization_exponent=0).items()
+        for key, declared in _keys(kind, **RANK_ALS).items()
         if key not in ("rir_weight", "loss")
     }
+    meanings = _meanings(kind)
 
     def build(self) -> Any:
-        return dataclasses.replace(super().build(), rir_weight=0)
+        return dataclasses.replace(super().build(), rir_weight=RANK_ALS["rir_weight"])
 
 
 class CodesModel(SolverModel):
-    """Scores from codes are two apart, so a bonus below two carries the tie rule into top-k."""
+    """RecBole sorts scores itself, so they must carry the tie rule and the shortlist."""
 
-    _bonus: torch.Tensor
+    _bonus: NDArray | None = None
 
-    def embeddings(self) -> tuple[torch.Tensor, torch.Tensor]:
-        if self._embeddings is None:
-            bonus = np.zeros(self.n_items, np.float32)
-            if self.is_trained and not self._reranks:
-                order = np.argsort(-self.held()._counts["items"], kind="stable")
-                bonus[1 + order] = np.linspace(0.9, -0.9, len(order))
-            self._bonus = torch.from_numpy(bonus).to(self.device)
-        return super().embeddings()
+    def _scores(self, users: NDArray, items: NDArray | None) -> NDArray:
+        scores = super()._scores(users, items)
+        if not self.is_trained:
+            return scores
+        if not getattr(self._held, "rerank", 0):
+            if self._bonus is None:
+                self._bonus = tie_bonus(self.held().state_dict()["item_counts"])
+            return scores + (self._bonus if items is None else self._bonus[items])
+        return self._below_the_shortlist(scores, users) if items is None else scores
 
-    def predict(self, interaction: Any) -> torch.Tensor:
-        return super().predict(interaction) + self._bonus[interaction[self.ITEM_ID]]
+    def restored(self, progress: dict[str, Any] | None) -> None:
+        super().restored(progress)
+        self._bonus = None
 
-    def full_sort_predict(self, interaction: Any) -> torch.Tensor:
-        scores = super().full_sort_predict(interaction).view(-1, self.n_items) + self._bonus
-        if self.is_trained and self._reranks:
-            self._sink_all_but_shortlist(scores, interaction[self.USER_ID].cpu().numpy() - 1)
-        return scores.view(-1)
+    def advance(self) -> float:
+        self._bonus = None
+        return super().advance()
 
-    @property
-    def _reranks(self) -> bool:
-        return getattr(self._held, "rerank", 0) > 0
-
-    def _sink_all_but_shortlist(self, scores: torch.Tensor, users: np.ndarray) -> None:
-        held, users = self.held(), np.maximum(users, 0)
-        count = min(held.rerank, self.n_items - 1)
-        seen = self.interactions.matrix[users]
+    def _below_the_shortlist(self, scores: NDArray, users: NDArray) -> NDArray:
+        held, seen = self.held(), self.interactions.matrix[users]
         if self.masked is not None:  # in the test, validation items must not take places either
             rows, items = (np.asarray(places) for places in self.masked)
             seen = csr_matrix((np.ones(len(rows)), (rows, items - 1)), seen.shape)
-        shortlist = held.recommend(users, seen, N=count)[0]
-        drop = (scores.amax(1, keepdim=True) - scores.amin(1, keepdim=True) + 1).expand_as(scores)
-        scores -= drop.scatter(1, torch.from_numpy(shortlist + 1).to(self.device, torch.long), 0)
+        shortlist = held.recommend(users, seen, N=min(held.rerank, self.n_items - 1))[0]
+        span = scores.max(axis=1, initial=0) - scores.min(axis=1, initial=0)
+        drop = np.repeat(span[:, None] + 1, scores.shape[1], axis=1)
+        np.put_along_axis(drop, shortlist, 0, axis=1)
+        return scores - drop
 
 
+@documenting_keys
 class DPR(CodesModel):
+    """Discrete Personalized Ranking: balanced, uncorrelated codes that optimise AUC."""
+
     kind = codes.DPR
-    keys = _keys(kind)
+    keys, meanings = _keys(kind), _meanings(kind)
 
 
+@documenting_keys
 class DiscreteRIR(CodesModel):
+    """Codes trained with RIR's regulariser, and optionally re-ranked by a float RIR."""
+
     kind = codes.DiscreteRIR
-    keys = _keys(kind)
+    keys, meanings = _keys(kind), _meanings(kind)
 
 
+@documenting_keys
 class WRMF(HeldModel):
     """implicit's ALS, since RecBole has no WRMF."""
 
+    meanings = _meanings(rir.RIR) | {"alpha": "Multiplies each interaction's confidence."}
     keys: ClassVar = {
         "embedding_size": (64, whole(1)),
         "alpha": (5.0, number(1e-6, 1e9)),

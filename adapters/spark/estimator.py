@@ -10,16 +10,25 @@ from pyspark.sql import DataFrame
 from . import columns
 from .graph import ENTRY_BYTES, MOST_BLOCK_BYTES, Graph
 from .model import SparkRIRModel
-from .params import FitParams
+from .params import FitParams, documenting_params
 from .storage import Storage, can_cut_lineage
 from .tables import Tables
 from .training import train
 
 
+@documenting_params
 class SparkRIR(Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritable):
     """RIR with the square loss, as `pyspark.ml.recommendation.ALS` is used.
 
-    The parameters are given by keyword. `explainParams()` and docs/spark.md list them.
+    Args:
+        **params: Any of those below. Each also has a getter and a setter, such as `setRank`.
+
+    Keyword Args:
+        {settings}
+
+    Raises:
+        ValueError: If a value is not valid.
+        TypeError: If a name is unknown.
     """
 
     def __init__(self, **params: Any) -> None:
@@ -27,9 +36,32 @@ class SparkRIR(Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritabl
         self._put(params)
 
     def setParams(self, **params: Any) -> "SparkRIR":
+        """Sets several parameters, or none if one is refused.
+
+        Args:
+            **params: As for the constructor.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: If a value is not valid.
+            TypeError: If a name is unknown.
+        """
         return self._put(params)
 
     def setNumBlocks(self, value: int) -> "SparkRIR":
+        """Sets numUserBlocks and numItemBlocks.
+
+        Args:
+            value: The number of blocks on each side.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: If it is not from 1 to 100,000.
+        """
         return self._put({"numUserBlocks": value, "numItemBlocks": value})
 
     def _fit(self, dataset: DataFrame) -> SparkRIRModel:

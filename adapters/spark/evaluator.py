@@ -8,13 +8,24 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as sql
 
 from . import columns
-from .params import EvaluatorParams
+from .params import EvaluatorParams, documenting_params
 
 
+@documenting_params
 class UserAUCEvaluator(Evaluator, EvaluatorParams, DefaultParamsReadable, DefaultParamsWritable):
     """The mean, over users, of the share of pairs of a liked row and another that are in order.
 
     Ties count half. Rows with no prediction, and users with one kind of row, are left out.
+
+    Args:
+        **params: Any of those below. Each also has a getter and a setter.
+
+    Keyword Args:
+        {settings}
+
+    Raises:
+        ValueError: If a value is not valid.
+        TypeError: If a name is unknown.
     """
 
     def __init__(self, **params: Any) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
 
-from rir_plugin.solvers.declaration import from_values, plain_values
 from rir_plugin.solvers.objective import Objective
 from rir_plugin.solvers.settings import RIRSettings
+from rir_plugin.validation import from_values, plain_values
 
 from .storage import file_system, pinned
 from .tables import ITEM_COLUMNS, USER_COLUMNS, Tables, schema

@@ -1,7 +1,7 @@
 """The interactions as blocks on the executors, weighed for one objective."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from pyspark.sql import functions as sql
 from rir_plugin.data.rows import MOST_IDS
 from rir_plugin.solvers.blocks import Census, Links, whole_objective
 from rir_plugin.solvers.objective import Negatives, Objective, Users
-from rir_plugin.solvers.problem import strengths, unit_sums, units_from
+from rir_plugin.solvers.problem import unit_sums, units_from, with_strengths
 from rir_plugin.solvers.settings import RIRSettings
 
 from .layout import Block, split_by_user
@@ -67,11 +67,11 @@ class Graph:
         )
         item_links = storage.hold(by_block(lambda _, got: _item_links(next(got), scaled), items))
         sums = np.sum(user_links.map(lambda pair: _user_sums(pair[1], scaled)).collect(), axis=0)
-        chosen: dict[str, Any] = strengths(settings, units_from(sums[1:], negatives.items))
+        units = units_from(sums[1:], negatives.items)
         return cls(
             Side(users, user_links, int(sums[0])),
             Side(items, item_links, negatives.items),
-            replace(scaled, **chosen),
+            with_strengths(scaled, settings, units),
             offsets,
             facts,
         )

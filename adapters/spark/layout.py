@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse
 from numpy.typing import NDArray
 
+from rir_plugin.data.encoding import encoded_ids
 from rir_plugin.data.rows import Rows, checked_rows
+from rir_plugin.data.weighting import summed
 from rir_plugin.solvers.blocks import Routes
 
 from .packing import packed, unpacked
@@ -37,16 +38,6 @@ def _numbered(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, pa.Recor
     for batch in batches:
         yield first, batch
         first += len(batch)
-
-
-def _sorted_ids(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
-    """Each row's place among the distinct ids, and those."""
-    if pa.types.is_string(column.type):
-        column = column.cast(pa.large_string())
-    encoded = column.dictionary_encode().combine_chunks()
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
-    places = np.argsort(order).astype(np.int32)[encoded.indices.to_numpy()]
-    return places, encoded.dictionary.take(order)
 
 
 def _nothing() -> Rows:
@@ -81,8 +72,8 @@ class Block:
             return cls._empty(item_blocks)
         table = pa.concat_tables(tables)
         (users, user_ids), (items, item_ids) = (
-            _sorted_ids(table["user"]),
-            _sorted_ids(table["item"]),
+            encoded_ids(table["user"]),
+            encoded_ids(table["item"]),
         )
         seeds = np.empty(len(item_ids), np.uint64)
         seeds[items] = table["seed"].to_numpy().view(np.uint64)
@@ -92,9 +83,7 @@ class Block:
         if (values != np.rint(values)).any():  # repeats must add up in an order of our own
             by_value = np.argsort(values)
             users, columns, values = users[by_value], columns[by_value], values[by_value]
-        matrix = scipy.sparse.csr_matrix((values, (users, columns)), (len(user_ids), len(item_ids)))
-        if not np.isfinite(matrix.data).all():
-            raise ValueError("the values of a repeated pair add up to infinity")
+        matrix = summed(users, columns, values, (len(user_ids), len(item_ids)))
         matrix = checked_rows(matrix, "the interactions").to_scipy()
         active, used = matrix.getnnz(axis=1) > 0, matrix.getnnz(axis=0) > 0
         if not (active.all() and used.all()):
@@ -120,7 +109,7 @@ class Block:
         shares, empty = sorted(received, key=lambda share: share.source), cls._empty(user_blocks)
         if not shares:
             return empty
-        places, ids = _sorted_ids(pa.chunked_array([share.item_ids for share in shares]))
+        places, ids = encoded_ids(pa.chunked_array([share.item_ids for share in shares]))
         seeds = np.empty(len(ids), np.uint64)
         seeds[places] = np.concatenate([share.seeds for share in shares])
         routes, widths, parts = empty.routes, np.zeros(user_blocks + 1, np.int64), []

@@ -2,19 +2,17 @@
 
 from dataclasses import asdict
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
-from rir_plugin.adapters.implicit.rir import RIR
 from scipy.sparse import csr_matrix
 
-from rir_plugin.data.archive import Archive
 from rir_plugin.data.interactions import Interactions
 from rir_plugin.data.memory import require_memory
 from rir_plugin.data.rows import checked_rows
+from rir_plugin.models.rir import RIR
 from rir_plugin.recommender import Recommender
-from rir_plugin.solvers.declaration import plain_values
+from rir_plugin.validation import plain_values
 
 from .packing import lists, matrix
 from .tables import Tables
@@ -38,10 +36,9 @@ def to_recommender(tables: Tables) -> Recommender:
         "item_counts": items["count"].to_numpy(),
     }
     header = {"settings": plain_values(tables.settings), "objective": asdict(tables.objective)}
-    # Copies, since Arrow's memory can't be written.
-    model = RIR._from_archive(Archive("RIR", header, {k: np.array(v) for k, v in arrays.items()}))
+    model = RIR.from_state(header | arrays)
     ids = (table["id"].to_numpy() for table in (users, items))
-    return Recommender._of(model, Interactions(seen.sorted_indices(), *ids))
+    return Recommender.from_fitted(model, Interactions(seen.sorted_indices(), *ids))
 
 
 def _collected(frame: DataFrame) -> pa.Table:

@@ -10,7 +10,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import ArrayType, FloatType, StringType, StructType
 
 from rir_plugin.data.rows import MOST_IDS
-from rir_plugin.solvers.declaration import FLAG, whole
+from rir_plugin.validation import FLAG, whole
 
 from . import columns
 from .files import Reader, Writer
@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 
 class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
-    """Made by `SparkRIR.fit` or `load`. Only differences between one user's scores matter."""
+    """Made by `SparkRIR.fit` or `load`. Only differences between one user's scores matter.
+
+    Args:
+        tables: What a fit or a file gives; programs don't call this constructor.
+    """
 
     def __init__(self, tables: Tables) -> None:
         super().__init__()
@@ -31,6 +35,7 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
 
     @property
     def rank(self) -> int:
+        """The length of the vectors."""
         return self._tables.settings.factors
 
     @property
@@ -40,19 +45,40 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
 
     @property
     def itemFactors(self) -> DataFrame:
+        """Columns id and features."""
         return self._tables.items.select("id", "features")
 
     def recommendForAllUsers(self, numItems: int, excludeSeen: bool = False) -> DataFrame:
-        """Columns userCol and recommendations, which lists (itemCol, rating), best first.
+        """Every user's best items.
 
-        `excludeSeen` leaves out the items that a user had in training.
+        Args:
+            numItems: How many for each.
+            excludeSeen: Leave out the items that a user had in training.
+
+        Returns:
+            Columns userCol and recommendations, which lists (itemCol, rating), best first.
+
+        Raises:
+            ValueError: If numItems is below 1.
         """
         return self._recommend(self._tables.users, self._tables.user_count, numItems, excludeSeen)
 
     def recommendForUserSubset(
         self, dataset: DataFrame, numItems: int, excludeSeen: bool = False
     ) -> DataFrame:
-        """For the distinct users in `dataset` whom the model knows."""
+        """The best items for some users.
+
+        Args:
+            dataset: A frame with userCol. Repeats count once, and unknown users are left out.
+            numItems: How many for each.
+            excludeSeen: Leave out the items that a user had in training.
+
+        Returns:
+            As `recommendForAllUsers`.
+
+        Raises:
+            ValueError: If numItems is below 1, or the column is missing or of another type.
+        """
         users = self._tables.users
         asked = dataset.select(_key(dataset, self.getUserCol(), users).alias("id"))
         return self._recommend(
@@ -60,16 +86,33 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
         )
 
     def to_local(self) -> "Recommender":
-        """The same model on the driver, with its ids and seen items. Its `model` is an `RIR`."""
+        """Brings the model to the driver.
+
+        Returns:
+            A recommender with the same factors, ids and seen items. Its `model` is an `RIR`.
+
+        Raises:
+            MemoryError: If it would not fit in the driver's memory.
+        """
         from .local import to_recommender  # executors import this module, and need no implicit
 
         return to_recommender(self._tables)
 
     def write(self) -> Writer:
+        """For `write().overwrite().save(path)`.
+
+        Returns:
+            A writer that replaces an earlier model only once this one is whole.
+        """
         return Writer(self)
 
     @classmethod
     def read(cls) -> Reader:
+        """What `load` reads with.
+
+        Returns:
+            A reader whose `load` raises ValueError for a damaged folder or a newer format.
+        """
         return Reader(cls)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 from pyspark.ml.param import Param, Params
 
-from rir_plugin.solvers.declaration import Rule, one_of, whole
 from rir_plugin.solvers.settings import RIRSettings
+from rir_plugin.validation import Documented, Rule, describe, one_of, whole, with_entries
 
 # Spark's name for each setting that it offers.
 _SETTINGS = {
@@ -57,26 +57,49 @@ def _declaring(declared: Declared) -> Callable[[Any], Any]:
     """Gives a class each Param, with the getter and setter that Spark's users expect."""
 
     def declare(kind: Any) -> Any:
-        kind._defaults = kind._defaults | {name: parts[0] for name, parts in declared.items()}
+        kind._declared = kind._declared | declared
         for name, (_, rule, meaning) in declared.items():
             described = f"{meaning} It must be {rule.expected}."
             setattr(kind, name, Param(Params._dummy(), name, described, partial(rule.check, name)))
-            title = name[0].upper() + name[1:]
-            setattr(kind, f"get{title}", lambda self, *, _name=name: self.getOrDefault(_name))
-            setattr(
-                kind, f"set{title}", lambda self, value, *, _name=name: self._put({_name: value})
-            )
+            for accessor in _accessors(name, meaning, described):
+                accessor.__name__ += name[0].upper() + name[1:]
+                accessor.__qualname__ = f"{kind.__name__}.{accessor.__name__}"
+                setattr(kind, accessor.__name__, accessor)
         return kind
 
     return declare
 
 
+def _accessors(name: str, meaning: str, described: str) -> list[Any]:
+    def get(self: Params) -> Any:
+        return self.getOrDefault(name)
+
+    def set(self: "_CheckedParams", value: Any) -> Any:
+        return self._put({name: value})
+
+    get.__doc__ = f"Gets {name}.\n\nReturns:\n    {meaning}"
+    set.__doc__ = (
+        f"Sets {name}.\n\nArgs:\n    value: {described}\n\nReturns:\n    This object.\n\n"
+        "Raises:\n    ValueError: If the value is not valid."
+    )
+    return [get, set]
+
+
+def documenting_params(kind: Documented) -> Documented:
+    """Lists a class's Params in its docstring."""
+    declared: Declared = getattr(kind, "_declared", {})
+    kind.__doc__ = with_entries(
+        kind.__doc__, [describe(n, *parts) for n, parts in declared.items()]
+    )
+    return kind
+
+
 class _CheckedParams(Params):
-    _defaults: ClassVar[dict[str, Any]] = {}
+    _declared: ClassVar[Declared] = {}
 
     def __init__(self) -> None:
         super().__init__()
-        self._setDefault(**self._defaults)
+        self._setDefault(**{name: parts[0] for name, parts in self._declared.items()})
 
     def _put(self, values: dict[str, Any]) -> Any:
         """All or none. Unlike Spark's `_set`, it does not let None through."""

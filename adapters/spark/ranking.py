@@ -8,7 +8,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from rir_plugin.data.rows import Rows
-from rir_plugin.search.floats import best_by_dot
+from rir_plugin.search.floats import DotIndex
+from rir_plugin.search.index import Filter
 
 from .packing import list_column, lists, matrix, packed, unpacked
 from .tables import Tables
@@ -68,8 +69,10 @@ def _search(users: pa.Table, items: pa.Table, count: int) -> pa.Table:
     if "seen" in users.column_names:
         offsets, numbers = lists(users["seen"])
         seen = Rows(offsets, numbers - np.int32(items["number"][0].as_py()), len(items))
-    queries, vectors = matrix(users["features"]), matrix(items["features"])
-    places, scores = best_by_dot(queries, vectors, min(count, len(items)), task_threads(), seen)
+    queries, index = matrix(users["features"]), DotIndex(matrix(items["features"]))
+    places, scores = index.search(
+        queries, min(count, len(index)), Filter(None, seen), task_threads()
+    )
     real = places >= 0
     fields = [pa.array(-scores[real]), items["id"].take(places[real]).combine_chunks()]
     offsets = np.concatenate([[0], np.cumsum(real.sum(axis=1))])

@@ -55,7 +55,7 @@ def train(
 
     def half_step(side: Moving, fixed: Moving, basis: Basis, plan: Plan, cut: bool) -> Basis:
         """Returns the basis for the next."""
-        step = HalfStep(objective, graph.items.count, basis, side.rotation @ basis.rotation, plan)
+        step = HalfStep(objective, basis, side.rotation @ basis.rotation, plan)
         earlier, side.factors = side.factors, storage.hold(_stepped(step, side, fixed))
         side.rotation, fixed.rotation = np.eye(len(basis.total), dtype=np.float32), basis.rotation
         if cut:

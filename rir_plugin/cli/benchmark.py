@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..data.options import TIME_SPLITS
 from . import options as shared
 from . import reading
 
@@ -74,13 +75,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..data.atomic import replacing
     from ..experiments.benchmark import Protocol, run_benchmark
     from ..experiments.figure import Figure
     from ..experiments.machine import describe_machine
-    from ..experiments.metrics import parse_metric
     from ..experiments.report import html_report
     from ..experiments.table import aligned, columns_for, heading, table_rows
+    from ..io.atomic import replacing
+    from ..metrics.ranking import parse_metric
 
     experiment = _experiment(options)
     _fill_in(options, experiment.options if experiment else {})
@@ -158,7 +159,7 @@ def run(options: argparse.Namespace) -> None:
 
 def _fill_in(options: argparse.Namespace, from_file: dict[str, Any]) -> None:
     """Flags win over an experiment file, and it over the usual values."""
-    if options.test or options.split in ("time", "global-time"):  # these can't be repeated
+    if options.test or options.split in TIME_SPLITS:  # these can't be repeated
         from_file = {k: v for k, v in from_file.items() if k not in ("split", "splits")}
     for name, value in (options.usual | from_file).items():
         if getattr(options, name) is None:
@@ -193,7 +194,7 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
 
 def _apply_settings(entries: "list[Entry]", options: argparse.Namespace) -> None:
     from ..experiments.catalogue import family
-    from ..solvers.declaration import Settings
+    from ..validation import Settings
 
     assigned = shared.assigned_settings(options)
     unused = set(assigned)

@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..data.archive import is_archive
     from ..experiments.table import aligned, cell, title
+    from ..io.archive import is_archive
 
     result = (_of_saved(options) if is_archive(options.file) else _of_trained(options)).summary()
     if options.json:
@@ -43,15 +43,14 @@ def _of_trained(options: argparse.Namespace) -> "Entry":
 
 
 def _of_saved(options: argparse.Namespace) -> "Entry":
-    from ..data.interactions import Interactions
     from ..experiments.benchmark import Entry
     from ..experiments.config import Config
-    from ..experiments.metrics import evaluate
+    from ..metrics.ranking import evaluate
     from ..recommender import Recommender
 
     if not options.test or options.model or options.config or options.set:
         raise ValueError(f"{options.file} is a trained model: give --test FILE, and no settings")
     saved = Recommender.load(options.file)
-    test = reading.read_test(options, Interactions(saved._seen, saved.user_ids, saved.item_ids))
-    metrics = evaluate(saved.model, saved._seen, test, options.cutoffs, options.auc)
+    test = reading.read_test(options, saved.interactions)
+    metrics = evaluate(saved.model, saved.interactions.matrix, test, options.cutoffs, options.auc)
     return Entry(Config("rir", {}), runs=[metrics])

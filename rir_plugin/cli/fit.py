@@ -34,9 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..experiments.factors import FactorModel
-    from ..experiments.training import Training
+    from ..models.factors import FactorModel
     from ..recommender import Recommender
+    from ..training.fitting import Training
 
     config = shared.chosen_config(options)
     if isinstance(config.build(), FactorModel):
@@ -58,7 +58,7 @@ def run(options: argparse.Namespace) -> None:
     if training.resumed_at:
         print(f"going on from epoch {training.resumed_at} in {options.checkpoint}", file=sys.stderr)
     model = training.run()
-    Recommender._of(model, found).save(options.output)
+    Recommender.from_fitted(model, found).save(options.output)
     if options.checkpoint:
         options.checkpoint.unlink(missing_ok=True)
     if training.scores:

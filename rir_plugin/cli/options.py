@@ -128,14 +128,14 @@ def load_recommender(options: argparse.Namespace) -> "Recommender":
 
 
 def write(frames: Iterable[Any], options: argparse.Namespace) -> None:
-    from ..data.writing import write_frames
+    from ..io.writing import write_frames
 
     write_frames(frames, options.output, options.spreadsheet)
 
 
 def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
     """Before the work starts. None stands for an option that was not given."""
-    from ..data.atomic import check_writable
+    from ..io.atomic import check_writable
 
     taken = {Path(path).resolve() for path in inputs if path}
     for path in filter(None, outputs):

@@ -1,11 +1,14 @@
 """The options that say how to read interactions and how to split them."""
 
 import argparse
+import dataclasses
 import functools
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..data.options import SPLITS, TIME_SPLITS, Weighting
+from ..io.options import Reading
 from .options import at_least, cutoffs, share
 
 if TYPE_CHECKING:
@@ -15,51 +18,41 @@ if TYPE_CHECKING:
     from ..data.splits import Split, Timeline
 
 FILE_HELP = "CSV or TSV (also .gz), Parquet, RecBole .inter, a MovieLens file, .npz, or ml-100k"
-_ROLES = ("user", "item", "value", "time")
+_SPLIT_HELP = "on each user's latest items, global-time on all after one moment (default: random)"
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
+    """A flag for each declared option. Its value is checked where Python's is."""
     add = parser.add_argument_group("reading (docs/input.md)").add_argument
-    for role in _ROLES:
-        meaning = "its name, or its number from 1" + ("" if role in _ROLES[:2] else ", or none")
-        add(f"--{role}-column", metavar="COLUMN", help=meaning)
-    add("--header", action=argparse.BooleanOptionalAction, help="whether the columns have names")
-    add("--separator", type=_separator, metavar="CHARACTER", help="such as ';', tab or ::")
-    add("--encoding", help="such as latin-1 or utf-16 (default: utf-8)")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the values' decimal mark: . or ,")
-    add("--trim", action="store_true", help="remove spaces around ids")
-    add("--time-format", metavar="FORMAT", help="as for strptime, such as %%d/%%m/%%Y")
-    add("--min-value", type=float, metavar="X", help="drop pairs whose values add up to less")
-    add(
-        "--min-count",
-        type=at_least(1),
-        default=1,
-        metavar="N",
-        help="drop users and items with fewer interactions, until none is left to drop",
-    )
+    for field in _input_fields():
+        flag, rule = "--" + field.name.replace("_", "-"), field.metadata["rule"]
+        meaning = field.metadata["meaning"].replace("%", "%%")
+        if metavar := field.metadata["metavar"]:
+            meaning += f" It must be {rule.expected}."
+            add(flag, type=_parser_for(field), default=field.default, metavar=metavar, help=meaning)
+        elif field.default is None:
+            add(flag, action=argparse.BooleanOptionalAction, help=meaning)
+        else:
+            add(flag, action="store_true", help=meaning)
 
 
-def _separator(text: str) -> str:
-    return "\t" if text in ("tab", "\\t") else text
+def _input_fields() -> list[dataclasses.Field]:
+    return [*dataclasses.fields(Reading), *dataclasses.fields(Weighting)]
+
+
+def _parser_for(field: dataclasses.Field) -> Callable[[str], object]:
+    parsers: dict[object, Callable[[str], object]] = {int: at_least(1), float | None: float}
+    return parsers.get(field.type, str)
 
 
 def read(
-    path: str, options: argparse.Namespace, quiet: bool = False, **overrides: object
+    path: str, options: argparse.Namespace, quiet: bool = False, **overrides: Any
 ) -> "Interactions":
-    from ..data.reading import describe_losses, read_interactions
+    from ..data.summary import describe_losses
+    from ..io.reading import read_interactions
 
-    names = [
-        "header",
-        "separator",
-        "encoding",
-        "decimal",
-        "trim",
-        "time_format",
-        "min_value",
-        "min_count",
-    ]
-    given = {name: getattr(options, name) for name in [f"{r}_column" for r in _ROLES] + names}
-    given["with_times"] = "time" in (getattr(options, "split", None) or "")
+    given = {field.name: getattr(options, field.name) for field in _input_fields()}
+    given["with_times"] = getattr(options, "split", None) in TIME_SPLITS
     found = read_interactions(path, **given | overrides)
     if not quiet and (losses := describe_losses(found.summary)):
         print(f"{path}: {losses}", file=sys.stderr)
@@ -70,9 +63,8 @@ def add_split_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("split and metrics (docs/evaluation.md)").add_argument
     add(
         "--split",
-        choices=["random", "leave-one-out", "time", "global-time"],
-        help="time tests on each user's latest items, global-time on all after one moment "
-        "(default: random)",
+        choices=SPLITS,
+        help=f"time tests {_SPLIT_HELP}",
     )
     add("--test-share", type=share, default=0.2, metavar="SHARE", help="default: 0.2")
     add("--splits", type=at_least(1), default=1, metavar="N", help="repeats (default: 1)")
@@ -84,9 +76,8 @@ def add_split_options(parser: argparse.ArgumentParser) -> None:
 def add_validation_split(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split",
-        choices=["random", "time", "global-time"],
-        help="time validates on each user's latest items, global-time on all after one moment "
-        "(default: random)",
+        choices=["random", *TIME_SPLITS],
+        help=f"time validates {_SPLIT_HELP}",
     )
 
 

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..experiments.tuning import tune
-    from ..experiments.validation import Validation
+    from ..training.validation import Validation
 
     config = shared.chosen_config(options)
     shared.check_outputs([options.output, options.study], [options.file])

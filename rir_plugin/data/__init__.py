@@ -1,1 +1,1 @@
-"""Interaction matrices: checking, reading, generating and splitting them."""
+"""Events, interactions and ids in memory: checking, splitting and weighting them."""

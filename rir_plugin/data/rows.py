@@ -1,16 +1,19 @@
 """The one form in which interactions reach the kernels, and the checks that lead to it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
 from ..kernels import sparse
+from ..kernels.arguments import RowBlock
 from ..kernels.threads import run
 
 MOST_IDS = 2**31 - 1
+
+SparseMatrix: TypeAlias = scipy.sparse.spmatrix | scipy.sparse.sparray
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Rows:
 
     def offsets(self, block: slice) -> NDArray[np.int64]:
         return self.indptr[block.start : block.stop + 1]
+
+    def block(self, rows: slice, with_values: bool = False) -> RowBlock:
+        return RowBlock(self.offsets(rows), self.indices, self.values if with_values else None)
 
     def row(self, number: int) -> NDArray[np.int32]:
         return self.indices[self.indptr[number] : self.indptr[number + 1]]
@@ -92,13 +98,7 @@ class Rows:
         def scatter(part: int) -> None:
             block = blocks[part]
             sparse.scatter_columns(
-                source,
-                self.offsets(block),
-                self.indices,
-                block.start,
-                cursors[part],
-                indices,
-                target,
+                source, self.block(block), block.start, cursors[part], indices, target
             )
 
         run(scatter, range(parts), threads)
@@ -111,7 +111,7 @@ class Rows:
         )
 
 
-def checked_rows(matrix: Any, name: str) -> Rows:
+def checked_rows(matrix: SparseMatrix, name: str) -> Rows:
     """The entries above zero of any SciPy sparse matrix, repeats added up first.
 
     The result may share memory with `matrix`, which is never changed.
@@ -155,7 +155,7 @@ def checked_rows(matrix: Any, name: str) -> Rows:
 
 
 def _checked_arrays(
-    matrix: Any, shape: tuple[int, ...], name: str
+    matrix: SparseMatrix, shape: tuple[int, ...], name: str
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray]:
     indptr = np.ascontiguousarray(matrix.indptr, np.int64)
     if (
@@ -170,7 +170,7 @@ def _checked_arrays(
     return indptr, np.ascontiguousarray(indices, np.int32), matrix.data[: indptr[-1]]
 
 
-def _from_coordinates(matrix: Any, name: str) -> scipy.sparse.csr_matrix:
+def _from_coordinates(matrix: SparseMatrix, name: str) -> scipy.sparse.csr_matrix:
     _check_range(matrix.row, matrix.shape[0], name)
     _check_range(matrix.col, matrix.shape[1], name)
     values = matrix.data.astype(np.float64)

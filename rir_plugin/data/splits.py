@@ -1,32 +1,97 @@
 """Splits each user's interactions into training and test. Repeats merge first, so none leaks."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from .rows import Rows, checked_rows
+from .rows import Rows, SparseMatrix, checked_rows
 
 Split = tuple[csr_matrix, csr_matrix]
+Seed: TypeAlias = int | np.random.Generator | None
 
 
-def random_split(user_items: Any, test_share: float = 0.2, random_state: Any = None) -> Split:
-    """`(train, test)`, with that share of each user's items, rounded, in test.
+def random_split(
+    user_items: SparseMatrix, test_share: float = 0.2, random_state: Seed = None
+) -> Split:
+    """Holds out a random share of each user's items. Every user keeps one for training.
 
-    Every user keeps at least one item for training.
+    Args:
+        user_items: A sparse matrix of users by items. Repeats add up first, so none leaks.
+        test_share: The share to hold out, rounded for each user.
+        random_state: A seed or a NumPy generator.
+
+    Returns:
+        The training part and the test part, as CSR matrices of the same shape.
+
+    Raises:
+        ValueError: If the share is not between 0 and 1, or the matrix is corrupt or not finite.
+        TypeError: If the matrix is not sparse.
+
+    Examples:
+        >>> train, test = random_split(csr_matrix(np.ones((3, 10))), 0.2, random_state=0)
+        >>> train.nnz, test.nnz
+        (24, 6)
     """
-    if not 0 < test_share < 1:
-        raise ValueError(f"test_share must lie between 0 and 1, not {test_share!r}")
+    _check_share(test_share)
     rows = checked_rows(user_items, "user_items")
     return _hold_out(rows, np.rint(rows.counts * test_share), random_state)
 
 
-def leave_one_out_split(user_items: Any, random_state: Any = None) -> Split:
-    """`(train, test)`, with one random item in test for each user who has two or more."""
+def leave_one_out_split(user_items: SparseMatrix, random_state: Seed = None) -> Split:
+    """Holds out one random item of each user who has two or more.
+
+    Args:
+        user_items: A sparse matrix of users by items. Repeats add up first, so none leaks.
+        random_state: A seed or a NumPy generator.
+
+    Returns:
+        The training part and the test part, as CSR matrices of the same shape.
+
+    Raises:
+        ValueError: If the matrix is corrupt or not finite.
+        TypeError: If it is not sparse.
+
+    Examples:
+        >>> train, test = leave_one_out_split(csr_matrix([[1, 1, 1], [0, 1, 0]]), random_state=0)
+        >>> test.getnnz(axis=1).tolist()
+        [1, 0]
+    """
     rows = checked_rows(user_items, "user_items")
     return _hold_out(rows, np.ones(len(rows)), random_state)
+
+
+def later_events(times: NDArray, share: float, groups: NDArray | None = None) -> NDArray[np.bool_]:
+    """Marks about the latest share of all events, or of each group's, cutting between moments.
+
+    The cut is the one nearest to the share. Something stays before it and, without groups,
+    something comes after it, if there are two moments.
+    """
+    _check_share(share)
+    later = np.zeros(len(times), bool)
+    if not len(times):
+        return later
+    owners = np.zeros(len(times), np.int32) if groups is None else groups
+    order = np.lexsort((times, owners))
+    owners, times, sizes = owners[order], times[order], np.bincount(owners)
+    ends = np.cumsum(sizes)
+    cuts = 1 + np.flatnonzero((times[1:] != times[:-1]) & (owners[1:] == owners[:-1]))
+    cut_owners = owners[cuts]
+    if groups is not None:  # a short history may keep all its events
+        cuts, cut_owners = np.append(cuts, ends), np.append(cut_owners, np.arange(len(ends)))
+    misses = np.abs(ends[cut_owners] - cuts - share * sizes[cut_owners])
+    best = np.lexsort((-cuts, misses, cut_owners))
+    best = best[np.diff(cut_owners[best], prepend=-1) != 0]
+    ends[cut_owners[best]] = cuts[best]
+    later[order] = np.arange(len(times)) >= ends[owners]
+    return later
+
+
+def _check_share(share: float) -> None:
+    if not 0 < share < 1:
+        raise ValueError(f"test_share must lie between 0 and 1, not {share!r}")
 
 
 def latest_split(matrix: csr_matrix, times: NDArray, test_share: float) -> Split:
@@ -57,7 +122,7 @@ class Timeline(NamedTuple):
         return self.way(part, self.times[rows.holds(whole.owners(), whole.indices)], share)
 
 
-def _hold_out(rows: Rows, wanted: NDArray, random_state: Any) -> Split:
+def _hold_out(rows: Rows, wanted: NDArray, random_state: Seed) -> Split:
     draws = np.random.default_rng(random_state).integers(2**32, size=len(rows.indices))
     order = np.argsort(rows.owners().astype(np.int64) << 32 | draws, kind="stable")
     return _first_of_each(rows, order, wanted)

@@ -1,1 +1,1 @@
-"""Metrics, tuning and benchmark runs."""
+"""Tuning, benchmarks and reports, and the papers' baselines."""

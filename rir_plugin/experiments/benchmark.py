@@ -10,16 +10,16 @@ from implicit.recommender_base import ModelFitError
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from ..adapters.implicit.code_model import CodeModel
 from ..data.splits import Split, Timeline, random_split
 from ..kernels.threads import even_blocks
-from ..solvers.declaration import Range
+from ..metrics.ranking import evaluate
+from ..models.code_model import CodeModel, with_random_ties
+from ..models.factors import quick_to_score
+from ..training.validation import Progress, Validation
+from ..validation import Range
 from .catalogue import Params, family
 from .config import Config
-from .factors import quick_to_score
-from .metrics import evaluate
 from .table import point_label
-from .validation import Progress, Validation
 
 DATA_SHARE = "data_share"  # in a sweep: the share of each user's training items that is used
 
@@ -148,7 +148,7 @@ def _measure(
             costs |= {"recommend_seconds": seconds, "queries_per_second": train.shape[0] / seconds}
         quality = evaluate(quick_to_score(model), train, test, protocol.cutoffs, protocol.auc)
     if isinstance(model, CodeModel):
-        shuffled = evaluate(model._with_random_ties(protocol.seed), train, test, protocol.cutoffs)
+        shuffled = evaluate(with_random_ties(model, protocol.seed), train, test, protocol.cutoffs)
         quality |= {f"{name} random ties": value for name, value in shuffled.items()}
     return quality | costs | {"bytes_per_item": _bytes_per_item(model)}
 
@@ -157,7 +157,10 @@ def _bytes_per_item(model: Any) -> int:
     """Of what a search reads."""
     if not isinstance(model, CodeModel):
         return model.item_factors[0].nbytes
-    return sum(part.nbytes for part in model._stored("items", [0]) if part is not None)
+    state = model.state_dict()
+    return sum(
+        state[key][0].nbytes for key in ("item_codes", "floats_item_factors") if key in state
+    )
 
 
 def _time_recommend(model: Any, train: csr_matrix) -> float:

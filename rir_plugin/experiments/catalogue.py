@@ -8,12 +8,13 @@ from typing import Any
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-from ..adapters.implicit.codes import DPR, DiscreteRIR
-from ..adapters.implicit.rir import RIR
 from ..data.rows import Rows
+from ..models.codes import DPR, DiscreteRIR
+from ..models.rir import RIR
 from ..solvers.code_start import discrete_rir_problem, dpr_problem
-from ..solvers.declaration import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from ..solvers.problem import Problem
+from ..solvers.settings import RANK_ALS
+from ..validation import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from .baselines.dcf import DCF
 from .baselines.pph import PPH
 from .baselines.sql_rank import SQLRank
@@ -110,19 +111,7 @@ FAMILIES = {
         },
         most_epochs=256,
     ),
-    "rankals": Family(
-        "RankALS",
-        RIR,
-        {
-            "rir_weight": 0,
-            "normalization": "none",
-            "regularization_exponent": 0,
-            "positive_exponent": 0,
-            "negative_exponent": 0,
-        },
-        most_epochs=16,
-        units=_rir_units,
-    ),
+    "rankals": Family("RankALS", RIR, RANK_ALS, most_epochs=16, units=_rir_units),
     "sql-rank": Family("SQL-Rank", SQLRank, most_epochs=64),
     "dcf": Family("DCF", DCF, most_epochs=4),
     "pph": Family("PPH", PPH, most_epochs=48),

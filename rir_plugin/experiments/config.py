@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..data.atomic import replacing
+from ..io.atomic import replacing
 from .catalogue import Params, family
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..solvers.declaration import FLAG, Range, Rule, number, one_of, whole
+from ..data.options import SPLITS
+from ..metrics.ranking import parse_metric
+from ..validation import FLAG, Range, Rule, number, one_of, whole
 from .benchmark import DATA_SHARE, Entry
 from .catalogue import family
 from .config import Config, parse_yaml
 from .figure import Figure
-from .metrics import parse_metric
 
 
 def _list_of(rule: Rule) -> Rule:
@@ -24,7 +25,7 @@ def _list_of(rule: Rule) -> Rule:
 
 _SHARE, _TEXT = number(1e-6, 1 - 1e-6), Rule("text", str.lower)
 _OPTIONS = {
-    "split": one_of("random", "leave-one-out", "time", "global-time"),
+    "split": one_of(*SPLITS),
     "splits": whole(1),
     "test_share": _SHARE,
     "min_count": whole(1),

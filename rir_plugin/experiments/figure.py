@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from ..solvers.declaration import one_of
+from ..metrics.ranking import parse_metric
+from ..validation import one_of
 from .benchmark import Entry
 from .charts import chart
-from .metrics import parse_metric
 from .table import aligned, point_label, title
 
 Results = list[dict[str, Any]]

@@ -12,14 +12,14 @@ from implicit.recommender_base import ModelFitError
 from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.trial import TrialState
 
-from ..data.atomic import check_writable, replacing
 from ..data.rows import checked_rows
+from ..io.atomic import check_writable, replacing
 from ..kernels.threads import single_threaded_blas
-from ..solvers.declaration import Range
+from ..training.checkpoints import fingerprint
+from ..training.validation import Progress, StopFit, Validation
+from ..validation import Range
 from .catalogue import Params, family
 from .config import Config
-from .training import fingerprint
-from .validation import Progress, StopFit, Validation
 
 
 class Tuned(NamedTuple):

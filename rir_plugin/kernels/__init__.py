@@ -3,35 +3,21 @@
 `kernels.square` and its siblings resolve to the build for the instruction set in use.
 """
 
-import enum
 import functools
 import importlib
 import os
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from . import cpu
+from .arguments import Method as Method
+from .arguments import Plan as Plan
 
 if TYPE_CHECKING:
     from . import best, dense, discrete, hamming, logit, square  # noqa: F401
 
 LEVEL_VARIABLE = "RIR_SIMD"
 _PER_LEVEL = ("best", "dense", "discrete", "hamming", "logit", "square")
-
-
-class Method(enum.IntEnum):
-    """How to descend on a row; the same numbers as in ridge.pxd."""
-
-    STAY = 0
-    EXACT = 1
-    COORDINATES = 2
-    GRADIENTS = 3
-
-
-class Plan(NamedTuple):
-    method: Method
-    steps: int = 0  # of conjugate gradients, at most
-    tolerance: float = 0.0  # the relative error at which they stop early
 
 
 @functools.cache

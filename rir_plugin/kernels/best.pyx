@@ -77,16 +77,24 @@ cdef Py_ssize_t retire(
 
 
 def search(
-    const real[:, ::1] queries,
-    const real[:, ::1] items,
-    const int32_t[::1] candidates,  # the ids to visit, or None for all items
-    const double[::1] reaches,  # or None: for each candidate, the greatest length from it on
-    const double[::1] lengths,  # of the queries, with `reaches`. Both allow for rounding.
-    const int64_t[::1] indptr,  # or None: each query's increasing ids to leave out
-    const int32_t[::1] indices,
-    int32_t[:, ::1] ids,  # out, best first; -1 where the items ran out
-    real[:, ::1] scores,  # out; minus infinity there
+    const real[:, ::1] queries, const real[:, ::1] items, visit, excluded, int32_t[:, ::1] ids,
+    real[:, ::1] scores,
 ):
+    """Finds each query's best items; the lower id wins a tie.
+
+    Args:
+        queries: In, real [queries, factors].
+        items: In, real [items, factors].
+        visit: In, Visit.
+        excluded: In, RowBlock of each query's increasing ids to leave out; or None.
+        ids: Out, int32 [queries, wanted], best first; -1 where the items ran out.
+        scores: Out, real [queries, wanted]; minus infinity there.
+    """
+    cdef const int32_t[::1] candidates = visit.candidates
+    cdef const double[::1] reaches = visit.reaches
+    cdef const double[::1] lengths = visit.query_lengths
+    cdef const int64_t[::1] indptr = None if excluded is None else excluded.indptr
+    cdef const int32_t[::1] indices = None if excluded is None else excluded.indices
     cdef Py_ssize_t count = queries.shape[0], depth = queries.shape[1], wanted = ids.shape[1]
     cdef Py_ssize_t columns = padded(count), first = 0, size, q, k, i, lane, column
     cdef Py_ssize_t total = items.shape[0] if candidates is None else candidates.shape[0]
@@ -156,11 +164,17 @@ def search(
 
 
 def score_listed(
-    const real[:, ::1] queries,
-    const real[:, ::1] items,
-    const int32_t[:, ::1] ids,  # for each query; -1 for none
-    real[:, ::1] scores,  # out; minus infinity for none
+    const real[:, ::1] queries, const real[:, ::1] items, const int32_t[:, ::1] ids,
+    real[:, ::1] scores,
 ):
+    """Scores each query against a list of its own.
+
+    Args:
+        queries: In, real [queries, factors].
+        items: In, real [items, factors].
+        ids: In, int32 [queries, listed]; -1 for none.
+        scores: Out, real [queries, listed]; minus infinity for none.
+    """
     cdef Py_ssize_t q, i, k, depth = items.shape[1], whole = depth // PANEL * PANEL
     cdef const real* item
     cdef real score

@@ -7,7 +7,12 @@ from .primitives cimport (
 
 
 def rotate(real[:, ::1] rows, const real[:, ::1] rotation):
-    """rows = rows @ rotation, in place."""
+    """rows = rows @ rotation.
+
+    Args:
+        rows: In and out, real [rows, width].
+        rotation: In, real [width, width].
+    """
     cdef Py_ssize_t width = rows.shape[1], k
     cdef Scratch scratch
     cdef real* packed = <real*>scratch.take(width * width, sizeof(real))
@@ -19,13 +24,18 @@ def rotate(real[:, ::1] rows, const real[:, ::1] rotation):
 
 
 def add_moments(
-    const real[:, ::1] rows,
-    const real[:] gram_weights,  # or None for ones
-    const real[:] total_weights,  # likewise
-    real[:, ::1] gram,  # in and out; only its upper triangle is right
-    double[::1] total,  # in and out
+    const real[:, ::1] rows, const real[:] gram_weights, const real[:] total_weights,
+    real[:, ::1] gram, double[::1] total,
 ):
-    """Adds the rows' weighted Gram matrix and weighted sum."""
+    """Adds the rows' weighted Gram matrix and weighted sum.
+
+    Args:
+        rows: In, real [rows, width].
+        gram_weights: In, real [rows], with any stride; None for ones.
+        total_weights: In, likewise.
+        gram: In and out, real [width, width]; only its upper triangle is right.
+        total: In and out, float64 [width].
+    """
     cdef Py_ssize_t width = rows.shape[1], k, r, first = 0
     cdef Row[real] batch
     batch.allocate(OUTER_BATCH, width)

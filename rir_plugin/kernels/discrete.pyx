@@ -1,19 +1,23 @@
 """Coordinate descent on codes, held as padded float32 rows of -1 and +1.
 
 A row's problem is the square loss's, with the whole Gram matrix, since codes can't be rotated.
-`sharpness` lists one number for each sweep. At infinity, a bit flips when that lowers the
-objective. Otherwise it takes its mean at that inverse temperature, between -1 and 1.
+A `schedule` lists an inverse temperature for each sweep. At infinity, a bit flips when that lowers
+the objective. Otherwise it takes its mean at that temperature, between -1 and 1. arguments.py
+describes the tuples.
 """
 
 from libc.math cimport INFINITY, fabs, sqrtf
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
+from .arguments cimport (
+    COORDINATES, Objective, RowBlock, UserWeights, matrix_start, offset, read_objective, read_rows,
+)
 from .primitives cimport (
     PANEL, Row, add_scaled, dot, gather_add, gather_columns, gather_dots, padded, set_product,
     set_scaled, set_zero,
 )
-from .ridge cimport COORDINATES, longest_row, prepare
-from .users cimport User, gram_weight, point_at, pose_square
+from .ridge cimport prepare
+from .users cimport User, gram_weight, point_at, pose_square, weighed
 
 
 cdef struct Gram:
@@ -54,7 +58,7 @@ cdef bint would_flip(
 
 cdef Py_ssize_t sweep(
     Row[float]& row, Gram gram, float* x, Py_ssize_t codes, double stiffness, double margin,
-    const double* sharpness, Py_ssize_t sweeps,
+    const double* schedule, Py_ssize_t sweeps,
 ) noexcept nogil:
     """Returns the number of changes, and leaves each entry's change of score in row.scores.
 
@@ -62,7 +66,7 @@ cdef Py_ssize_t sweep(
     """
     # Gains within float32's rounding are not taken, so that no bit can flip back and forth.
     cdef double tolerance = 2e-6 * (margin + row.factors) * fabs(stiffness)
-    if sharpness[0] == INFINITY and not would_flip(row, x, codes, stiffness, tolerance):
+    if schedule[0] == INFINITY and not would_flip(row, x, codes, stiffness, tolerance):
         return 0
     cdef Py_ssize_t turn, k, changes = 0, before, span = padded(row.count), width = row.width
     cdef const float* column
@@ -71,13 +75,13 @@ cdef Py_ssize_t sweep(
     set_zero(row.scores, span)
     set_zero(row.weights + row.count, span - row.count)
     for turn in range(sweeps):
-        before, hard = changes, sharpness[turn] == INFINITY
-        gain = sharpness[turn] / stiffness if stiffness > 0 else 0
+        before, hard = changes, schedule[turn] == INFINITY
+        gain = schedule[turn] / stiffness if stiffness > 0 else 0
         for k in range(row.factors):
             if k % PANEL == 0:
                 gather_columns(row.vectors, row.count, k, span, row.work)
             column = row.work + k % PANEL * span
-            # The pull on this bit from everything but itself.
+            # The field on this bit from everything but itself.
             set_product(1, row.weights, column, span, row.amounts)
             field = row.residual[k] - dot(row.amounts, row.scores, span) + x[k] * (
                 dot(row.amounts, column, span) + gram.weight * gram.rows[k][k])
@@ -98,108 +102,121 @@ cdef Py_ssize_t sweep(
 
 
 def flip_users(
-    float[:, ::1] codes,  # in and out
-    double[::1] score_sums,  # out: over each user's items
-    const int64_t[::1] indptr,
-    const int32_t[::1] indices,
-    const double[:, ::1] user_weights,
-    const float[:, ::1] pulls,  # or None: added to each row's b
-    const float[:, ::1] fixed,
-    const float[:, ::1] gram_matrix,
-    const float[::1] total,
-    double total_weight,
-    Py_ssize_t bits,
-    double margin,
-    const double[::1] sharpness,
+    float[:, ::1] codes, double[::1] score_sums, histories, const UserWeights[::1] user_weights,
+    const float[:, ::1] linear_terms, fixed_items, const float[::1] item_total, objective,
+    const double[::1] schedule,
 ):
-    """Returns the number of changes."""
+    """Sweeps each user's bits, and returns the number of changes.
+
+    Args:
+        codes: In and out, float32 [rows, width].
+        score_sums: Out, float64 [rows]: of each user over its items.
+        histories: In, RowBlock of the users' items, without values.
+        user_weights: In, USER_WEIGHTS [rows].
+        linear_terms: In, float32 [rows, width], added to each row's b; or None.
+        fixed_items: In, FixedCodes.
+        item_total: In, float32 [width]: the sum of all item codes.
+        objective: In, Objective.
+        schedule: In, float64 [sweeps].
+    """
+    cdef RowBlock[float] rows
+    read_rows(rows, histories)
+    cdef const float[:, ::1] fixed = fixed_items.codes
+    cdef Objective goal = read_objective(objective)
     cdef Row[float] row
-    prepare(row, longest_row(indptr), bits, COORDINATES)
-    cdef Gram gram = read_gram(row, gram_matrix)
-    cdef const float* pull = NULL
+    cdef Py_ssize_t bits = fixed_items.bits
+    prepare(row, rows.longest, bits, COORDINATES)
+    cdef Gram gram = read_gram(row, fixed_items.gram)
+    cdef const int32_t* items
+    cdef const float* linear
     cdef const float* ones = NULL
     cdef float* x
     cdef User user
     cdef Py_ssize_t u, k, count, changes = 0
-    cdef double stiffness
+    cdef double stiffness, total_weight = fixed_items.weight
     with nogil:
-        for u in range(codes.shape[0]):
-            x = &codes[u, 0]
-            user = (<const User*>&user_weights[u, 0])[0]
-            if pulls is not None:
-                pull = &pulls[u, 0]
-            if user.positives == 0:  # no pair, so only the pull has a say
+        for u in range(rows.count):
+            x, user = &codes[u, 0], weighed(user_weights[u], goal)
+            linear = offset(matrix_start(linear_terms), u * row.width)
+            if user.positives == 0:  # no pair, so only the linear term has a say
                 score_sums[u] = 0
-                for k in range(bits):
-                    if fabs(x[k]) != 1 or pull and x[k] * pull[k] < 0:
-                        x[k] = -1 if pull and pull[k] < 0 else 1
+                for k in range(row.factors):
+                    if fabs(x[k]) != 1 or linear and x[k] * linear[k] < 0:
+                        x[k] = -1 if linear and linear[k] < 0 else 1
                         changes += 1
                 continue
-            count, gram.weight = indptr[u + 1] - indptr[u], gram_weight(user)
-            point_at(row, &indices[indptr[u]], count, &fixed[0, 0])
+            items, count = rows.indices + rows.indptr[u], rows.indptr[u + 1] - rows.indptr[u]
+            gram.weight = gram_weight(user)
+            point_at(row, items, count, &fixed[0, 0])
             set_zero(row.residual, row.width)
             add_gram_product(row, gram, -gram.weight, x, row.residual)
-            pose_square(row, user, &indices[indptr[u]], ones, ones, &total[0], margin, pull, x)
+            pose_square(row, user, items, ones, ones, &item_total[0], goal.margin, linear, x)
             stiffness = gram.weight * (total_weight - count) + user.pair * user.negatives * count
             changes += sweep(
-                row, gram, x, count, stiffness, margin, &sharpness[0], sharpness.shape[0])
+                row, gram, x, count, stiffness, goal.margin, &schedule[0], schedule.shape[0])
             score_sums[u] = dot(x, row.positive_mean, row.width) * user.positives
     return changes
 
 
 def flip_items(
-    float[:, ::1] codes,  # in and out
-    const int64_t[::1] indptr,
-    const int32_t[::1] indices,
-    const float[:, ::1] pulls,
-    const float[:, ::1] fixed,
-    const double[:, ::1] user_weights,  # a row for each row of `fixed`
-    const float[:, ::1] gram_matrix,  # weighted by each user's curvature on an item it lacks
-    const float[:, ::1] spread_matrix,  # weighted by the regulariser's pair weight
-    double total_weight,  # the sum of gram_matrix's weights
-    double[::1] score_sums,  # from flip_users
-    float[::1] total,  # of all item codes
-    double[::1] shared,  # the b of an item that nobody has, with its own score still in the sums
-    bint running,  # keep those three up to date; rows can't then be split among threads
-    Py_ssize_t bits,
-    double margin,
-    const double[::1] sharpness,
+    float[:, ::1] codes, audiences, const float[:, ::1] linear_terms, fixed_users,
+    const UserWeights[::1] user_weights, sums, objective, const double[::1] schedule,
 ):
-    """Returns the number of changes."""
+    """Sweeps each item's bits, and returns the number of changes.
+
+    Args:
+        codes: In and out, float32 [rows, width].
+        audiences: In, RowBlock of the items' users, without values.
+        linear_terms: In, float32 [rows, width], added to each row's b; or None.
+        fixed_users: In, FixedCodes, weighted by each user's curvature on an item that it lacks.
+        user_weights: In, USER_WEIGHTS [columns].
+        sums: In, and out if running: ItemSums, with each item's own score still in them.
+        objective: In, Objective.
+        schedule: In, float64 [sweeps].
+    """
+    cdef RowBlock[float] rows
+    read_rows(rows, audiences)
+    cdef const float[:, ::1] fixed = fixed_users.codes
+    cdef double[::1] score_sums = sums.score_sums
+    cdef double[::1] shared = sums.shared
+    cdef float[::1] total = sums.total
+    cdef bint running = sums.running
+    cdef Objective goal = read_objective(objective)
     cdef Row[float] row
-    prepare(row, longest_row(indptr), bits, COORDINATES)
-    cdef Gram gram = read_gram(row, gram_matrix), spread = read_gram(row, spread_matrix)
-    cdef const int32_t* ids = &indices[0] if indices.shape[0] else <const int32_t*>NULL
+    cdef Py_ssize_t bits = fixed_users.bits
+    prepare(row, rows.longest, bits, COORDINATES)
+    cdef Gram gram = read_gram(row, fixed_users.gram), rir_gram = read_gram(row, sums.rir_gram)
     cdef const int32_t* users
-    cdef const User* user
+    cdef User user
     cdef float* x
     cdef Py_ssize_t item, e, k, changed, changes = 0, width = row.width
     cdef double stiffness, own, others, weight
+    cdef double margin = goal.margin, total_weight = fixed_users.weight
     with nogil:
-        for item in range(codes.shape[0]):
-            x, users = &codes[item, 0], ids + indptr[item]
-            point_at(row, users, indptr[item + 1] - indptr[item], &fixed[0, 0])
+        for item in range(rows.count):
+            x, users = &codes[item, 0], rows.indices + rows.indptr[item]
+            point_at(row, users, rows.indptr[item + 1] - rows.indptr[item], &fixed[0, 0])
             gather_dots(row.vectors, row.count, &total[0], width, row.targets)
             gather_dots(row.vectors, row.count, x, width, row.scores)
             stiffness = total_weight
             for e in range(row.count):
-                user = <const User*>&user_weights[users[e], 0]
+                user = weighed(user_weights[users[e]], goal)
                 own = score_sums[users[e]]
                 others = row.targets[e] - own
-                weight = user.pair * user.negatives - gram_weight(user[0])
+                weight = user.pair * user.negatives - gram_weight(user)
                 row.amounts[e] = (
                     user.pair * (margin * (user.negatives + user.positives) + others - own)
-                    - user.spread * others - weight * row.scores[e])
-                row.weights[e] = weight + user.spread
+                    - user.rir_weight * others - weight * row.scores[e])
+                row.weights[e] = weight + user.rir_weight
                 stiffness += row.weights[e]
             for k in range(width):
-                row.residual[k] = shared[k] + (0 if pulls is None else pulls[item, k])
+                row.residual[k] = shared[k] + (0 if linear_terms is None else linear_terms[item, k])
             gather_add(row.vectors, row.count, row.amounts, width, row.residual)
             add_gram_product(row, gram, -1, x, row.residual)
-            add_gram_product(row, spread, -1, x, row.residual)
+            add_gram_product(row, rir_gram, -1, x, row.residual)
             set_scaled(1, x, width, row.step)
             changed = sweep(
-                row, gram, x, row.count, stiffness, margin, &sharpness[0], sharpness.shape[0])
+                row, gram, x, row.count, stiffness, margin, &schedule[0], schedule.shape[0])
             changes += changed
             if not (running and changed):
                 continue
@@ -207,12 +224,12 @@ def flip_items(
             add_scaled(-1, row.step, x, width, row.step)
             add_scaled(1, row.step, &total[0], width, &total[0])
             for e in range(row.count):
-                user = <const User*>&user_weights[users[e], 0]
+                user = weighed(user_weights[users[e]], goal)
                 score_sums[users[e]] += row.scores[e]
-                row.amounts[e] = (user.pair - user.spread) * row.scores[e]
+                row.amounts[e] = (user.pair - user.rir_weight) * row.scores[e]
             set_zero(row.product, width)
             gather_add(row.vectors, row.count, row.amounts, width, row.product)
-            add_gram_product(row, spread, 1, row.step, row.product)
+            add_gram_product(row, rir_gram, 1, row.step, row.product)
             for k in range(width):
                 shared[k] += row.product[k]
     return changes

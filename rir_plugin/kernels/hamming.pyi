@@ -1,15 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .arguments import RowBlock, Tiles
+
 def search(
     queries: NDArray[np.uint8],
-    tiles: NDArray[np.uint8],
-    first: int,
-    stop: int,
-    labels: NDArray[np.int32] | None,
+    scanned: Tiles,
     allowed: NDArray[np.uint8] | None,
-    indptr: NDArray[np.int64] | None,
-    indices: NDArray[np.int32] | None,
+    excluded: RowBlock | None,
     places: NDArray[np.int32],
     distances: NDArray[np.int32],
 ) -> None: ...

@@ -69,17 +69,24 @@ cdef void write_sorted(
 
 
 def search(
-    const uint8_t[:, ::1] queries,
-    const uint8_t[:, :, ::1] tiles,  # padded to a multiple of 256 codes
-    Py_ssize_t first,  # a multiple of 256
-    Py_ssize_t stop,
-    const int32_t[::1] labels,  # or None: the id at each place, as the filters name it
-    const uint8_t[::1] allowed,  # or None: by id
-    const int64_t[::1] indptr,  # or None: each query's increasing ids to leave out
-    const int32_t[::1] indices,
-    int32_t[:, ::1] places,  # out, nearest first and then in order; untouched where codes ran out
-    int32_t[:, ::1] distances,  # likewise
+    const uint8_t[:, ::1] queries, scanned, const uint8_t[::1] allowed, excluded,
+    int32_t[:, ::1] places, int32_t[:, ::1] distances,
 ):
+    """Finds each query's nearest codes; the earlier place wins a tie.
+
+    Args:
+        queries: In, uint8 [queries, bytes].
+        scanned: In, Tiles.
+        allowed: In, uint8 [codes]: by id, 0 for those to leave out; or None.
+        excluded: In, RowBlock of each query's increasing ids to leave out; or None.
+        places: Out, int32 [queries, wanted], nearest first; untouched where the codes ran out.
+        distances: Out, int32 [queries, wanted], likewise.
+    """
+    cdef const uint8_t[:, :, ::1] tiles = scanned.codes
+    cdef const int32_t[::1] labels = scanned.ids
+    cdef Py_ssize_t first = scanned.first, stop = scanned.stop
+    cdef const int64_t[::1] indptr = None if excluded is None else excluded.indptr
+    cdef const int32_t[::1] indices = None if excluded is None else excluded.indices
     cdef Py_ssize_t count = queries.shape[0], size = queries.shape[1], wanted = places.shape[1]
     cdef Py_ssize_t block = max(BLOCK_BYTES // (2 * size * STRIDE), 1) * STRIDE, span, q, i, found
     cdef Py_ssize_t levels = 8 * size + 2, most = STRIDE

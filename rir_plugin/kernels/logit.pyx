@@ -1,20 +1,19 @@
-"""The user step of the logit loss. Its item step is square.update_items, given `entries`."""
+"""The user step of the logit loss. Its item step is square.update_items, given ready entries."""
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
+from .arguments cimport (
+    NEGATIVE_TARGET, NEGATIVE_WEIGHT, POSITIVE_TARGET, POSITIVE_WEIGHT, STATISTICS, STAY, Fixed,
+    Objective, Plan, RowBlock, UserResults, UserWeights, read_fixed, read_objective, read_plan,
+    read_rows, read_user_results,
+)
 from .primitives cimport (
     PAIR_BLOCK, Row, add_scaled, dot, gather_add, gather_dots, padded, real, set_product,
     set_scaled, set_zero,
 )
-from .ridge cimport (
-    STAY, Plan, descend, export_matrix, longest_row, prepare, prepare_exact, read_plan,
-    set_diagonal, squared_size,
-)
-from .users cimport (
-    NEGATIVE_TARGET, NEGATIVE_WEIGHT, POSITIVE_TARGET, POSITIVE_WEIGHT, User, optional, point_at,
-    set_negative_mean, sum_seen,
-)
+from .ridge cimport descend, export_matrix, prepare, prepare_exact, set_diagonal, squared_size
+from .users cimport User, point_at, set_negative_mean, sum_seen, weighed
 
 cdef enum:
     NEWTON_ROUNDS = 100
@@ -23,7 +22,7 @@ cdef enum:
 cdef void linearise(
     Row[real]& row, const real* x, const real* importances, const real* regulariser, bint exact
 ) noexcept nogil:
-    """Sets A at x, and leaves each entry's pull on its score in row.amounts.
+    """Sets A at x, and leaves minus the gradient in each entry's score in row.amounts.
 
     `regulariser` holds the regulariser's weight on each entry.
     """
@@ -78,76 +77,83 @@ cdef void converge(
 
 
 def update_users(
-    real[:, ::1] factors,  # in and out
-    real[:, ::1] terms,  # out: each user's mean entry in both roles, to fold in items with
-    real[:, ::1] shared,  # out: the regulariser's weight and target for every item
-    real[:, ::1] entries,  # out, or None: the item step's weight and target, beside `sample`
-    double[::1] losses,  # out, or None: each user's share of the objective for this sample
-    real[:, :, ::1] matrices,  # out, or None: the upper triangle of each user's A
-    const int64_t[::1] sample_indptr,
-    const int32_t[::1] sample,  # from sampling.draw
-    const real[::1] importances,
-    const int64_t[::1] positive_counts,
-    const double[:, ::1] user_weights,
-    const real[::1] negative_weights,
-    const real[:, ::1] fixed,
-    const real[::1] spectrum,
-    const real[::1] total,
-    double total_weight,
-    Py_ssize_t factor_count,
-    double regularization,
-    plan,  # one step on the bound or, with a tolerance, the sample's minimum
+    real[:, ::1] factors, results, sample_results, samples, const int64_t[::1] positive_counts,
+    const UserWeights[::1] user_weights, fixed_items, objective, plan,
 ):
+    """Descends on each user's loss over its sample.
+
+    Args:
+        factors: In and out, real [rows, width].
+        results: Out, UserResults of the same rows. The statistics are each user's mean entry in
+            both roles, to fold in items with.
+        sample_results: Out, SampleResults.
+        samples: In, RowBlock from sampling.draw, with importances for values.
+        positive_counts: In, int64 [rows]: how many entries at a row's start are positives.
+        user_weights: In, USER_WEIGHTS [rows].
+        fixed_items: In, Fixed.
+        objective: In, Objective.
+        plan: In, Plan: one step on the bound or, with a tolerance, the sample's minimum.
+    """
+    cdef UserResults[real] out
+    cdef RowBlock[real] rows
+    cdef Fixed[real] items
+    read_user_results(out, results)
+    read_rows(rows, samples)
+    read_fixed(items, fixed_items, False)
+    cdef real[:, ::1] shared = sample_results.shared
+    cdef real[:, ::1] entries = sample_results.entries
+    cdef Objective goal = read_objective(objective)
     cdef Plan how = read_plan(plan)
     cdef Row[real] row
-    cdef Py_ssize_t longest = longest_row(sample_indptr)
-    prepare(row, longest, factor_count, how.method)
-    if matrices is not None:
+    cdef Py_ssize_t longest = rows.longest
+    prepare(row, longest, items.factor_count, how.method)
+    if out.matrices:
         prepare_exact(row)
     row.pairs.curvature = row.take(longest // 2 * min(padded(longest), PAIR_BLOCK))
     cdef real* importance = row.take(row.capacity)
     cdef real* regulariser = row.take(row.capacity)
-    cdef const real* item_weights = optional(negative_weights, 0)
+    cdef const int32_t* sample
     cdef real* x
+    cdef real* statistics
     cdef real[4] sums
     cdef User user
     cdef Py_ssize_t u, e, first, count, positives, role
-    cdef double gram_weight, negative_score, penalty
+    cdef double gram_weight, negative_score, penalty, regularization = goal.user_regularization
     cdef real target
     with nogil:
-        for u in range(factors.shape[0]):
-            x = &factors[u, 0]
-            user = (<const User*>&user_weights[u, 0])[0]
+        for u in range(rows.count):
+            x, statistics = &factors[u, 0], out.statistics + <int>STATISTICS * u
+            user = weighed(user_weights[u], goal)
             if user.positives == 0:
                 set_zero(x, row.width)
-                set_zero(&terms[u, 0], 4)
+                set_zero(statistics, <int>STATISTICS)
                 set_zero(&shared[u, 0], 2)
-                if losses is not None:
-                    losses[u] = 0
+                if out.losses:
+                    out.losses[u] = 0
                 continue
-            first, positives = sample_indptr[u], positive_counts[u]
-            count = sample_indptr[u + 1] - first
-            gram_weight = user.spread * user.negatives
+            first, positives = rows.indptr[u], positive_counts[u]
+            sample, count = rows.indices + first, rows.indptr[u + 1] - first
+            gram_weight = user.rir_weight * user.negatives
 
-            point_at(row, &sample[first], positives, &fixed[0, 0])
-            sum_seen(row, &sample[first], item_weights, row.negative_mean)
-            set_negative_mean(row, user, row.negative_mean, &total[0])
+            point_at(row, sample, positives, items.factors)
+            sum_seen(row, sample, items.weights, row.negative_mean)
+            set_negative_mean(row, user, row.negative_mean, items.total)
             for e in range(count):
                 regulariser[e] = -gram_weight * row.amounts[e] if e < positives else 0
-                importance[e] = importances[first + e]
+                importance[e] = rows.values[first + e]
             regulariser[count] = -gram_weight * user.negatives
-            point_at(row, &sample[first], count, &fixed[0, 0])
+            point_at(row, sample, count, items.factors)
             row.add(row.negative_mean, 0, 0)
             row.close()
             row.pairs.resize(positives, count - positives)
             row.pairs.rescale(user.pair, importance)
 
             if how.tolerance:
-                converge(row, x, importance, regulariser, &spectrum[0], gram_weight, total_weight,
+                converge(row, x, importance, regulariser, items.spectrum, gram_weight, items.weight,
                          regularization, how)
             elif how.method != STAY:
                 linearise(row, x, importance, regulariser, False)
-                pose(row, x, &spectrum[0], gram_weight, total_weight, regularization)
+                pose(row, x, items.spectrum, gram_weight, items.weight, regularization)
                 descend(row, how, x)
 
             linearise(row, x, importance, regulariser, False)
@@ -162,18 +168,18 @@ def update_users(
                 if entries is not None:
                     entries[first + e, 0] = row.weights[e]
                     entries[first + e, 1] = target + regulariser[e] * negative_score
-            terms[u, <int>POSITIVE_WEIGHT] = sums[0] / user.positives
-            terms[u, <int>POSITIVE_TARGET] = sums[1] / user.positives
-            terms[u, <int>NEGATIVE_WEIGHT] = sums[2] / user.negatives + shared[u, 0]
-            terms[u, <int>NEGATIVE_TARGET] = sums[3] / user.negatives + shared[u, 1]
+            statistics[<int>POSITIVE_WEIGHT] = sums[0] / user.positives
+            statistics[<int>POSITIVE_TARGET] = sums[1] / user.positives
+            statistics[<int>NEGATIVE_WEIGHT] = sums[2] / user.negatives + shared[u, 0]
+            statistics[<int>NEGATIVE_TARGET] = sums[3] / user.negatives + shared[u, 1]
 
-            if losses is not None or matrices is not None:
-                set_diagonal(row, &spectrum[0], gram_weight, 0, regularization)
-            if losses is not None:
+            if out.losses or out.matrices:
+                set_diagonal(row, items.spectrum, gram_weight, 0, regularization)
+            if out.losses:
                 set_product(1, row.diagonal, x, row.width, row.temporary)
                 penalty = dot(x, row.temporary, row.width)
                 for e in range(row.count):
                     penalty += regulariser[e] * row.scores[e] * row.scores[e]
-                losses[u] = row.pairs.loss(row.scores, importance) + penalty / 2
-            if matrices is not None:
-                export_matrix(row, &matrices[u, 0, 0])
+                out.losses[u] = row.pairs.loss(row.scores, importance) + penalty / 2
+            if out.matrices:
+                export_matrix(row, out.matrices + u * row.width * row.width)

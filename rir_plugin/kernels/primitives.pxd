@@ -72,7 +72,7 @@ cdef extern from "simd/pairs.h" nogil:
         Py_ssize_t blocks_for(Py_ssize_t positives)
         void resize(Py_ssize_t positives, Py_ssize_t negatives)
         void rescale(double weight, T* importances)
-        void linearise(const T* scores, const T* importances, bint exact, T* weights, T* pulls)
+        void linearise(const T* scores, const T* importances, bint exact, T* weights, T* descents)
         void add_coupling(const T* values, T* out)
         Py_ssize_t coupling_work(Py_ssize_t width)
         void subtract_coupling(const T** vectors, Py_ssize_t width, T* work, T* matrix)

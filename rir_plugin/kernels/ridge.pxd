@@ -3,34 +3,13 @@
 # move at once without raising the objective (docs/method.md).
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.stdint cimport int64_t
 
+from .arguments cimport COORDINATES, EXACT, GRADIENTS, Plan
 from .primitives cimport (
     PANEL, Row, add_outer_products, add_scaled, cholesky_solve, dot, gather_add, gather_columns,
     gather_dots, gather_quadratic, gather_residual, outer_products_work, padded, product_dot,
     real, set_affine, set_product, set_scaled, set_zero,
 )
-
-# The same numbers as kernels.Method.
-cdef enum:
-    STAY, EXACT, COORDINATES, GRADIENTS
-
-cdef struct Plan:
-    int method
-    int steps  # of conjugate gradients, at most
-    double tolerance  # relative error at which they stop early
-    double reduction  # or the share of their first error that may be left
-
-
-cdef inline Plan read_plan(plan) except *:
-    return Plan(plan.method, plan.steps, plan.tolerance, 0)
-
-
-cdef inline Py_ssize_t longest_row(const int64_t[::1] indptr) noexcept nogil:
-    cdef Py_ssize_t r, longest = 0
-    for r in range(indptr.shape[0] - 1):
-        longest = max(longest, indptr[r + 1] - indptr[r])
-    return longest
 
 
 cdef inline int prepare_exact(Row[real]& row) except -1:

@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .arguments import RowBlock
+
 BLOCK: int
 
 def fill_uniform(
@@ -13,9 +15,7 @@ def draw(
     importances: NDArray[np.floating],
     sample: NDArray[np.int32],
     sample_indptr: NDArray[np.int64],
-    indptr: NDArray[np.int64],
-    indices: NDArray[np.int32],
-    confidences: NDArray[np.floating] | None,
+    histories: RowBlock,
     negative_weights: NDArray[np.floating] | None,
     item_count: int,
     seeds: NDArray[np.uint64],

@@ -34,11 +34,16 @@ cdef inline int32_t nth_missing(
 
 
 def fill_uniform(
-    real[:, ::1] rows,  # out, in the first `factor_count` columns
-    const uint64_t[::1] seeds,
-    Py_ssize_t factor_count,
-    double spread,  # the length of the interval, around 0
+    real[:, ::1] rows, const uint64_t[::1] seeds, Py_ssize_t factor_count, double spread
 ):
+    """Fills rows with uniform numbers.
+
+    Args:
+        rows: Out, real [rows, width].
+        seeds: In, uint64 [rows].
+        factor_count: In: the columns to fill. The others become 0.
+        spread: In: the length of the interval, around 0.
+    """
     cdef Py_ssize_t r, k, part
     cdef uint64_t state, bits
     cdef real step = spread / 65536
@@ -54,9 +59,14 @@ def fill_uniform(
                 row[k] = 0
 
 
-def seed_from_rows(
-    const int64_t[::1] indptr, const int32_t[::1] indices, uint64_t[::1] seeds,  # out
-):
+def seed_from_rows(const int64_t[::1] indptr, const int32_t[::1] indices, uint64_t[::1] seeds):
+    """Hashes each row's entries.
+
+    Args:
+        indptr: In, int64 [rows + 1].
+        indices: In, int32 [entries].
+        seeds: Out, uint64 [rows].
+    """
     cdef Py_ssize_t r, e
     cdef uint64_t state
     with nogil:
@@ -69,17 +79,25 @@ def seed_from_rows(
 
 
 def draw(
-    real[::1] importances,  # out: a positive's confidence, a negative's weight
-    int32_t[::1] sample,  # out: for each user its positives, then its negatives
-    const int64_t[::1] sample_indptr,  # an empty row skips the user
-    const int64_t[::1] indptr,
-    const int32_t[::1] indices,
-    const real[::1] confidences,  # or None for ones
-    const real[::1] negative_weights,  # likewise
-    Py_ssize_t item_count,
-    const uint64_t[::1] seeds,
+    real[::1] importances, int32_t[::1] sample, const int64_t[::1] sample_indptr, histories,
+    negative_weights, Py_ssize_t item_count, const uint64_t[::1] seeds,
 ):
-    """Uniformly and with replacement. Positives are shuffled where they fill several blocks."""
+    """Draws negatives uniformly and with replacement. Positives that fill several blocks are
+    shuffled.
+
+    Args:
+        importances: Out, real [sampled]: a positive's confidence, or a negative's weight.
+        sample: Out, int32 [sampled]: for each user its positives, then its negatives.
+        sample_indptr: In, int64 [rows + 1]. An empty row skips the user.
+        histories: In, RowBlock of the users' items, with confidences for values.
+        negative_weights: In, real [items]; None for ones.
+        item_count: In.
+        seeds: In, uint64 [rows].
+    """
+    cdef const int64_t[::1] indptr = histories.indptr
+    cdef const int32_t[::1] indices = histories.indices
+    cdef const real[::1] confidences = histories.values
+    cdef const real[::1] weights = negative_weights
     cdef Py_ssize_t u, e, to, count, first
     cdef uint64_t state
     with nogil:
@@ -96,4 +114,4 @@ def draw(
             for e in range(first + count, sample_indptr[u + 1]):
                 sample[e] = nth_missing(
                     &indices[indptr[u]], count, below(&state, item_count - count))
-                importances[e] = 1 if negative_weights is None else negative_weights[sample[e]]
+                importances[e] = 1 if weights is None else weights[sample[e]]

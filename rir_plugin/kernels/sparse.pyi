@@ -1,12 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .arguments import RowBlock
+
 def rows_are_increasing(indptr: NDArray[np.int64], indices: NDArray[np.integer]) -> bool: ...
 def count_columns(indices: NDArray[np.int32], counts: NDArray[np.int64]) -> None: ...
 def scatter_columns(
     payload: NDArray[np.floating],
-    indptr: NDArray[np.int64],
-    indices: NDArray[np.int32],
+    block: RowBlock,
     first_row: int,
     cursors: NDArray[np.int64],
     rows: NDArray[np.int32],

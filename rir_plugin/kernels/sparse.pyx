@@ -10,7 +10,12 @@ ctypedef fused index:
 
 
 def rows_are_increasing(const int64_t[::1] indptr, const index[::1] indices):
-    """Whether every row is sorted and free of repeats."""
+    """Whether every row is sorted and free of repeats.
+
+    Args:
+        indptr: In, int64 [rows + 1].
+        indices: In, int32 or int64 [entries].
+    """
     cdef Py_ssize_t r, e
     cdef int disorder = 0
     with nogil:
@@ -21,7 +26,12 @@ def rows_are_increasing(const int64_t[::1] indptr, const index[::1] indices):
 
 
 def count_columns(const int32_t[::1] indices, int64_t[::1] counts):
-    """Adds each column's number of entries to `counts`."""
+    """Adds up each column's number of entries.
+
+    Args:
+        indices: In, int32 [entries].
+        counts: In and out, int64 [columns].
+    """
     cdef Py_ssize_t e
     with nogil:
         for e in range(indices.shape[0]):
@@ -29,15 +39,21 @@ def count_columns(const int32_t[::1] indices, int64_t[::1] counts):
 
 
 def scatter_columns(
-    const real[:, ::1] payload,  # a row for each entry; it may have no columns
-    const int64_t[::1] indptr,
-    const int32_t[::1] indices,
-    Py_ssize_t first_row,
-    int64_t[::1] cursors,  # in and out: where each column's next entry goes
-    int32_t[::1] rows,  # out
-    real[:, ::1] moved,  # out: the payload, in the order of `rows`
+    const real[:, ::1] payload, block, Py_ssize_t first_row, int64_t[::1] cursors,
+    int32_t[::1] rows, real[:, ::1] moved,
 ):
-    """Writes a block of rows into the transposed matrix."""
+    """Writes a block of rows into the transposed matrix.
+
+    Args:
+        payload: In, real [entries, any]: what moves with each entry. It may have no columns.
+        block: In, RowBlock. Its values are not read.
+        first_row: In: the number of the block's first row.
+        cursors: In and out, int64 [columns]: where each column's next entry goes.
+        rows: Out, int32 [entries]: the transposed matrix's indices.
+        moved: Out, real [entries, any]: the payload, in the order of `rows`.
+    """
+    cdef const int64_t[::1] indptr = block.indptr
+    cdef const int32_t[::1] indices = block.indices
     cdef Py_ssize_t r, e, k, to
     with nogil:
         for r in range(indptr.shape[0] - 1):
@@ -50,11 +66,16 @@ def scatter_columns(
 
 
 def sum_rows(
-    const real[::1] values,
-    const int64_t[::1] indptr,
-    const int32_t[::1] indices,  # or None, if `values` has one for each entry and not each column
-    double[::1] sums,  # out
+    const real[::1] values, const int64_t[::1] indptr, const int32_t[::1] indices, double[::1] sums
 ):
+    """Adds up a value over each row's entries.
+
+    Args:
+        values: In, real [columns] or, without `indices`, [entries].
+        indptr: In, int64 [rows + 1].
+        indices: In, int32 [entries]; or None.
+        sums: Out, float64 [rows].
+    """
     cdef Py_ssize_t r, e
     cdef double total
     with nogil:

@@ -2,27 +2,26 @@
 
 from libc.stdint cimport int32_t, int64_t
 
+from .arguments cimport (
+    NEGATIVE_TARGET, NEGATIVE_WEIGHT, POSITIVE_TARGET, POSITIVE_WEIGHT, Objective, RowBlock,
+    UserWeights,
+)
 from .primitives cimport (
     AHEAD, Row, add_scaled, dot, gather_add, gather_add_first, gather_residual, prefetch_vector,
     real, set_scaled, set_zero,
 )
 
-# A row of Objective.user_weights.
+# A user's weights under one objective.
 cdef struct User:
     double positives  # the sum of the confidences; 0 for a user with no pair
     double negatives  # the sum of the other items' negative weights
     double pair  # the weight of one positive-negative pair
-    double spread  # the regulariser's weight on one pair of negatives
-
-# The columns of `terms`: the ridge entry that a user gives to an item in each of its two roles.
-cdef enum:
-    POSITIVE_WEIGHT, POSITIVE_TARGET, NEGATIVE_WEIGHT, NEGATIVE_TARGET
+    double rir_weight  # the regulariser's weight on one pair of negatives
 
 
-cdef inline const real* optional(const real[::1] values, Py_ssize_t first) noexcept nogil:
-    if values is None:
-        return NULL
-    return &values[first]
+cdef inline User weighed(UserWeights weights, Objective objective) noexcept nogil:
+    return User(weights.positives, weights.negatives, weights.pair,
+                objective.rir_weight * weights.negative_pair)
 
 
 cdef inline void point_at(
@@ -39,12 +38,14 @@ cdef inline void point_at(
     row.close()
 
 
-cdef inline void look_past(
-    Row[real]& row, const int32_t* ids, const int64_t* offsets, Py_ssize_t end, const real* fixed
+cdef inline void start_row(
+    Row[real]& row, RowBlock[real]& rows, Py_ssize_t r, const real* fixed
 ) noexcept nogil:
-    """Names the entries between a row's and `end` as the next to be read."""
-    row.upcoming.matrix, row.upcoming.ids = fixed, ids + offsets[1]
-    row.upcoming.count = end - offsets[1]
+    """As point_at, and names the block's later entries as the next to be read."""
+    cdef int64_t first = rows.indptr[r], end = rows.indptr[r + 1]
+    point_at(row, rows.indices + first, end - first, fixed)
+    row.upcoming.matrix, row.upcoming.ids = fixed, rows.indices + end
+    row.upcoming.count = rows.indptr[rows.count] - end
 
 
 cdef inline void set_negative_mean(
@@ -66,12 +67,13 @@ cdef inline void sum_seen(
 
 
 cdef inline double gram_weight(User user) noexcept nogil:
-    return user.pair * user.positives + user.spread * user.negatives
+    return user.pair * user.positives + user.rir_weight * user.negatives
 
 
 cdef inline void pose_square(
     Row[real]& row, User user, const int32_t* items, const real* confidences,
-    const real* negative_weights, const real* total, double margin, const real* pull, const real* x,
+    const real* negative_weights, const real* total, double margin, const real* linear,
+    const real* x,
 ) noexcept nogil:
     """For a row that points at a user's items: the square loss's entries, with the means as three
     more, and their part of the residual added to row.residual. NULL weights are all 1.
@@ -100,20 +102,20 @@ cdef inline void pose_square(
     row.add(row.mean_gap, all_pairs, margin * all_pairs)
     row.add(row.positive_mean, -all_pairs, 0)
     row.add(row.negative_mean, -gram_weight(user) * user.negatives, 0)
-    if pull:
-        row.add(pull, 0, 1)
+    if linear:
+        row.add(linear, 0, 1)
     row.close()
     gather_residual(row.vectors + done, row.count - done, row.weights + done, row.targets + done, x,
                     width, row.residual, <real*>NULL)
 
 
-cdef inline void write_square_terms(
-    Row[real]& row, User user, double margin, const real* x, real* terms
+cdef inline void write_statistics(
+    Row[real]& row, User user, double margin, const real* x, real* out
 ) noexcept nogil:
     cdef double positive_score = dot(x, row.positive_mean, row.width)
     cdef double negative_score = dot(x, row.negative_mean, row.width)
-    terms[<int>POSITIVE_WEIGHT] = user.pair * user.negatives
-    terms[<int>POSITIVE_TARGET] = user.pair * user.negatives * (margin + negative_score)
-    terms[<int>NEGATIVE_WEIGHT] = gram_weight(user)
-    terms[<int>NEGATIVE_TARGET] = (user.pair * user.positives * (positive_score - margin)
-                                   + user.spread * user.negatives * negative_score)
+    out[<int>POSITIVE_WEIGHT] = user.pair * user.negatives
+    out[<int>POSITIVE_TARGET] = user.pair * user.negatives * (margin + negative_score)
+    out[<int>NEGATIVE_WEIGHT] = gram_weight(user)
+    out[<int>NEGATIVE_TARGET] = (user.pair * user.positives * (positive_score - margin)
+                                 + user.rir_weight * user.negatives * negative_score)

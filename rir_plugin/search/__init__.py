@@ -1,1 +1,1 @@
-"""Exact top-k search."""
+"""Exact top-k search: indexes with one `search`, which compose."""

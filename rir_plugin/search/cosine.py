@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .floats import best_by_dot
+from .floats import DotIndex
+from .index import Filter, Ranking
 
 
 class CosineIndex:
@@ -12,7 +13,10 @@ class CosineIndex:
         self.centre = np.zeros(factors.shape[1], factors.dtype)
         if centre_on is not None and centre_on.any():
             self.centre[:] = factors.mean(axis=0, dtype=np.float64, where=centre_on[:, None])
-        self.directions = self.direction(factors)
+        self.directions = DotIndex(self.direction(factors))
+
+    def __len__(self) -> int:
+        return len(self.directions)
 
     def direction(self, vectors: NDArray) -> NDArray:
         centred = vectors - self.centre
@@ -20,9 +24,8 @@ class CosineIndex:
         centred /= np.where(norms > 0, norms, 1)[:, None]
         return centred
 
-    def search(
-        self, queries: NDArray, count: int, threads: int, candidates: NDArray[np.int32] | None
-    ) -> tuple[NDArray[np.int32], NDArray]:
-        return best_by_dot(
-            self.direction(queries), self.directions, count, threads, None, candidates
-        )
+    def search(self, queries: NDArray, k: int, filter: Filter, threads: int) -> Ranking:
+        return self.directions.search(self.direction(queries), k, filter, threads)
+
+    def best_of(self, queries: NDArray, ids: NDArray[np.int32], k: int, threads: int) -> Ranking:
+        return self.directions.best_of(self.direction(queries), ids, k, threads)

@@ -1,18 +1,67 @@
 """The best items by dot product."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.rows import Rows
+from ..kernels.arguments import Visit
 from ..kernels.threads import even_blocks, run
+from .index import Filter, Ranking
 
 _QUERIES_WORTH_SORTING = 256
 
 
-def exclusions(exclude: Rows | None, block: slice) -> tuple[NDArray | None, NDArray | None]:
-    """A block of queries' ids to leave out, as the search kernels take them."""
-    return (None, None) if exclude is None else (exclude.offsets(block), exclude.indices)
+@dataclass(frozen=True)
+class DotIndex:
+    """Among equal scores the lower id comes first. It holds no copy of contiguous vectors."""
+
+    vectors: NDArray
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def search(self, queries: NDArray, k: int, filter: Filter, threads: int) -> Ranking:
+        items = np.ascontiguousarray(self.vectors)
+        ids = np.empty((len(queries), k), np.int32)
+        scores = np.empty(ids.shape, items.dtype)
+        if not k:
+            return ids, scores
+        queries, candidates, reaches = (
+            np.ascontiguousarray(queries, items.dtype),
+            filter.allowed,
+            None,
+        )
+        if len(queries) >= _QUERIES_WORTH_SORTING:
+            candidates, reaches = _longest_first(items, candidates)
+
+        def search(block: slice) -> None:
+            batch, excluded = queries[block], filter.excluded_for(block)
+            visit = Visit(candidates, reaches, None if reaches is None else _lengths(batch))
+            kernels.best.search(batch, items, visit, excluded, ids[block], scores[block])
+
+        # A block's queries share each read of the items, and come in whole panels of 16.
+        size = min(192, 16 * -(-len(queries) // (16 * threads)))
+        run(search, even_blocks(len(queries), max(size, 1)), threads)
+        return ids, scores
+
+    def best_of(self, queries: NDArray, ids: NDArray[np.int32], k: int, threads: int) -> Ranking:
+        """The best k of each query's own `ids`. Equals keep their order."""
+        items = np.ascontiguousarray(self.vectors)
+        queries = np.ascontiguousarray(queries, items.dtype)
+        best = np.empty((len(ids), min(k, ids.shape[1])), np.int32)
+        best_scores = np.empty(best.shape, items.dtype)
+
+        def order(block: slice) -> None:
+            scores = np.empty(ids[block].shape, items.dtype)
+            kernels.best.score_listed(queries[block], items, ids[block], scores)
+            places = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+            best[block] = np.take_along_axis(ids[block], places, 1)
+            best_scores[block] = np.take_along_axis(scores, places, 1)
+
+        run(order, even_blocks(len(ids), 256), threads)
+        return best, best_scores
 
 
 def _lengths(rows: NDArray) -> NDArray[np.float64]:
@@ -32,56 +81,3 @@ def _longest_first(
     order = np.argsort(~(lengths.view(np.uint64) >> 47).astype(np.uint16), kind="stable")
     reaches = np.maximum.accumulate(lengths[order[::-1]])[::-1].copy()
     return order.astype(np.int32) if candidates is None else candidates[order], reaches
-
-
-def best_by_dot(
-    queries: NDArray,
-    items: NDArray,
-    count: int,
-    threads: int,
-    exclude: Rows | None = None,
-    candidates: NDArray[np.int32] | None = None,
-) -> tuple[NDArray[np.int32], NDArray]:
-    """Ids and scores, best first and the lower id first among equals; -1 where items ran out.
-
-    A score has the same bits in any batch.
-    """
-    ids = np.empty((len(queries), count), np.int32)
-    scores = np.empty(ids.shape, items.dtype)
-    if not count:
-        return ids, scores
-    queries, items = np.ascontiguousarray(queries, items.dtype), np.ascontiguousarray(items)
-    reaches = None
-    if len(queries) >= _QUERIES_WORTH_SORTING:
-        candidates, reaches = _longest_first(items, candidates)
-
-    def search(block: slice) -> None:
-        batch, skip = queries[block], exclusions(exclude, block)
-        lengths = None if reaches is None else _lengths(batch)
-        kernels.best.search(
-            batch, items, candidates, reaches, lengths, *skip, ids[block], scores[block]
-        )
-
-    # A block's queries share each read of the items, and come in whole panels of 16.
-    size = min(192, 16 * -(-len(queries) // (16 * threads)))
-    run(search, even_blocks(len(queries), max(size, 1)), threads)
-    return ids, scores
-
-
-def rerank(
-    queries: NDArray, items: NDArray, ids: NDArray[np.int32], count: int, threads: int
-) -> tuple[NDArray[np.int32], NDArray]:
-    """The best of each query's `ids` by dot product. Equals keep their order."""
-    queries = np.ascontiguousarray(queries, items.dtype)
-    best = np.empty((len(ids), min(count, ids.shape[1])), np.int32)
-    best_scores = np.empty(best.shape, items.dtype)
-
-    def order(block: slice) -> None:
-        scores = np.empty(ids[block].shape, items.dtype)
-        kernels.best.score_listed(queries[block], items, ids[block], scores)
-        places = np.argsort(-scores, axis=1, kind="stable")[:, :count]
-        best[block] = np.take_along_axis(ids[block], places, 1)
-        best_scores[block] = np.take_along_axis(scores, places, 1)
-
-    run(order, even_blocks(len(ids), 256), threads)
-    return best, best_scores

@@ -1,22 +1,27 @@
 """Padded factor matrices, their moments, and the basis in which a Gram matrix is diagonal."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 from numpy.typing import DTypeLike, NDArray
 
 from .. import kernels
+from ..data.bits import Unpacking
 from ..kernels.threads import even_blocks, run, single_threaded_blas
 
 _PANEL = 16  # as in simd/vector.h
 _CACHE_LINE = 64
 
 
+def padded_width(factors: int) -> int:
+    return -(-factors // _PANEL) * _PANEL
+
+
 def padded_zeros(rows: int, factors: int, dtype: DTypeLike) -> NDArray:
     """Rows that start on a cache line and are a whole number of panels wide."""
-    width = -(-factors // _PANEL) * _PANEL
+    width = padded_width(factors)
     size = rows * width * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     first = -memory.ctypes.data % _CACHE_LINE
@@ -36,13 +41,13 @@ class Moments(NamedTuple):
 
 
 def moments(
-    factors: Any, gram_weights: NDArray | None, total_weights: NDArray | None, threads: int
+    factors: NDArray | Unpacking,
+    gram_weights: NDArray | None,
+    total_weights: NDArray | None,
+    threads: int,
 ) -> Moments:
-    """The weighted Gram matrix and sum of rows; None weighs each row 1.
-
-    `factors` is an array, or gives one for a slice of rows.
-    """
-    count, width = len(factors), -(-factors.shape[1] // _PANEL) * _PANEL
+    """The weighted Gram matrix and sum of rows; None weighs each row 1."""
+    count, width = len(factors), padded_width(factors.shape[1])
 
     # Blocks and the order of adding them depend on the shape alone, so the bits never vary.
     size = max((1 << 18) // width, 8 * width, count // 128)
@@ -113,11 +118,6 @@ class Basis(NamedTuple):
         spectrum = np.zeros_like(total)
         spectrum[:factors] = eigenvalue
         return cls(np.eye(len(total), dtype=total.dtype), spectrum, total, weight, factors)
-
-    @property
-    def arguments(self) -> tuple[NDArray, NDArray, float, int]:
-        """In the order in which kernels take them, after `fixed`."""
-        return self.spectrum, self.total, self.weight, self.factors
 
 
 def rotate(matrices: list[NDArray], rotation: NDArray, threads: int) -> None:

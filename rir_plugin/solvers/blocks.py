@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from ..data.rows import Rows
 from ..kernels import Plan
+from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from . import steps
 from .basis import Basis, Moments, moments, padded_copy, padded_zeros, part, rotate
 from .objective import Negatives, Objective, Users
-from .steps import Fixed, UserResults
 
 Routes = list[NDArray[np.int32]]  # for each block of the other side, the rows that it needs
 
@@ -30,13 +30,13 @@ class Parcel(NamedTuple):
 @dataclass(frozen=True)
 class Factors:
     vectors: NDArray  # padded
-    weights: NDArray | None  # as in steps.Fixed
+    weights: NDArray | None  # as in Fixed
     routes: Routes
 
     def moments(self, threads: int) -> Moments:
         weights = self.weights
         if weights is not None and weights.ndim == 2:
-            return moments(self.vectors, weights[:, 2], weights[:, 3], threads)
+            return moments(self.vectors, *steps.negative_entries(weights), threads)
         return moments(self.vectors, weights, weights, threads)
 
     def turned(self, rotation: NDArray, threads: int) -> NDArray:
@@ -58,7 +58,7 @@ class Links:
 
     rows: Rows
     starts: NDArray[np.int64]  # the first column of each source block
-    weights: NDArray[np.float64] | None = None  # of users, as in Users
+    weights: NDArray[np.void] | None = None  # of users, as in Users
 
     def received(self, parcels: Iterable[Parcel], basis: Basis) -> Fixed:
         dtype, weights = basis.rotation.dtype, None
@@ -75,25 +75,22 @@ class Links:
 
 class HalfStep(NamedTuple):
     objective: Objective
-    item_count: int
     basis: Basis
     rotation: NDArray  # from the basis that the moving side was left in
     plan: Plan
 
     def users(self, links: Links, own: Factors, parcels: Iterable[Parcel], threads: int) -> Factors:
         assert links.weights is not None
-        liked, unseen, *_ = links.weights.T
-        weights = self.objective.user_weights(links.rows.counts, self.item_count, liked, unseen)
         vectors = own.turned(self.rotation, threads)
-        results = UserResults(vectors, np.zeros((len(vectors), 4), vectors.dtype))
-        users, items = Users(links.rows, weights), links.received(parcels, self.basis)
+        results = UserResults(vectors, steps.zero_statistics(len(vectors), vectors.dtype))
+        users, items = Users(links.rows, links.weights), links.received(parcels, self.basis)
         steps.square_users(results, users, items, self.objective, self.plan, threads)
-        return Factors(vectors, results.terms, own.routes)
+        return Factors(vectors, results.statistics, own.routes)
 
     def items(self, links: Links, own: Factors, parcels: Iterable[Parcel], threads: int) -> Factors:
         vectors, users = own.turned(self.rotation, threads), links.received(parcels, self.basis)
-        penalties = self.objective.item_regularizations(links.rows.counts)
-        steps.update_items(vectors, links.rows, own.weights, penalties, users, self.plan, threads)
+        weights = ItemWeights(own.weights, self.objective.item_regularizations(links.rows.counts))
+        steps.update_items(vectors, links.rows, weights, users, self.plan, threads)
         return replace(own, vectors=vectors)
 
 

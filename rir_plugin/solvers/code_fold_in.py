@@ -8,14 +8,14 @@ from ..data.rows import Rows
 from . import flips
 from .balance import Whitening
 from .basis import moments, padded_copy, padded_zeros
-from .flips import HARD, UserSums
+from .flips import UNTIL_SETTLED, Audience, Sweeps, UserSums
 from .objective import Objective, Users
 
 # Flips alone would stop at the first poor code that they meet.
-_SOFT = np.geomspace(1, 8, 8)
+_COOLING = np.geomspace(1, 8, 8)
 
 
-def _weights(objective: Objective, counts: NDArray, item_count: int) -> NDArray[np.float64]:
+def _weights(objective: Objective, counts: NDArray, item_count: int) -> NDArray[np.void]:
     return objective.user_weights(counts, item_count, counts, item_count - counts)
 
 
@@ -34,10 +34,7 @@ class UserCoder:
             Users(rows, weights),
             padded_copy(self.items[named], np.float32),
             self.sums,
-            self.objective.margin,
-            bits,
-            np.concatenate([_SOFT, HARD]),
-            threads,
+            Sweeps(self.objective, bits, np.concatenate([_COOLING, UNTIL_SETTLED]), threads),
         )
         return pack(codes, bits), score_sums
 
@@ -55,34 +52,22 @@ class ItemCoder:
         self.whitening = Whitening.of(user_coder.sums, users.bits)
         self.users, self.score_sums = users, score_sums.astype(np.float64)
         self.weights = _weights(user_coder.objective, user_counts, len(user_coder.items))
-        self.sums = UserSums.of(
-            users, self.weights, self.score_sums, self.objective.margin, threads
-        )
+        self.sums = UserSums.of(users, self.weights, self.score_sums, self.objective, threads)
 
     def solve(self, rows: Rows, threads: int) -> NDArray[np.uint8]:
         rows, named = rows.compacted()
         codes = padded_zeros(len(rows), self.users.bits, np.float32)
         user_codes = padded_copy(self.users[named], np.float32)
-        for sharpness in (*_SOFT[:, None], HARD):
-            flips.flip_items(
-                codes,
-                rows,
-                user_codes,
-                self.weights[named],
-                self.score_sums[named],
-                self.sums,
-                self.item_total,
-                self.objective.margin,
-                self.users.bits,
-                sharpness,
-                threads,
-                self._balance_pulls(codes, threads),
-            )
+        users = Audience(user_codes, self.weights[named], self.score_sums[named], self.sums)
+        for schedule in (*_COOLING[:, None], UNTIL_SETTLED):
+            sweeps = Sweeps(self.objective, self.users.bits, schedule, threads)
+            balance = self._balance_terms(codes, threads)
+            flips.flip_items(codes, rows, users, self.item_total, sweeps, balance)
         return pack(codes, self.users.bits)
 
-    def _balance_pulls(self, codes: NDArray, threads: int) -> NDArray | None:
+    def _balance_terms(self, codes: NDArray, threads: int) -> NDArray | None:
         """Without each bit's pull on itself, which would only hold it where it is."""
         if not self.objective.item_balance:
             return None
-        pulls = self.whitening.apply(codes, threads) - codes * np.diag(self.whitening.matrix)
-        return np.float32(self.objective.item_balance) * pulls
+        linear_terms = self.whitening.apply(codes, threads) - codes * np.diag(self.whitening.matrix)
+        return np.float32(self.objective.item_balance) * linear_terms

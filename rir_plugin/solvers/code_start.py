@@ -1,5 +1,6 @@
 """Sets up the discrete solver for DPR and for DiscreteRIR."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from .balance import balanced, turn_to_corners
 from .basis import padded_copy, padded_zeros
 from .discrete import DiscreteSolver
 from .objective import Objective
-from .problem import Problem
+from .problem import Problem, given_or
 from .settings import DiscreteRIRSettings, DPRSettings, RIRSettings
 from .square import SquareSolver
 from .start import start_solver
@@ -33,13 +34,14 @@ def dpr_problem(rows: Rows, settings: DPRSettings) -> Problem:
     """The balance terms are the L2 penalty of the float start, so "auto" is in its unit."""
     objective = Objective(normalization="avg", margin=2.0 * settings.bits)
     problem = Problem.of(rows, objective, np.float32)
-    unit = 2 * settings.bits * problem.units()[1] / len(rows)
+    unit = 2 * settings.bits * problem.units().regularization / len(rows)
     shape = np.sqrt(len(rows) / rows.columns)
-    users = 0.4 * unit / shape if settings.user_balance == "auto" else settings.user_balance
-    items = 1.5 * unit * shape if settings.item_balance == "auto" else settings.item_balance
-    return problem.changed(
-        user_balance=float(users) * len(rows), item_balance=float(items) * len(rows)
+    objective = replace(
+        problem.objective,
+        user_balance=given_or(settings.user_balance, 0.4 * unit / shape) * len(rows),
+        item_balance=given_or(settings.item_balance, 1.5 * unit * shape) * len(rows),
     )
+    return problem.under(objective)
 
 
 def start_dpr(rows: Rows, settings: DPRSettings, warm: Signs | None = None) -> DiscreteSolver:
@@ -69,17 +71,20 @@ def _relax(problem: Problem, factors: list[NDArray], bits: int, threads: int) ->
     """The paper's Eq. 14: DPR in floats, with codes scaled down by the root of the margin."""
     margin = problem.objective.margin
     balance = (problem.objective.user_balance, problem.objective.item_balance)
-    relaxed = problem.changed(
-        margin=1.0, user_regularization=balance[0] / margin, item_regularization=balance[1] / margin
+    relaxed = replace(
+        problem.objective,
+        margin=1.0,
+        user_regularization=balance[0] / margin,
+        item_regularization=balance[1] / margin,
     )
     users, items = factors
     users[:] = 0
     items *= margin**-0.5
-    solver = SquareSolver(relaxed, users, items, bits, PLANS["cg"], threads)
+    solver = SquareSolver(problem.under(relaxed), users, items, bits, PLANS["cg"], threads)
     for epoch in range(_FLOAT_EPOCHS):
         # A pull towards a random start would only hold the factors there.
         if epoch >= _FLOAT_EPOCHS // 2:
-            solver.user_pulls, solver.item_pulls = (
+            solver.user_linear_terms, solver.item_linear_terms = (
                 np.float32(weight * margin**-1.5) * balanced(matrix, bits, threads)
                 for weight, matrix in zip(balance, factors, strict=True)
             )
@@ -89,11 +94,12 @@ def _relax(problem: Problem, factors: list[NDArray], bits: int, threads: int) ->
 def discrete_rir_problem(rows: Rows, settings: DiscreteRIRSettings) -> Problem:
     """The numbers behind "auto" were chosen on validation data (docs/method.md)."""
     problem = Problem.of(rows, Objective(), np.float32)
-    rir_weight, margin = settings.rir_weight, settings.margin
-    return problem.changed(
-        rir_weight=2 * problem.units()[0] if rir_weight == "auto" else float(rir_weight),
-        margin=3.1 * settings.bits**0.8 if margin == "auto" else float(margin),
+    objective = replace(
+        problem.objective,
+        rir_weight=given_or(settings.rir_weight, 2 * problem.units().rir_weight),
+        margin=given_or(settings.margin, 3.1 * settings.bits**0.8),
     )
+    return problem.under(objective)
 
 
 def float_settings(settings: DiscreteRIRSettings) -> RIRSettings:
@@ -148,11 +154,11 @@ def _anneal(solver: DiscreteSolver) -> None:
     for codes, _ in sides:
         codes *= 1.3 * odds(_FIRMNESS[0]) / max(mean_square(codes), 1e-30) ** 0.5
         codes /= np.sqrt(1 + codes * codes)
-    sharpness = np.full((2, 1), 4.0)
+    schedules = np.full((2, 1), 4.0)  # one sweep for each side
     for firmness in _FIRMNESS[1:]:
-        for (codes, step), sharp in zip(sides, sharpness, strict=True):
-            step(sharp)
-            sharp *= odds(firmness) / odds(mean_square(codes))
+        for (codes, step), schedule in zip(sides, schedules, strict=True):
+            step(schedule)
+            schedule *= odds(firmness) / odds(mean_square(codes))
 
 
 def _resized(warm: Signs, rows: Rows, bits: int) -> list[NDArray]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from . import flips, steps
 from .balance import balanced
 from .basis import moments, padded_copy
-from .flips import HARD, UserSums
+from .flips import UNTIL_SETTLED, Audience, Sweeps, UserSums
 from .problem import Problem
 from .square import SquareSolver
 
@@ -29,8 +29,8 @@ class DiscreteSolver:
         self.bits, self.threads = bits, threads
         self.item_rows = problem.users.rows.transposed(threads)
         self.score_sums = np.zeros(len(user_codes))
-        self.user_pulls: NDArray | None = None
-        self.item_pulls: NDArray | None = None
+        self.user_linear_terms: NDArray | None = None
+        self.item_linear_terms: NDArray | None = None
         self.floats: SquareSolver | None = None  # the start, where it is kept for re-ranking
         self.epochs = 0
         self.converged = False
@@ -52,43 +52,34 @@ class DiscreteSolver:
     def resume(self, progress: dict[str, Any]) -> None:
         self.epochs, self.converged = progress["epochs"], progress["converged"]
 
-    def user_step(self, sharpness: NDArray[np.float64] = HARD) -> int:
+    def user_step(self, schedule: NDArray[np.float64] = UNTIL_SETTLED) -> int:
         changes, self.score_sums = flips.flip_users(
             self.user_codes,
             self.problem.users,
             self.item_codes,
             moments(self.item_codes, None, None, self.threads),
-            self.problem.objective.margin,
-            self.bits,
-            sharpness,
-            self.threads,
-            self.user_pulls,
+            Sweeps(self.problem.objective, self.bits, schedule, self.threads),
+            self.user_linear_terms,
         )
         return changes
 
-    def item_step(self, sharpness: NDArray[np.float64] = HARD) -> int:
+    def item_step(self, schedule: NDArray[np.float64] = UNTIL_SETTLED) -> int:
         """Follows a user step, whose score sums it needs."""
-        weights, margin = self.problem.users.weights, self.problem.objective.margin
-        sums = UserSums.of(self.user_codes, weights, self.score_sums, margin, self.threads)
+        weights, objective = self.problem.users.weights, self.problem.objective
+        sums = UserSums.of(self.user_codes, weights, self.score_sums, objective, self.threads)
         return flips.flip_items(
             self.item_codes,
             self.item_rows,
-            self.user_codes,
-            weights,
-            self.score_sums,
-            sums,
+            Audience(self.user_codes, weights, self.score_sums, sums),
             self.item_codes.sum(axis=0, dtype=np.float64),
-            margin,
-            self.bits,
-            sharpness,
-            self.threads,
-            self.item_pulls,
-            in_sequence=sharpness is HARD,
+            Sweeps(objective, self.bits, schedule, self.threads),
+            self.item_linear_terms,
+            in_sequence=schedule is UNTIL_SETTLED,
         )
 
     def balance_step(self) -> None:
         objective = self.problem.objective
-        self.user_pulls, self.item_pulls = (
+        self.user_linear_terms, self.item_linear_terms = (
             np.float32(weight) * balanced(codes, self.bits, self.threads) if weight else None
             for weight, codes in (
                 (objective.user_balance, self.user_codes),
@@ -101,10 +92,10 @@ class DiscreteSolver:
         users, items = copies
         floats = SquareSolver(self.problem, users, items, self.bits, steps.STAY, self.threads)
         value = floats.user_step(steps.STAY, with_loss=True) or 0.0
-        for codes, pulls in (
-            (self.user_codes, self.user_pulls),
-            (self.item_codes, self.item_pulls),
+        for codes, linear_terms in (
+            (self.user_codes, self.user_linear_terms),
+            (self.item_codes, self.item_linear_terms),
         ):
-            if pulls is not None:
-                value -= float(np.sum(codes * pulls, dtype=np.float64))
+            if linear_terms is not None:
+                value -= float(np.sum(codes * linear_terms, dtype=np.float64))
         return value

@@ -7,12 +7,12 @@ import scipy.linalg
 from numpy.typing import NDArray
 
 from ..data.rows import Rows
+from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from ..kernels.threads import single_threaded_blas
 from . import steps
 from .basis import Basis, moments, padded_copy, padded_zeros, part, rotate
 from .logit import draw_sample
 from .objective import Negatives, Objective, Users
-from .steps import Fixed, UserResults
 
 
 def _gather(
@@ -32,7 +32,7 @@ def _turned_back(factors: NDArray, basis: Basis, threads: int) -> NDArray:
 
 class FoldedUsers(NamedTuple):
     factors: NDArray
-    terms: NDArray
+    statistics: NDArray
 
 
 class UserFoldIn:
@@ -47,7 +47,7 @@ class UserFoldIn:
 
     def solve(self, rows: Rows, threads: int) -> FoldedUsers:
         results = self._solve(self._users(rows), threads)
-        return FoldedUsers(_turned_back(results.factors, self.basis, threads), results.terms)
+        return FoldedUsers(_turned_back(results.factors, self.basis, threads), results.statistics)
 
     def shares(self, row: Rows) -> NDArray[np.float64]:
         """For one user, a vector for each of its items. They add up to the user's vector.
@@ -56,8 +56,8 @@ class UserFoldIn:
         vector less the mean negative.
         """
         user, factors = self._users(row), self.basis.factors
-        liked, unseen, pair, _ = user.weights[0]
-        if not liked:
+        own = user.weights[0]
+        if not own["positives"]:
             return np.zeros((len(row.indices), factors))
         results = self._solve(user, threads=1, with_matrix=True)
         assert results.matrices is not None
@@ -65,7 +65,8 @@ class UserFoldIn:
         count = len(row.indices)
         confidences = np.ones(count) if user.rows.values is None else user.rows.values
         logit = self.objective.loss == "logit"
-        weights = confidences * pair * (count / 2 if logit else unseen * self.objective.margin)
+        compared = count / 2 if logit else own["negatives"] * self.objective.margin
+        weights = confidences * own["pair"] * compared
         rotation = self.basis.rotation[:factors, :factors].astype(np.float64)
         with single_threaded_blas():
             inverse = scipy.linalg.pinvh(upper, lower=False)
@@ -79,9 +80,10 @@ class UserFoldIn:
     def _solve(self, users: Users, threads: int, with_matrix: bool = False) -> UserResults:
         count, weights = len(users.rows), self.negatives.weights
         factors = padded_zeros(count, self.basis.factors, self.dtype)
-        results = UserResults(factors, np.zeros((count, 4), self.dtype))
-        if with_matrix:
-            results.matrices = np.zeros((count, *self.basis.rotation.shape), self.dtype)
+        matrices = (
+            np.zeros((count, *self.basis.rotation.shape), self.dtype) if with_matrix else None
+        )
+        results = UserResults(factors, steps.zero_statistics(count, self.dtype), None, matrices)
         plan = steps.converging(self.basis.factors, self.dtype)
         if self.objective.loss == "logit":
             sample = draw_sample(users, weights, len(self.item_factors), self.dtype, threads)
@@ -96,23 +98,24 @@ class UserFoldIn:
 
 class ItemFoldIn:
     def __init__(
-        self, objective: Objective, user_factors: NDArray, terms: NDArray, threads: int
+        self, objective: Objective, user_factors: NDArray, statistics: NDArray, threads: int
     ) -> None:
-        self.objective, self.user_factors, self.terms = objective, user_factors, terms
-        sums = moments(user_factors, terms[:, 2], terms[:, 3], threads)
+        self.objective, self.user_factors, self.statistics = objective, user_factors, statistics
+        sums = moments(user_factors, *steps.negative_entries(statistics), threads)
         self.basis = Basis.of(sums, user_factors.shape[1], user_factors.dtype)
 
     def solve(self, rows: Rows, threads: int) -> NDArray:
         """`rows` has the users of each item."""
         objective, dtype, counts = self.objective, self.user_factors.dtype, rows.counts
         rows = objective.with_confidences(rows, rows.owners(), counts, dtype)
-        rows, users = _gather(rows, self.user_factors, self.terms, self.basis, threads)
+        rows, users = _gather(rows, self.user_factors, self.statistics, self.basis, threads)
         factors = padded_zeros(len(rows), self.basis.factors, dtype)
         steps.update_items(
             factors,
             rows,
-            objective.negative_weights(counts, dtype),
-            objective.item_regularizations(counts),
+            ItemWeights(
+                objective.negative_weights(counts, dtype), objective.item_regularizations(counts)
+            ),
             users,
             steps.converging(self.basis.factors, dtype),
             threads,

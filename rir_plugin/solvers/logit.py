@@ -7,11 +7,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..data.rows import Rows
 from ..kernels import Plan, sampling
+from ..kernels.arguments import Fixed, UserResults
 from ..kernels.threads import row_blocks, run
 from . import steps
 from .objective import Users
 from .square import SquareSolver
-from .steps import Fixed, UserResults
 
 # A user solved to the end on a handful of negatives would fit their noise.
 _LEAST_FINAL_NEGATIVES = 64
@@ -32,7 +32,9 @@ def draw_sample(
         negatives = np.maximum(negatives, _LEAST_FINAL_NEGATIVES)
         seeds = np.empty(len(rows), np.uint64)
         sampling.seed_from_rows(rows.indptr, rows.indices, seeds)
-    indptr = np.concatenate([[0], np.cumsum((rows.counts + negatives) * (users.weights[:, 0] > 0))])
+    indptr = np.concatenate(
+        [[0], np.cumsum((rows.counts + negatives) * (users.weights["positives"] > 0))]
+    )
     sample, importances = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], dtype)
 
     def draw(block: slice) -> None:
@@ -40,9 +42,7 @@ def draw_sample(
             importances,
             sample,
             indptr[block.start : block.stop + 1],
-            rows.offsets(block),
-            rows.indices,
-            rows.values,
+            rows.block(block, with_values=True),
             negative_weights,
             item_count,
             seeds[block],
@@ -61,7 +61,9 @@ class LogitSolver(SquareSolver):
 
     def sample(self, final: bool) -> Rows:
         generator = np.random.default_rng([self.seed, self.epochs])
-        seeds = None if final else generator.integers(2**64, size=len(self.terms), dtype=np.uint64)
+        seeds = (
+            None if final else generator.integers(2**64, size=len(self.statistics), dtype=np.uint64)
+        )
         users, weights = self.problem.users, self.problem.negatives.weights
         return draw_sample(users, weights, len(self.item_factors), self.dtype, self.threads, seeds)
 
@@ -74,5 +76,5 @@ class LogitSolver(SquareSolver):
         )
         self.entries = replace(sample, values=entries)
 
-    def _item_inputs(self) -> tuple[Rows, NDArray]:
-        return self.entries.transposed(self.threads), self.shared
+    def _item_inputs(self) -> tuple[Rows, NDArray, NDArray]:
+        return self.entries.transposed(self.threads), self.shared[:, 0], self.shared[:, 1]

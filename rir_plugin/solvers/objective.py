@@ -9,8 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..data.rows import Rows
 from ..kernels import sparse
+from ..kernels.arguments import USER_WEIGHTS
 from ..kernels.threads import even_blocks
-from .declaration import number
+from ..validation import number
 from .settings import RIRSettings
 
 # Confidences have mean 1. Holding them within this factor of it keeps float32 in range.
@@ -21,11 +22,13 @@ class Users(NamedTuple):
     """Users' histories, with confidences for values (None if all are 1), and their weights."""
 
     rows: Rows
-    weights: NDArray[np.float64]  # columns as in users.pxd
+    weights: NDArray[np.void]  # USER_WEIGHTS
 
 
 @dataclass(frozen=True)
 class Objective:
+    """The settings of the same names, with "auto" worked out. Kernels read it by field."""
+
     loss: str = "square"
     normalization: str = "sqrt"
     confidence: str = "binary"
@@ -109,25 +112,27 @@ class Objective:
     ) -> Users:
         rows = self.with_confidences(rows, rows.indices, item_counts, dtype)
         counts = rows.counts
-        liked, seen = counts.astype(np.float64), counts.astype(np.float64)
+        positives, seen = counts.astype(np.float64), counts.astype(np.float64)
         if rows.values is not None:
-            sparse.sum_rows(rows.values, rows.indptr, None, liked)
+            sparse.sum_rows(rows.values, rows.indptr, None, positives)
         if negatives.weights is not None:
             sparse.sum_rows(negatives.weights, rows.indptr, rows.indices, seen)
         unseen = np.maximum(negatives.total - seen, negatives.least)
-        return Users(rows, self.user_weights(counts, negatives.items, liked, unseen))
+        return Users(rows, self.user_weights(counts, negatives.items, positives, unseen))
 
     def user_weights(
-        self, counts: NDArray, item_count: int, liked: NDArray, unseen: NDArray
-    ) -> NDArray[np.float64]:
+        self, counts: NDArray, item_count: int, positives: NDArray, negatives: NDArray
+    ) -> NDArray[np.void]:
         """From each user's number of items, and the weights of its items and of all others."""
         paired = (counts > 0) & (counts < item_count)
-        liked, unseen, counts = (
-            np.where(paired, v, np.float64(1)) for v in (liked, unseen, counts)
+        positives, negatives, counts = (
+            np.where(paired, v, np.float64(1)) for v in (positives, negatives, counts)
         )
-        compared = counts if self.loss == "logit" else unseen
-        pair, spread = self.normalise(liked * compared), self.normalise(unseen * unseen)
-        weights = np.column_stack([liked, unseen, pair, self.rir_weight * spread])
+        compared = counts if self.loss == "logit" else negatives
+        weights = np.empty(len(counts), USER_WEIGHTS)
+        weights["positives"], weights["negatives"] = positives, negatives
+        weights["pair"] = self.normalise(positives * compared)
+        weights["negative_pair"] = self.normalise(negatives * negatives)
         weights[~paired] = 0
         return weights
 

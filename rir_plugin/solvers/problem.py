@@ -1,6 +1,7 @@
 """A training matrix with its weights, and what "auto" means for it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -9,7 +10,15 @@ from ..data.rows import Rows
 from .objective import Negatives, Objective, Users
 from .settings import RIRSettings
 
-_SQUARE_SHARES = 0.7, 0.37
+
+class Strengths(NamedTuple):
+    """A number for each of the two penalties."""
+
+    rir_weight: float
+    regularization: float
+
+
+_SQUARE_SHARES = Strengths(rir_weight=0.7, regularization=0.37)
 
 
 @dataclass(frozen=True)
@@ -30,9 +39,10 @@ class Problem:
     @classmethod
     def from_settings(cls, rows: Rows, settings: RIRSettings) -> "Problem":
         problem = cls.of(rows, Objective.shaped_by(settings), settings.dtype)
-        return problem.changed(**strengths(settings, problem.units(), problem._auto_shares()))
+        units, shares = problem.units(), problem._auto_shares()
+        return problem.under(with_strengths(problem.objective, settings, units, shares))
 
-    def _auto_shares(self) -> tuple[float, float]:
+    def _auto_shares(self) -> Strengths:
         """What "auto" is in `units`, as chosen on validation data (docs/method.md)."""
         interactions = float(self.item_counts.sum())
         if self.objective.loss == "square" or not interactions:
@@ -42,58 +52,61 @@ class Problem:
         users = np.count_nonzero(self.users.rows.counts)
         overlap = float(np.sum(self.item_counts.astype(np.float64) ** 2)) / interactions / users
         short_histories = max(1.0, 20 * users / interactions)
-        return 2 * overlap**0.8 * short_histories, 0.3 * overlap**0.25 * short_histories**0.5
+        return Strengths(
+            rir_weight=2 * overlap**0.8 * short_histories,
+            regularization=0.3 * overlap**0.25 * short_histories**0.5,
+        )
 
-    def changed(self, **strengths: float) -> "Problem":
-        """With other strengths; the weights of single interactions and items stay."""
-        objective = replace(self.objective, **strengths)  # type: ignore[arg-type]
-        rows, (liked, unseen, *_) = self.users.rows, self.users.weights.T
-        weights = objective.user_weights(rows.counts, rows.columns, liked, unseen)
-        return replace(self, objective=objective, users=Users(rows, weights))
+    def under(self, objective: Objective) -> "Problem":
+        """`objective` may differ in its strengths and margin, on which no weight depends."""
+        return replace(self, objective=objective)
 
-    def units(self) -> tuple[float, float]:
+    def units(self) -> Strengths:
         return units_from(unit_sums(self.objective, self.users), np.count_nonzero(self.item_counts))
 
 
 def unit_sums(objective: Objective, users: Users) -> NDArray[np.float64]:
     """What `units_from` needs. Those of several blocks of users add up."""
-    paired = users.weights[:, 0] > 0
-    liked, unseen, pair, _ = users.weights.T.compress(paired, axis=1)
-    counts = users.rows.counts[paired]
-    compared = counts if objective.loss == "logit" else unseen
-    row_norms = pair * compared * liked / np.sqrt(counts)
-    spread = objective.normalise(unseen * unseen) * unseen
-    return np.array(
-        [np.sum(row_norms / np.sqrt(unseen)), spread.sum(), row_norms.sum(), len(liked)]
-    )
+    paired = users.weights["positives"] > 0
+    weights, counts = users.weights.compress(paired), users.rows.counts[paired]
+    negatives = weights["negatives"]
+    compared = counts if objective.loss == "logit" else negatives
+    row_norms = weights["pair"] * compared * weights["positives"] / np.sqrt(counts)
+    pair_size = np.sum(row_norms / np.sqrt(negatives))
+    regulariser_size = np.sum(weights["negative_pair"] * negatives)
+    return np.array([pair_size, regulariser_size, row_norms.sum(), len(weights)])
 
 
-def units_from(sums: NDArray[np.float64], items: int | np.integer) -> tuple[float, float]:
+def units_from(sums: NDArray[np.float64], items: int | np.integer) -> Strengths:
     """The natural sizes of rir_weight and regularization for some data and normalisation.
 
     The first balances the regulariser against the pairs. The second is about the largest
     singular value that noise alone gives the gradient at zero: L2 removes what lies below it.
     """
-    pull, spread, row_norms, users = sums
+    pair_size, regulariser_size, row_norms, users = sums
     if not users:
-        return 1.0, 1.0
-    return float(pull / spread), float(row_norms / users * (1 + np.sqrt(users / items)))
-
-
-def strengths(
-    settings: RIRSettings,
-    units: tuple[float, float],
-    auto_shares: tuple[float, float] = _SQUARE_SHARES,
-) -> dict[str, float]:
-    """The objective's, with "auto" worked out."""
-    rir_weight, regularization = (
-        float(share * unit if given == "auto" else given)
-        for given, share, unit in zip(
-            (settings.rir_weight, settings.regularization), auto_shares, units, strict=True
-        )
+        return Strengths(1.0, 1.0)
+    return Strengths(
+        rir_weight=float(pair_size / regulariser_size),
+        regularization=float(row_norms / users * (1 + np.sqrt(users / items))),
     )
-    return {
-        "rir_weight": rir_weight,
-        "user_regularization": regularization,
-        "item_regularization": regularization,
-    }
+
+
+def given_or(given: float | str, auto: float) -> float:
+    return float(auto if given == "auto" else given)
+
+
+def with_strengths(
+    objective: Objective,
+    settings: RIRSettings,
+    units: Strengths,
+    shares: Strengths = _SQUARE_SHARES,
+) -> Objective:
+    """Those of the settings, where "auto" is a share of a unit."""
+    regularization = given_or(settings.regularization, shares.regularization * units.regularization)
+    return replace(
+        objective,
+        rir_weight=given_or(settings.rir_weight, shares.rir_weight * units.rir_weight),
+        user_regularization=regularization,
+        item_regularization=regularization,
+    )

@@ -6,9 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from .declaration import FLAG, FLOAT_TYPE, SEED, Range, Settings, number, one_of, setting, whole
+from ..validation import FLAG, FLOAT_TYPE, SEED, Range, Settings, number, one_of, setting, whole
 
+MOST_BITS = 1024
 STRENGTH = number(0, 1e15, auto=True)
+
+# Takács and Tikk's RankALS, as settings of RIR: no regulariser, and all pairs weigh the same.
+RANK_ALS = {
+    "rir_weight": 0,
+    "normalization": "none",
+    "regularization_exponent": 0,
+    "positive_exponent": 0,
+    "negative_exponent": 0,
+}
 
 # Settings that several models have. A dataclass needs a field object of its own for each.
 _num_threads = partial(setting, 0, whole(0), "Threads; 0 takes every core that may be used.")
@@ -19,7 +29,7 @@ _training_loss = partial(
 _rir_weight = partial(
     setting, "auto", STRENGTH, "Weight of the regulariser that keeps unseen items' scores together."
 )
-_bits = partial(setting, 64, whole(1, 1024), "Length of the codes.")
+_bits = partial(setting, 64, whole(1, MOST_BITS), "Length of the codes.")
 _rounds = partial(
     setting, rule=whole(1), meaning="Most rounds of bit flips; a fit ends once none flips."
 )

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..data.rows import Rows
 from ..kernels import Plan
+from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from . import steps
 from .basis import Basis, Moments, moments, rotate
 from .problem import Problem
-from .steps import Fixed, UserResults
 
 
 class SquareSolver:
@@ -31,10 +31,10 @@ class SquareSolver:
         self.user_factors, self.item_factors = user_factors, item_factors
         self.factors, self.plan, self.threads = factors, plan, threads
         self.dtype = user_factors.dtype
-        self.terms = np.zeros((len(user_factors), 4), self.dtype)
-        # Optional linear terms, added to each row's b. They turn with the factors.
-        self.user_pulls: NDArray | None = None
-        self.item_pulls: NDArray | None = None
+        self.statistics = steps.zero_statistics(len(user_factors), self.dtype)
+        # Added to each row's b. They turn with the factors.
+        self.user_linear_terms: NDArray | None = None
+        self.item_linear_terms: NDArray | None = None
         self.start_basis: Basis | None = None  # of a cold start, which needs no turn
         self.epochs = 0
         self._item_total = np.zeros(item_factors.shape[1], self.dtype)
@@ -48,7 +48,7 @@ class SquareSolver:
         """Updates items, then users; after the `last`, users are what fold-in would make them."""
         if not self.epochs and self.start_basis:
             items = Fixed(self.item_factors, self.start_basis, self.problem.negatives.weights)
-            self._update_users(UserResults(self.user_factors, self.terms), items, self.plan)
+            self._update_users(UserResults(self.user_factors, self.statistics), items, self.plan)
         elif not self.epochs:
             self.user_step(self.plan)
         self.epochs += 1
@@ -67,14 +67,14 @@ class SquareSolver:
         self._item_total = np.array(progress["item_total"], self.dtype).reshape(width)
         basis = Basis.unturned(0, self._item_total, negatives.total, self.factors)
         items = Fixed(self.item_factors, basis, negatives.weights)
-        self._update_users(UserResults(self.user_factors, self.terms), items, steps.STAY)
+        self._update_users(UserResults(self.user_factors, self.statistics), items, steps.STAY)
 
     def user_step(self, plan: Plan, with_loss: bool = False) -> float | None:
         weights = self.problem.negatives.weights
         basis = self._turn_to(moments(self.item_factors, weights, weights, self.threads))
         self._item_total = basis.total
-        losses = np.empty(len(self.terms)) if with_loss else None
-        results = UserResults(self.user_factors, self.terms, losses)
+        losses = np.empty(len(self.statistics)) if with_loss else None
+        results = UserResults(self.user_factors, self.statistics, losses)
         self._update_users(results, Fixed(self.item_factors, basis, weights), plan)
         if losses is None:
             return None
@@ -82,28 +82,29 @@ class SquareSolver:
         return float(losses.sum() + np.sum(self._regularizations * norms) / 2)
 
     def item_step(self) -> None:
-        rows, shared = self._item_inputs()
-        basis = self._turn_to(moments(self.user_factors, shared[:, 0], shared[:, 1], self.threads))
+        rows, weights, targets = self._item_inputs()
+        basis = self._turn_to(moments(self.user_factors, weights, targets, self.threads))
         steps.update_items(
             self.item_factors,
             rows,
-            self.problem.negatives.weights,
-            self._regularizations,
-            Fixed(self.user_factors, basis, self.terms),
+            ItemWeights(self.problem.negatives.weights, self._regularizations),
+            Fixed(self.user_factors, basis, self.statistics),
             self.plan,
             self.threads,
-            self.item_pulls,
+            self.item_linear_terms,
         )
 
     def _update_users(self, results: UserResults, items: Fixed, plan: Plan) -> None:
         users, objective = self.problem.users, self.problem.objective
-        steps.square_users(results, users, items, objective, plan, self.threads, self.user_pulls)
+        steps.square_users(
+            results, users, items, objective, plan, self.threads, self.user_linear_terms
+        )
 
-    def _item_inputs(self) -> tuple[Rows, NDArray]:
+    def _item_inputs(self) -> tuple[Rows, NDArray, NDArray]:
         """Each item's entries, and each user's weight and target for all items."""
         if self._item_rows is None:
             self._item_rows = self.problem.users.rows.transposed(self.threads)
-        return self._item_rows, self.terms[:, 2:]
+        return self._item_rows, *steps.negative_entries(self.statistics)
 
     @functools.cached_property
     def _regularizations(self) -> NDArray[np.float64]:
@@ -111,6 +112,11 @@ class SquareSolver:
 
     def _turn_to(self, sums: Moments) -> Basis:
         basis = Basis.of(sums, self.factors, self.dtype)
-        matrices = (self.user_factors, self.item_factors, self.user_pulls, self.item_pulls)
+        matrices = (
+            self.user_factors,
+            self.item_factors,
+            self.user_linear_terms,
+            self.item_linear_terms,
+        )
         rotate([matrix for matrix in matrices if matrix is not None], basis.rotation, self.threads)
         return basis

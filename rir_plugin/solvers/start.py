@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..data.rows import Rows
 from ..kernels import sampling
 from ..kernels.threads import even_blocks, run, thread_count
-from .basis import Basis, padded_zeros
+from .basis import Basis, padded_width, padded_zeros
 from .logit import LogitSolver
 from .problem import Problem
 from .settings import RIRSettings
@@ -18,7 +18,7 @@ def memory_to_fit(
     rows: Rows, factors: int, size: int, copies: int = 1, sampled: bool = False
 ) -> float:
     """In bytes, for numbers of `size` bytes: the factors, the Gram matrices and the entries."""
-    width = factors + -factors % 16
+    width = padded_width(factors)
     entry = 12 + (24 + 12 * size if sampled else 0)
     row = copies * width * size + 100
     return (len(rows) + rows.columns) * row + 80 * width**2 + len(rows.indices) * entry

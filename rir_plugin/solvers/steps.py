@@ -1,16 +1,21 @@
 """Half-steps on many rows, spread over threads. Training and fold-in share them."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import kernels
 from ..data.rows import Rows
-from ..kernels import Method, Plan
+from ..kernels.arguments import (
+    Fixed,
+    ItemWeights,
+    Method,
+    Plan,
+    SampleResults,
+    Statistic,
+    UserResults,
+)
 from ..kernels.threads import row_blocks, run
-from .basis import Basis, part
+from .basis import part
 from .objective import Objective, Users
 
 STAY = Plan(Method.STAY)
@@ -26,22 +31,17 @@ def converging(factors: int, dtype: DTypeLike) -> Plan:
     return Plan(Method.GRADIENTS, 2 * factors + 10, 1e-5 if dtype == np.float32 else 1e-11)
 
 
-class Fixed(NamedTuple):
-    """The side that a half-step holds still: the rows that it reads, already in `basis`."""
-
-    factors: NDArray
-    basis: Basis
-    weights: NDArray | None  # for items their negative weights; for users their terms
+def zero_statistics(users: int, dtype: DTypeLike) -> NDArray:
+    return np.zeros((users, len(Statistic)), dtype)
 
 
-@dataclass
-class UserResults:
-    """Arrays that a user step fills; those left as None are not computed."""
+def negative_entries(statistics: NDArray) -> tuple[NDArray, NDArray]:
+    """Each user's weight and target on an item that it lacks."""
+    return statistics[:, Statistic.NEGATIVE_WEIGHT], statistics[:, Statistic.NEGATIVE_TARGET]
 
-    factors: NDArray  # also where it starts
-    terms: NDArray
-    losses: NDArray[np.float64] | None = None
-    matrices: NDArray | None = None
+
+def _results_of(results: UserResults, block: slice) -> UserResults:
+    return UserResults._make(part(array, block) for array in results)
 
 
 def square_users(
@@ -51,30 +51,21 @@ def square_users(
     objective: Objective,
     plan: Plan,
     threads: int,
-    pulls: NDArray | None = None,
+    linear_terms: NDArray | None = None,
 ) -> None:
-    rows = users.rows
-
     def update(block: slice) -> None:
         kernels.square.update_users(
             results.factors[block],
-            results.terms[block],
-            part(results.losses, block),
-            part(results.matrices, block),
-            rows.offsets(block),
-            rows.indices,
-            rows.values,
+            _results_of(results, block),
+            users.rows.block(block, with_values=True),
             users.weights[block],
-            part(pulls, block),
-            items.weights,
-            items.factors,
-            *items.basis.arguments,
-            objective.user_regularization,
-            objective.margin,
+            part(linear_terms, block),
+            items,
+            objective,
             plan,
         )
 
-    run(update, row_blocks(rows.indptr, threads), threads)
+    run(update, row_blocks(users.rows.indptr, threads), threads)
 
 
 def logit_users(
@@ -88,27 +79,19 @@ def logit_users(
     entries: NDArray | None = None,
 ) -> NDArray:
     """Returns the regulariser's weight and target for each user."""
-    assert sample.values is not None
-    counts, importances = users.rows.counts, sample.values
+    counts = users.rows.counts
     shared = np.empty((len(counts), 2), results.factors.dtype)
 
     def update(block: slice) -> None:
         kernels.logit.update_users(
             results.factors[block],
-            results.terms[block],
-            shared[block],
-            entries,
-            part(results.losses, block),
-            part(results.matrices, block),
-            sample.offsets(block),
-            sample.indices,
-            importances,
+            _results_of(results, block),
+            SampleResults(shared[block], entries),
+            sample.block(block, with_values=True),
             counts[block],
             users.weights[block],
-            items.weights,
-            items.factors,
-            *items.basis.arguments,
-            objective.user_regularization,
+            items,
+            objective,
             plan,
         )
 
@@ -119,12 +102,11 @@ def logit_users(
 def update_items(
     factors: NDArray,
     rows: Rows,
-    negative_weights: NDArray | None,
-    regularizations: NDArray[np.float64],
+    weights: ItemWeights,
     users: Fixed,
     plan: Plan,
     threads: int,
-    pulls: NDArray | None = None,
+    linear_terms: NDArray | None = None,
 ) -> None:
     """The values of `rows` are confidences or, with two columns, ready weights and targets."""
     ready = rows.values is not None and rows.values.ndim == 2
@@ -132,16 +114,11 @@ def update_items(
     def update(block: slice) -> None:
         kernels.square.update_items(
             factors[block],
-            rows.offsets(block),
-            rows.indices,
-            None if ready else rows.values,
+            rows.block(block, with_values=not ready),
             rows.values if ready else None,
-            part(negative_weights, block),
-            regularizations[block],
-            part(pulls, block),
-            users.weights,
-            users.factors,
-            *users.basis.arguments,
+            ItemWeights(part(weights.negative_weights, block), weights.regularizations[block]),
+            part(linear_terms, block),
+            users,
             plan,
         )
 

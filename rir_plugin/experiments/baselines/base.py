@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.rows import Rows, checked_rows
+from ...data.rows import Rows, SparseMatrix, checked_rows
 from ...kernels import sampling
 from ...kernels.threads import even_blocks, run, thread_count
-from ...solvers.declaration import SEED, Settings, setting, whole
-from ..factors import FactorModel
+from ...models.factors import FactorModel
+from ...models.trainer import Callback
+from ...validation import SEED, Settings, setting, whole
 
 Report = Callable[[float], None]
 
@@ -23,7 +24,12 @@ class Baseline(Settings, FactorModel, ABC):
     num_threads: int = setting(0, whole(0), "Threads, for the parts that can use several.")
     random_state: Any = setting(None, SEED, "Seed.")
 
-    def fit(self, user_items: Any, show_progress: bool = False, callback: Any = None) -> None:
+    def fit(
+        self,
+        user_items: SparseMatrix,
+        show_progress: bool = False,
+        callback: Callback | None = None,
+    ) -> None:
         epoch, started = 0, time.perf_counter()
 
         def report(loss: float) -> None:
@@ -48,7 +54,7 @@ def with_negatives(rows: Rows, for_each: int, generator: np.random.Generator) ->
     seeds = generator.integers(2**64, size=len(rows), dtype=np.uint64)
     marks = np.full(rows.columns, -1, np.float32)
     sampling.draw(
-        values, items, indptr, rows.indptr, rows.indices, None, marks, rows.columns, seeds
+        values, items, indptr, rows.block(slice(0, len(rows))), marks, rows.columns, seeds
     )
     return Rows(indptr, items, rows.columns, values)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...data.rows import Rows
 from ...kernels.threads import even_blocks, thread_count
 from ...solvers.balance import balanced
-from ...solvers.declaration import Range, number, setting, whole
+from ...validation import Range, number, setting, whole
 from .base import Baseline, Report, entry_scores, signs, with_negatives
 
 _FLOAT_ROUNDS, _MOST_SWEEPS = 5, 5
@@ -33,8 +33,8 @@ def flip_bits(codes: NDArray, matrices: NDArray, linear: NDArray) -> None:
         before = codes.copy()
         for bit in range(codes.shape[1]):
             own = matrices[:, bit, bit] * codes[:, bit]
-            pull = linear[:, bit] - np.einsum("ij,ij->i", matrices[:, bit], codes) + own
-            codes[:, bit] = np.where(pull == 0, codes[:, bit], np.sign(pull))
+            field = linear[:, bit] - np.einsum("ij,ij->i", matrices[:, bit], codes) + own
+            codes[:, bit] = np.where(field == 0, codes[:, bit], np.sign(field))
         if np.array_equal(codes, before):
             return
 
@@ -81,8 +81,8 @@ class DCF(Baseline):
         for _ in range(self.iterations):
             alternate(discrete=True)
             errors = entry_scores(rated, codes[0], codes[1], self.num_threads) - rated.values
-            pulls = map(np.vdot, codes, targets)
-            report(float(np.sum(errors**2, dtype=np.float64) - 2 * np.dot(weights, list(pulls))))
+            products = map(np.vdot, codes, targets)
+            report(float(np.sum(errors**2, dtype=np.float64) - 2 * np.dot(weights, list(products))))
 
     def _target(self, codes: NDArray) -> NDArray:
         return balanced(codes, self.bits, thread_count(self.num_threads))[:, : self.bits]

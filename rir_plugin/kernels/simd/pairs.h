@@ -44,11 +44,11 @@ struct Pairs {
 
     // Sets each pair's curvature at `scores`: that of the quadratic upper bound, or with `exact`
     // the loss's own. A pair counts for the product of its two `importances`. Each entry's sum of
-    // curvatures goes to `weights`, and minus the loss's derivative in its score to `pulls`.
-    void linearise(const T* scores, const T* importances, bool exact, T* weights, T* pulls) {
+    // curvatures goes to `weights`, and minus the loss's derivative in its score to `descents`.
+    void linearise(const T* scores, const T* importances, bool exact, T* weights, T* descents) {
         for (Index b = 0; b < blocks; ++b) {
-            if (exact) linearise_block<true>(block(b), scores, importances, weights, pulls);
-            else linearise_block<false>(block(b), scores, importances, weights, pulls);
+            if (exact) linearise_block<true>(block(b), scores, importances, weights, descents);
+            else linearise_block<false>(block(b), scores, importances, weights, descents);
         }
     }
 
@@ -157,20 +157,20 @@ struct Pairs {
     };
 
     template <bool exact>
-    void linearise_block(Block at, const T* scores, const T* importances, T* weights, T* pulls) {
+    void linearise_block(Block at, const T* scores, const T* importances, T* weights, T* descents) {
         // Below this gap the difference of exponentials cancels, and a series takes over.
         constexpr T small = sizeof(T) == 4 ? 0.25 : 0.01;
         Negatives others(at, scores, importances);
         const T *score = others.score, *importance = others.importance, *power = others.power;
         const Index span = others.span, step = stride();
-        alignas(64) T weight[PAIR_BLOCK], pull[PAIR_BLOCK];
+        alignas(64) T weight[PAIR_BLOCK], descent[PAIR_BLOCK];
         set_zero(weight, span);
-        set_zero(pull, span);
+        set_zero(descent, span);
         for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
             T own_power = others.power_beside(scores[i]);
             T own_score = scores[i], own_importance = importances[i];
             T* out = curvature + i * step;
-            Vector<T> own_weight{}, own_pull{};
+            Vector<T> own_weight{}, own_descent{};
             for (Index j = 0; j < span; j += LANES<T>) {
                 Vector<T> other = load(power + j), share = own_importance * load(importance + j);
                 Vector<T> bend, slope;
@@ -189,15 +189,15 @@ struct Pairs {
                 }
                 store(out + j, bend);
                 store(weight + j, load(weight + j) + bend);
-                store(pull + j, load(pull + j) - slope);
+                store(descent + j, load(descent + j) - slope);
                 own_weight += bend;
-                own_pull += slope;
+                own_descent += slope;
             }
             weights[i] = sum_lanes<T>(own_weight);
-            pulls[i] = sum_lanes<T>(own_pull);
+            descents[i] = sum_lanes<T>(own_descent);
         }
         std::copy_n(weight, at.negatives, weights + at.first_negative);
-        std::copy_n(pull, at.negatives, pulls + at.first_negative);
+        std::copy_n(descent, at.negatives, descents + at.first_negative);
     }
 };
 

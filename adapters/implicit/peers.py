@@ -1,0 +1,53 @@
+"""implicit's ALS and BPR, to and from the contents of a model file."""
+
+import copy
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.bpr import BayesianPersonalizedRanking
+
+from rir_plugin.data.state import State, checked_array
+from rir_plugin.kernels.threads import single_threaded_blas
+
+
+@dataclass(frozen=True)
+class Peer:
+    kind: type
+    bias_columns: int = 0
+
+    def state_of(self, model: Any) -> State:
+        given = {key: getattr(model, key) for key in inspect.signature(self.kind).parameters}
+        given["dtype"] = np.dtype(model.dtype).name
+        given = {key: v.item() if isinstance(v, np.generic) else v for key, v in given.items()}
+        state: State = {
+            "settings": {k: v for k, v in given.items() if isinstance(v, int | float | str)}
+        }
+        if model.user_factors is not None:
+            state |= {"user_factors": model.user_factors, "item_factors": model.item_factors}
+        return state
+
+    def from_state(self, state: State) -> Any:
+        try:
+            with single_threaded_blas():  # or ALS warns about a fit that may never come
+                model = self.kind(**state["settings"])
+            width = int(model.factors) + self.bias_columns
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"the model file's header is damaged: {error}") from None
+        if "user_factors" in state:
+            model.user_factors = checked_array(state, "user_factors", model.dtype, None, width)
+            model.item_factors = checked_array(state, "item_factors", model.dtype, None, width)
+        return model
+
+    def untrained_copy(self, model: Any) -> Any:
+        """Its `fit` drops all else that it has derived."""
+        fresh = copy.copy(model)
+        fresh.user_factors = fresh.item_factors = fresh.fit_callback = None
+        fresh.random_state = copy.deepcopy(model.random_state)
+        return fresh
+
+
+ALS = Peer(AlternatingLeastSquares)
+BPR = Peer(BayesianPersonalizedRanking, bias_columns=1)

@@ -1,0 +1,154 @@
+"""A log as it happened: one row an event."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from ..validation import documenting
+from .id_map import Ids
+from .interactions import Interactions
+from .options import Weighting
+from .splits import later_events
+from .summary import Summary
+from .weighting import first_times, summed, thinned
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Events:
+    """What users did, in the source's order, with no row merged. `read_events` makes it.
+
+    `len` gives the number of events.
+
+    Args:
+        users: Each event's user, as a place in `user_ids`.
+        items: Each event's item, as a place in `item_ids`.
+        user_ids: The users' ids, as text.
+        item_ids: The items' ids, as text.
+        times: When each happened, in seconds since 1970, or None.
+        values: Each one's rating, count or quantity, or None.
+        kinds: Each one's kind as text, such as "view" or "purchase", or None.
+        summary: The columns that were read, and counts of the rows that were skipped.
+
+    Raises:
+        ValueError: If the columns differ in length, a place has no id, or a number is not finite.
+
+    Examples:
+        >>> from rir_plugin import read_events
+        >>> log = {"user": ["ana", "ana", "bo"], "item": ["tea", "tea", "jam"], "time": [5, 9, 7]}
+        >>> events = read_events(pd.DataFrame(log))
+        >>> past, future = events.split(test_share=0.3)
+        >>> past.times.tolist(), future.times.tolist()
+        ([5.0, 7.0], [9.0])
+        >>> events.to_interactions().matrix.toarray()
+        array([[0., 2.],
+               [1., 0.]])
+    """
+
+    users: NDArray[np.int32]
+    items: NDArray[np.int32]
+    user_ids: Ids
+    item_ids: Ids
+    times: NDArray[np.float64] | None = None
+    values: NDArray[np.float64] | None = None
+    kinds: Ids | None = None
+    summary: Summary = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, column in self._columns().items():
+            if not isinstance(column, np.ndarray) or column.shape != np.shape(self.users)[:1]:
+                raise ValueError(f"{name} must be a NumPy array with one value for each event")
+            if name in ("times", "values") and not np.isfinite(column).all():
+                raise ValueError(f"{name} must be finite")
+        for side, rows, ids in (
+            ("user", self.users, self.user_ids),
+            ("item", self.items, self.item_ids),
+        ):
+            if rows.dtype.kind != "i" or (
+                len(rows) and not 0 <= rows.min() <= rows.max() < len(ids)
+            ):
+                raise ValueError(f"{side}s must be places in {side}_ids")
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __repr__(self) -> str:
+        users, items = len(self.user_ids), len(self.item_ids)
+        return f"<{len(self):,} events of {users:,} users and {items:,} items>"
+
+    def take(self, rows: ArrayLike | slice) -> "Events":
+        """Some of the events.
+
+        Args:
+            rows: A mask, row numbers or a slice.
+
+        Returns:
+            Those events, with the same ids and summary.
+
+        Raises:
+            IndexError: If a row is out of range, or a mask has another length.
+        """
+        index: Any = rows if isinstance(rows, slice) or np.size(rows) else slice(0)
+        return replace(self, **{name: column[index] for name, column in self._columns().items()})
+
+    def split(self, test_share: float = 0.2, per_user: bool = False) -> tuple["Events", "Events"]:
+        """Cuts the log by time. Events of the same moment stay together.
+
+        Args:
+            test_share: About this share of the events comes after the cut.
+            per_user: Cut each user's events on their own, and not all at one moment.
+
+        Returns:
+            The events before the cut and those after it, with the same ids.
+
+        Raises:
+            ValueError: If there are no times, or the share is not between 0 and 1.
+        """
+        if self.times is None:
+            raise ValueError("a split by time needs a time column")
+        later = later_events(self.times, test_share, self.users if per_user else None)
+        return self.take(~later), self.take(later)
+
+    @documenting(Weighting)
+    def to_interactions(self, *, keep_ids: bool = False, **weighting: Any) -> Interactions:
+        """Merges the events of each pair of a user and an item, and drops what should not train.
+
+        Values add up, and an event with no value counts 1. Pairs not above 0 are dropped.
+
+        Args:
+            keep_ids: Keep the users and items that have no pair left, so that the parts of a
+                split share their rows and columns.
+            **weighting: Any of the options below.
+
+        Keyword Args:
+            {settings}
+
+        Returns:
+            The pairs, with counts of all that was merged or dropped in their summary.
+
+        Raises:
+            ValueError: If an option is not valid, or no pair is left.
+        """
+        options = Weighting(**weighting)
+        values = np.ones(len(self)) if self.values is None else self.values
+        matrix = summed(self.users, self.items, values, (len(self.user_ids), len(self.item_ids)))
+        times = None if self.times is None else first_times(self.users, self.items, self.times)
+        summary = self.summary | {"merged_repeats": len(self) - matrix.nnz}
+        merged = Interactions(matrix, self.user_ids, self.item_ids, summary, times)
+        return thinned(merged, options, keep_ids)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The events as a table.
+
+        Returns:
+            Columns user and item, and those of time (in seconds), value and kind that there are.
+        """
+        columns = self._columns()
+        columns |= {"users": self.user_ids[self.users], "items": self.item_ids[self.items]}
+        return pd.DataFrame({name.removesuffix("s"): column for name, column in columns.items()})
+
+    def _columns(self) -> dict[str, Any]:
+        names = ("users", "items", "times", "values", "kinds")
+        return {name: column for name in names if (column := getattr(self, name)) is not None}

@@ -1,0 +1,12 @@
+"""The account of a reading: what was found, merged and left out."""
+
+from typing import Any
+
+Summary = dict[str, Any]
+
+
+def describe_losses(summary: Summary) -> str:
+    """The counts of what was skipped, merged or dropped, where they are not 0."""
+    kinds = ("skipped", "merged", "dropped", "ids")
+    counts = {name: count for name, count in summary.items() if name.startswith(kinds) and count}
+    return ", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items())

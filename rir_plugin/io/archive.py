@@ -1,0 +1,90 @@
+"""The model file: an .npz of plain arrays, with a JSON header and no pickle (docs/files.md)."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.state import State
+from .atomic import replacing
+
+FORMAT_VERSION = 1
+
+File = str | os.PathLike[str] | IO[bytes]
+
+
+def _with_suffix(path: str | os.PathLike[str]) -> Path:
+    name = os.fspath(path)
+    return Path(name if name.endswith(".npz") else name + ".npz")
+
+
+@dataclass
+class Archive:
+    model_class: str
+    header: dict[str, Any]
+    arrays: dict[str, NDArray]
+
+    @classmethod
+    def of(cls, model_class: str, state: State) -> "Archive":
+        arrays = {name: part for name, part in state.items() if isinstance(part, np.ndarray)}
+        return cls(model_class, {k: v for k, v in state.items() if k not in arrays}, arrays)
+
+    @property
+    def state(self) -> State:
+        return self.arrays | self.header
+
+    def write(self, file: File, exact_name: bool = False) -> None:
+        """As NumPy and implicit do, adds .npz to a name that lacks it, unless told not to."""
+        if isinstance(file, str | os.PathLike):
+            path = file if exact_name else _with_suffix(file)
+            with replacing(path) as draft, open(draft, "wb") as stream:
+                return self.write(stream)
+        contents: dict[str, Any] = {
+            "format_version": FORMAT_VERSION,
+            "model_class": self.model_class,
+            "header": json.dumps(self.header),
+            **self.arrays,
+        }
+        return np.savez(file, **contents)
+
+    @classmethod
+    def read(cls, file: File) -> "Archive":
+        if isinstance(file, str | os.PathLike):
+            suffixed = _with_suffix(file)
+            with open(suffixed if suffixed.exists() else file, "rb") as stream:
+                return cls.read(stream)
+        name = getattr(file, "name", "the file")
+        arrays = read_arrays(file, name)
+        try:
+            version = int(arrays.pop("format_version").item())
+            if version <= FORMAT_VERSION:
+                header = json.loads(arrays.pop("header").item())
+                return cls(str(arrays.pop("model_class")), dict(header), arrays)
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(f"{name} is not a model saved by rir-plugin") from None
+        raise ValueError(
+            f"{name} has format version {version}, newer than the {FORMAT_VERSION} that this "
+            "release reads; upgrade rir-plugin"
+        )
+
+
+def is_archive(path: str) -> bool:
+    """Whether this is a model file, and not a matrix or some other file."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as contents:
+        return "format_version.npy" in contents.namelist()
+
+
+def read_arrays(stream: IO[bytes], name: str) -> dict[str, NDArray]:
+    try:
+        with np.lib.npyio.NpzFile(stream, allow_pickle=False) as contents:
+            return {key: np.asarray(contents[key]) for key in contents.files}
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
+        raise ValueError(f"{name} is truncated, damaged or not an .npz file ({error})") from None

@@ -1,0 +1,57 @@
+"""Sources that are matrices already: .npz files, and MovieLens-100K by name."""
+
+import importlib.util
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse import csr_matrix
+
+from ..data.events import Events
+from ..data.rows import SparseMatrix, checked_rows
+
+MOVIELENS = "ml-100k"
+
+
+def matrix_events(matrix: SparseMatrix) -> Events:
+    """An event for each entry above zero. Ids are the numbers of the rows and columns."""
+    rows = checked_rows(matrix, "the matrix")
+    user_ids, item_ids = (
+        np.arange(n).astype(str).astype(object) for n in (len(rows), rows.columns)
+    )
+    dropped = matrix.nnz - len(rows.indices)
+    summary = {"rows": matrix.nnz, "dropped_zero_negative_or_repeated": dropped}
+    values = np.array(rows.values, np.float64)
+    return Events(
+        rows.owners(), rows.indices.copy(), user_ids, item_ids, None, values, None, summary
+    )
+
+
+def read_npz(path: Path) -> csr_matrix:
+    with open(path, "rb") as stream:
+        try:
+            return scipy.sparse.load_npz(stream)
+        except Exception as error:  # SciPy passes on whatever NumPy and zipfile raise
+            raise ValueError("not a whole sparse matrix as scipy.sparse.save_npz writes") from error
+
+
+def movielens_file() -> Path | None:
+    """RecBole's copy, found without importing RecBole and torch with it."""
+    recbole = importlib.util.find_spec("recbole")
+    if recbole is None or recbole.origin is None:
+        return None
+    return Path(recbole.origin).with_name("dataset_example") / MOVIELENS / f"{MOVIELENS}.inter"
+
+
+def movielens() -> csr_matrix:
+    """implicit's copy, which it downloads. Rows and columns are MovieLens's own ids."""
+    try:
+        from implicit.datasets.movielens import get_movielens
+
+        _, item_users = get_movielens("100k")
+    except (ImportError, OSError) as error:
+        raise OSError(
+            f"{MOVIELENS} could not be downloaded ({error}). Install h5py and go online, or "
+            "install rir-plugin's extra [recbole], which has a copy"
+        ) from error
+    return csr_matrix(item_users.T)

@@ -1,0 +1,149 @@
+"""What travels to the kernels together. arguments.pxd reads these into structs.
+
+Shapes are in brackets. `width` is the number of factors, rounded up to a multiple of 16. `real` is
+float32 or float64, the same for all arrays of a call. All arrays are C-contiguous.
+"""
+
+import enum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Method(enum.IntEnum):
+    """How to descend on a row; the same numbers as in arguments.pxd."""
+
+    STAY = 0
+    EXACT = 1
+    COORDINATES = 2
+    GRADIENTS = 3
+
+
+class Plan(NamedTuple):
+    """A method, and when it stops."""
+
+    method: Method
+    steps: int = 0  # of conjugate gradients, at most
+    tolerance: float = 0.0  # the relative error at which they stop early
+
+
+class Objective(Protocol):
+    """The fields of `solvers.objective.Objective` that kernels read."""
+
+    @property
+    def rir_weight(self) -> float: ...
+    @property
+    def user_regularization(self) -> float: ...
+    @property
+    def margin(self) -> float: ...
+
+
+class RowBlock(NamedTuple):
+    """Consecutive rows of a CSR matrix."""
+
+    indptr: NDArray[np.int64]  # [rows + 1]: offsets into the whole matrix's entries
+    indices: NDArray[np.int32]  # [entries]
+    values: NDArray | None = None  # real [entries]; None for ones
+
+
+# What a user's history alone decides. All four are 0 for a user with no pair.
+USER_WEIGHTS = np.dtype(
+    [
+        ("positives", np.float64),  # the sum of its items' confidences
+        ("negatives", np.float64),  # the sum of the other items' negative weights
+        ("pair", np.float64),  # the weight of one pair of a positive and a negative
+        ("negative_pair", np.float64),  # and of two negatives, which rir_weight multiplies
+    ]
+)
+
+
+class Statistic(enum.IntEnum):
+    """The columns of user statistics: the ridge entry that a user gives an item, in either role."""
+
+    POSITIVE_WEIGHT = 0
+    POSITIVE_TARGET = 1
+    NEGATIVE_WEIGHT = 2
+    NEGATIVE_TARGET = 3
+
+
+class DiagonalGram(Protocol):
+    """The moments of a whole side, in the basis where its Gram matrix is diagonal."""
+
+    @property
+    def spectrum(self) -> NDArray: ...  # real [width]: that diagonal, largest first
+    @property
+    def total(self) -> NDArray: ...  # real [width]: the weighted sum of the rows
+    @property
+    def weight(self) -> float: ...  # the sum of the Gram matrix's weights
+    @property
+    def factors(self) -> int: ...
+
+
+class Fixed(NamedTuple):
+    """The side that a half-step holds still: any of its rows that the entries point at."""
+
+    factors: NDArray  # real [columns, width], already in `basis`
+    basis: DiagonalGram
+    # For items, real [columns]: their negative weights, or None for ones.
+    # For users, real [columns, 4]: their statistics.
+    weights: NDArray | None
+
+
+class UserResults(NamedTuple):
+    """What a user step writes. Those left as None are not computed."""
+
+    factors: NDArray  # real [rows, width]; also where it starts
+    statistics: NDArray  # real [rows, 4]: all that the item step needs to know of a user
+    losses: NDArray[np.float64] | None = None  # [rows]: each user's share of the objective
+    matrices: NDArray | None = None  # real [rows, width, width]: the upper triangle of each A
+
+
+class SampleResults(NamedTuple):
+    """What a logit user step writes for the item step: pairs of a weight and a target."""
+
+    shared: NDArray  # real [rows, 2]: the regulariser's, which every item gets
+    entries: NDArray | None  # real [entries, 2]: beside the whole sample
+
+
+class ItemWeights(NamedTuple):
+    """What each item's count decides."""
+
+    negative_weights: NDArray | None  # real [rows]; None for ones
+    regularizations: NDArray[np.float64]  # [rows]
+
+
+class FixedCodes(NamedTuple):
+    """The side that a round of flips holds still. Codes can't be rotated, so the Gram is whole."""
+
+    codes: NDArray[np.float32]  # [columns, width]
+    gram: NDArray[np.float32]  # [width, width]
+    weight: float  # the sum of the Gram matrix's weights
+    bits: int
+
+
+class ItemSums(NamedTuple):
+    """What couples the items' codes. If `running`, the last three arrays are kept up to date."""
+
+    rir_gram: NDArray[np.float32]  # [width, width]: the users', weighted by the regulariser
+    score_sums: NDArray[np.float64]  # [columns]: of each user over its items
+    total: NDArray[np.float32]  # [width]: of all item codes
+    shared: NDArray[np.float64]  # [width]: the b of an item that nobody has
+    running: bool  # the rows can't then be split among threads
+
+
+class Visit(NamedTuple):
+    """The items that a float search visits, in order. Lengths allow for rounding."""
+
+    candidates: NDArray[np.int32] | None = None  # [visited]; None for all items
+    reaches: NDArray[np.float64] | None = None  # [visited]: the greatest length from each on
+    query_lengths: NDArray[np.float64] | None = None  # [queries], with `reaches`
+
+
+class Tiles(NamedTuple):
+    """Codes laid out for the scan, and the part of them to scan."""
+
+    codes: NDArray[np.uint8]  # [tiles, bytes, 64], padded to a multiple of 256 codes
+    ids: NDArray[np.int32] | None  # [codes]: the id at each place; None if it is the place
+    first: int  # a multiple of 256
+    stop: int

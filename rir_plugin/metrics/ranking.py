@@ -1,0 +1,145 @@
+"""Ranking metrics as the papers define them, for any model with implicit's `recommend`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from ..data.rows import Rows, SparseMatrix, checked_rows
+from ..kernels.threads import even_blocks
+from ..models.factors import quick_to_score
+from ..validation import whole
+
+_NAMES = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate", "coverage")
+_SCORES_AT_ONCE = 1 << 22
+_FILTERED = np.finfo(np.float32).min
+
+
+class Ranker(Protocol):
+    """Anything with implicit's `recommend`."""
+
+    def recommend(self, userid: Any, user_items: Any, N: int = ...) -> tuple[NDArray, NDArray]: ...
+
+
+def parse_metric(text: str) -> tuple[str, int]:
+    """The name and cutoff in one of `evaluate`'s keys."""
+    match = re.fullmatch(rf"({'|'.join(_NAMES)})@([1-9][0-9]*)|auc", text)
+    if not match:
+        raise ValueError(f"{text!r} is not auc or NAME@CUTOFF, with one of {', '.join(_NAMES)}")
+    return match[1] or "auc", int(match[2] or 1)
+
+
+def evaluate(
+    model: Ranker,
+    train: SparseMatrix,
+    test: SparseMatrix,
+    cutoffs: Sequence[int] = (10,),
+    auc: bool = False,
+) -> dict[str, float]:
+    """Means over the users who have a test item, with training items left out of the rankings.
+
+    Args:
+        model: A fitted model with implicit's `recommend`. For AUC its `score` is used, if it has
+            one.
+        train: The sparse matrix of users by items that it was fitted on.
+        test: A matrix of the same shape. Pairs that are also in `train` don't count.
+        cutoffs: The lengths of the lists to judge.
+        auc: Also give the full AUC, which is slow on large catalogues.
+
+    Returns:
+        ndcg, recall, precision, map, mrr, hit_rate and coverage, each as `name@cutoff`, and `auc`
+            on request. docs/evaluation.md defines them.
+
+    Raises:
+        ValueError: If the shapes differ, a cutoff is below 1, or nothing in `test` is new.
+
+    Examples:
+        >>> from rir_plugin import RIR
+        >>> train = csr_matrix([[1, 1, 1, 0, 0], [1, 1, 0, 0, 0], [0, 0, 0, 1, 1]])
+        >>> test = csr_matrix(([1], ([1], [2])), shape=(3, 5))
+        >>> model = RIR(factors=2, random_state=0)
+        >>> model.fit(train, show_progress=False)
+        >>> evaluate(model, train, test, cutoffs=[1])["recall@1"]
+        1.0
+    """
+    cutoffs = [whole(1).check("a cutoff", cutoff) for cutoff in np.atleast_1d(cutoffs)]
+    if not cutoffs:
+        raise ValueError("cutoffs is empty")
+    seen, held_out = checked_rows(train, "train"), checked_rows(test, "test")
+    if train.shape != test.shape:
+        raise ValueError(f"train has shape {train.shape}, but test has {test.shape}")
+    held_out = held_out.where(~seen.holds(held_out.owners(), held_out.indices))
+    users = np.flatnonzero(held_out.counts)
+    if not len(users):
+        raise ValueError("test has no interaction that is not in train")
+
+    results = _top_metrics(model, seen, held_out, users, cutoffs)
+    if auc:
+        results["auc"] = _mean_auc(model, seen, held_out, users)
+    return results
+
+
+def _top_metrics(
+    model: Ranker, seen: Rows, held_out: Rows, users: NDArray, cutoffs: list[int]
+) -> dict[str, float]:
+    depth = min(max(cutoffs), seen.columns)
+    ranks = np.arange(1, depth + 1)
+    discounts = 1 / np.log2(ranks + 1)
+    sums: dict[str, float] = defaultdict(float)
+    offered = {cutoff: np.zeros(seen.columns, bool) for cutoff in cutoffs}
+    for block in even_blocks(len(users), max(1, min(4096, _SCORES_AT_ONCE // depth))):
+        batch, wanted = users[block], held_out.take(users[block])
+        ids, scores = model.recommend(batch, seen.take(batch).to_scipy(), N=depth)
+        real = (ids >= 0) & (ids < seen.columns) & (scores > _FILTERED)
+        all_hits = real & wanted.holds(np.arange(len(batch))[:, None], ids)
+        for cutoff in offered:
+            hits, best = all_hits[:, :cutoff], np.minimum(wanted.counts, cutoff)
+            found = hits.sum(axis=1)
+            per_user = {
+                "ndcg": (hits * discounts[:cutoff]).sum(axis=1) / np.cumsum(discounts)[best - 1],
+                "recall": found / wanted.counts,
+                "precision": found / cutoff,
+                "map": (hits * hits.cumsum(axis=1) / ranks[:cutoff]).sum(axis=1) / best,
+                "mrr": (hits / ranks[:cutoff]).max(axis=1),
+                "hit_rate": found > 0,
+            }
+            for name, values in per_user.items():
+                sums[f"{name}@{cutoff}"] += float(values.sum())
+            offered[cutoff][ids[:, :cutoff][real[:, :cutoff]]] = True
+    means = {name: total / len(users) for name, total in sums.items()}
+    return means | {f"coverage@{cutoff}": float(used.mean()) for cutoff, used in offered.items()}
+
+
+def _mean_auc(model: Ranker, seen: Rows, held_out: Rows, users: NDArray) -> float:
+    score = getattr(quick_to_score(model), "score", None)
+    aucs = []
+    for block in even_blocks(len(users), max(1, _SCORES_AT_ONCE // seen.columns)):
+        batch = users[block]
+        if score:
+            scores = score(batch)[:, : seen.columns]
+        else:
+            scores = _scores_by_recommend(model, batch, seen.take(batch).to_scipy())
+        for user, row in zip(batch, scores, strict=True):
+            liked = held_out.row(user)
+            negatives = np.sort(np.delete(row, np.concatenate([seen.row(user), liked])))
+            if len(negatives):
+                below = negatives.searchsorted(row[liked]) + negatives.searchsorted(
+                    row[liked], "right"
+                )
+                aucs.append(below.mean() / (2 * len(negatives)))
+    if not aucs:
+        raise ValueError("AUC needs a user with both a test item and an unseen item")
+    return float(np.mean(aucs))
+
+
+def _scores_by_recommend(model: Ranker, users: NDArray, seen: csr_matrix) -> NDArray:
+    """Items that the model does not return tie for last."""
+    ids, found = model.recommend(users, seen, N=seen.shape[1])
+    scores = np.full(seen.shape, _FILTERED, np.float64)
+    returned = (ids >= 0) & (ids < seen.shape[1])
+    scores[np.nonzero(returned)[0], ids[returned]] = found[returned]
+    return scores

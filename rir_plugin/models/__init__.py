@@ -1,0 +1,1 @@
+"""The models. Each checks its arguments, holds a fitted state, and asks a space about it."""

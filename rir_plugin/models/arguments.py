@@ -1,0 +1,89 @@
+"""Checks on the arguments of implicit's methods."""
+
+import warnings
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+
+from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
+from ..search.index import Ranking
+from ..validation import whole
+from .implicit_base import ParameterWarning
+
+RESULT_COUNT = whole(1, MOST_IDS)
+
+
+class Ids(NamedTuple):
+    values: NDArray[np.int32]
+    single: bool
+
+    def shaped(self, results: NDArray) -> NDArray:
+        """Without the batch axis, if a single id was asked about."""
+        return results[0] if self.single else results
+
+    def shaped_pair(self, ranking: Ranking) -> Ranking:
+        return self.shaped(ranking[0]), self.shaped(ranking[1])
+
+
+def checked_ids(given: object, name: str, limit: int = MOST_IDS) -> Ids:
+    ids = np.asarray(list(given) if isinstance(given, set | frozenset) else given)
+    if ids.ndim > 1 or (ids.size and ids.dtype.kind not in "iu"):
+        raise ValueError(f"{name} must be a whole number or a list of them, not {given!r}")
+    if ids.size and (ids.min() < 0 or ids.max() >= limit):
+        unknown = ids[(ids < 0) | (ids >= limit)].flat[0]
+        raise IndexError(f"{name} has the id {unknown}, but ids run from 0 to {limit - 1}")
+    return Ids(np.atleast_1d(ids).astype(np.int32), ids.ndim == 0)
+
+
+def converted_rows(matrix: SparseMatrix, name: str) -> Rows:
+    """Takes any sparse format, with the warning that implicit gives."""
+    rows = checked_rows(matrix, name)
+    if matrix.format != "csr" and matrix.ndim == 2:
+        message = f"{name} was converted from {matrix.format.upper()} to CSR, which takes time"
+        warnings.warn(message, ParameterWarning, stacklevel=3)
+    return rows
+
+
+def csr_rows(matrix: SparseMatrix, name: str) -> Rows:
+    # One row taken from a csr_array is one-dimensional, and may be COO.
+    if not scipy.sparse.issparse(matrix) or (matrix.format != "csr" and matrix.ndim == 2):
+        raise ValueError(f"{name} must be a CSR sparse matrix, not {type(matrix).__name__}")
+    return checked_rows(matrix, name)
+
+
+def fitted_to(rows: Rows, name: str, count: int, columns: int) -> Rows:
+    """Narrower rows are fine, since a model can grow after they were made."""
+    if len(rows) != count:
+        raise ValueError(f"{name} must have one row for each id: {count}, not {len(rows)}")
+    if rows.columns > columns:
+        raise ValueError(f"{name} has {rows.columns} columns, but the model knows only {columns}")
+    return replace(rows, columns=columns)
+
+
+class Choice(NamedTuple):
+    """The ids that a search may return, and those that were filtered out of it."""
+
+    allowed: NDArray[np.int32] | None  # increasing; None for all
+    filtered: NDArray[np.int32]
+    width: int
+
+
+def checked_choice(
+    kind: str, only: ArrayLike | None, without: ArrayLike | None, count: int, limit: int
+) -> Choice:
+    """From `items`, `filter_items` and `N`, or the same for users."""
+    width = RESULT_COUNT.check("N", count)
+    filtered = np.empty(0, np.int32)
+    if without is not None:
+        filtered = np.unique(checked_ids(without, f"filter_{kind}", limit).values)
+    if only is not None:
+        if len(filtered):
+            raise ValueError(f"give {kind} or filter_{kind}, not both")
+        allowed = np.unique(checked_ids(only, kind, limit).values)
+        return Choice(allowed, filtered, min(width, len(allowed)))
+    if not len(filtered):
+        return Choice(None, filtered, width)
+    return Choice(np.delete(np.arange(limit, dtype=np.int32), filtered), filtered, width)

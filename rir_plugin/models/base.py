@@ -1,0 +1,378 @@
+"""implicit's interface, written once for float factors and for binary codes."""
+
+import copy
+from abc import abstractmethod
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..data.memory import require_memory
+from ..data.rows import Rows, SparseMatrix
+from ..data.state import State
+from ..io.archive import Archive, File
+from ..kernels.threads import thread_count
+from ..search.index import Ranking
+from ..validation import Settings, from_values, plain_values, whole
+from . import old_pickles, queries
+from .arguments import Ids, checked_choice, checked_ids, converted_rows, csr_rows, fitted_to
+from .implicit_base import RecommenderBase
+from .space import Side, Space
+from .trainer import Callback, Solver, Trainer
+
+Own = TypeVar("Own", bound="Model")
+_THREADS = whole(0)
+
+
+class Model(RecommenderBase, Settings):
+    """Checks arguments and shapes results. A subclass supplies the solver, state and space."""
+
+    saved_as: ClassVar[str]  # its name in a model file
+    iterations: int
+    num_threads: int
+    calculate_training_loss: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._state: Any = None  # replaced whole; each subclass narrows its type
+        self.fit_callback: Callback | None = None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(old_pickles.migrated(attributes))
+
+    def fit(
+        self, user_items: SparseMatrix, show_progress: bool = True, callback: Callback | None = None
+    ) -> None:
+        """Trains, from the present state if there is one.
+
+        An interrupted fit leaves the model as the last callback saw it or, with no callback, as it
+        was before.
+
+        Args:
+            user_items: A sparse matrix of users by items. Entries above zero are interactions.
+            show_progress: Whether to show a progress bar.
+            callback: Called as `callback(epoch, seconds, loss)` after each epoch, and may use the
+                model. The loss is None without `calculate_training_loss`.
+
+        Raises:
+            ValueError: If the matrix is empty, corrupt or not finite, or a setting is not valid.
+            TypeError: If the matrix is not sparse.
+            MemoryError: If the fit would not fit in memory.
+        """
+        trainer = Trainer(self, converted_rows(user_items, "user_items"))
+        trainer.run(show_progress, callback or self.fit_callback)
+
+    def recommend(
+        self,
+        userid: ArrayLike,
+        user_items: SparseMatrix | None,
+        N: int = 10,
+        filter_already_liked_items: bool = True,
+        filter_items: ArrayLike | None = None,
+        recalculate_user: bool = False,
+        items: ArrayLike | None = None,
+    ) -> Ranking:
+        """The best items for one user or a list of them. Threads may call it at once.
+
+        Args:
+            userid: A row number, or a list of them.
+            user_items: A sparse matrix with a row for each user asked about. It may be None if
+                nothing is filtered or recalculated by it.
+            N: How many items for each.
+            filter_already_liked_items: Leave out the items in a user's row.
+            filter_items: Items to leave out for every user.
+            recalculate_user: Use the row, and not the stored user.
+            items: Rank only these. It can't be given with `filter_items`.
+
+        Returns:
+            Ids and scores, best first, with a row for each user if a list was given. Where items
+                run out, the filtered ones follow with the lowest score, and then id -1.
+
+        Raises:
+            IndexError: If an id is unknown.
+            ValueError: If the model is not fitted, or an argument has the wrong shape.
+            MemoryError: If the result would not fit in memory.
+        """
+        space = self._space()
+        users = _asked(space, "user", userid, "userid", new=recalculate_user)
+        item_count = space.count("item")
+        choice = checked_choice("items", items, filter_items, N, item_count)
+        require_memory(16 * len(users.values) * choice.width, f"N={N} for this batch")
+        history = None
+        if filter_already_liked_items or recalculate_user:
+            history = csr_rows(user_items, "user_items")
+            history = fitted_to(history, "user_items", len(users.values), item_count)
+        if history is not None and recalculate_user:
+            vectors = space.folded_in("user", history)
+        else:
+            vectors = space.stored("user", users.values)
+        seen = history if filter_already_liked_items else None
+        return users.shaped_pair(queries.best_items(space, vectors, choice, seen))
+
+    def score(self, users: ArrayLike, items: ArrayLike | None = None) -> NDArray:
+        """The scores by which `recommend` ranks. Only differences within one user mean something.
+
+        Args:
+            users: A row number, or a list of them.
+            items: An item or a list to score for every user, or a matrix with a row of items for
+                each user. The default is all items.
+
+        Returns:
+            A score for each user and item, without the axis of either that was a single number.
+
+        Raises:
+            IndexError: If an id is unknown.
+            ValueError: If the model is not fitted, or an argument has the wrong shape.
+        """
+        space = self._space()
+        asked = _asked(space, "user", users, "users")
+        factors = space.as_factors(space.stored("user", asked.values))
+        if items is None:
+            return asked.shaped(factors @ space.as_factors(space.stored("item", slice(None))).T)
+        shape = np.shape(items)
+        if len(shape) > 1 and shape[:-1] != (len(factors),):
+            raise ValueError(f"items must have a row for each user: {len(factors)}, not {shape}")
+        ids = _asked(space, "item", np.ravel(items), "items").values
+        others = space.as_factors(space.stored("item", ids))
+        if len(shape) > 1:
+            others = others.reshape(*shape, factors.shape[1])
+            return asked.shaped(np.einsum("uk,uik->ui", factors, others))
+        return asked.shaped((factors @ others.T).reshape(len(factors), *shape))
+
+    def similar_items(
+        self,
+        itemid: ArrayLike,
+        N: int = 10,
+        recalculate_item: bool = False,
+        item_users: SparseMatrix | None = None,
+        filter_items: ArrayLike | None = None,
+        items: ArrayLike | None = None,
+    ) -> Ranking:
+        """The nearest items, the one asked about first. Items with no interaction are left out.
+
+        Args:
+            itemid: An item's number, or a list of them.
+            N: How many for each.
+            recalculate_item: Use `item_users`, and not the stored item.
+            item_users: A sparse matrix with a row of users for each item asked about.
+            filter_items: Items to leave out.
+            items: Rank only these. It can't be given with `filter_items`.
+
+        Returns:
+            Ids and similarities from 1 down to -1, with a row for each item if a list was given.
+                Id -1 pads where items run out.
+
+        Raises:
+            IndexError: If an id is unknown.
+            ValueError: If the model is not fitted, or an argument has the wrong shape.
+        """
+        space = self._space()
+        asked = _asked(space, "item", itemid, "itemid", new=recalculate_item)
+        choice = checked_choice("items", items, filter_items, N, space.count("item"))
+        vectors = None
+        if recalculate_item:
+            vectors = space.folded_in("item", _histories(space, "item", asked, item_users))
+        return asked.shaped_pair(queries.nearest(space, "item", asked.values, choice, vectors))
+
+    def similar_users(
+        self,
+        userid: ArrayLike,
+        N: int = 10,
+        filter_users: ArrayLike | None = None,
+        users: ArrayLike | None = None,
+    ) -> Ranking:
+        """The nearest users, the one asked about first. Users with no interaction are left out.
+
+        Args:
+            userid: A row number, or a list of them.
+            N: How many for each.
+            filter_users: Users to leave out.
+            users: Rank only these. It can't be given with `filter_users`.
+
+        Returns:
+            Ids and similarities from 1 down to -1, with a row for each user if a list was given.
+                Id -1 pads where users run out.
+
+        Raises:
+            IndexError: If an id is unknown.
+            ValueError: If the model is not fitted, or an argument has the wrong shape.
+        """
+        space = self._space()
+        asked = _asked(space, "user", userid, "userid")
+        choice = checked_choice("users", users, filter_users, N, space.count("user"))
+        return asked.shaped_pair(queries.nearest(space, "user", asked.values, choice))
+
+    def recalculate_user(self, userid: ArrayLike, user_items: SparseMatrix) -> NDArray:
+        """Folds in users: their factors from their histories alone. Nothing is stored.
+
+        Args:
+            userid: A number, or a list with one for each row. The values don't matter.
+            user_items: A sparse matrix with a row of items for each user.
+
+        Returns:
+            The factors, with a row for each user if a list was given.
+
+        Raises:
+            ValueError: If the model is not fitted, or the matrix has the wrong shape.
+        """
+        return _recalculated(self._space(), "user", userid, user_items)
+
+    def recalculate_item(self, itemid: ArrayLike, item_users: SparseMatrix) -> NDArray:
+        """Folds in items: their factors from their users alone. Nothing is stored.
+
+        Args:
+            itemid: A number, or a list with one for each row. The values don't matter.
+            item_users: A sparse matrix with a row of users for each item.
+
+        Returns:
+            The factors, with a row for each item if a list was given.
+
+        Raises:
+            ValueError: If the model is not fitted, or the matrix has the wrong shape.
+        """
+        return _recalculated(self._space(), "item", itemid, item_users)
+
+    def partial_fit_users(self, userids: ArrayLike, user_items: SparseMatrix) -> None:
+        """Folds in users and stores them. Don't call it while other threads use the model.
+
+        Args:
+            userids: Their row numbers. New ones grow the model.
+            user_items: A sparse matrix with each one's whole history.
+
+        Raises:
+            IndexError: If an id is negative.
+            ValueError: If the model is not fitted, or the matrix has the wrong shape.
+            MemoryError: If an id is so large that the model would not fit in memory.
+        """
+        self._state = _storing(self._space_to_store(), "user", userids, user_items)
+
+    def partial_fit_items(self, itemids: ArrayLike, item_users: SparseMatrix) -> None:
+        """Folds in items and stores them. Don't call it while other threads use the model.
+
+        Args:
+            itemids: Their numbers. New ones grow the model.
+            item_users: A sparse matrix with a row of all users for each one.
+
+        Raises:
+            IndexError: If an id is negative.
+            ValueError: If the model is not fitted, or the matrix has the wrong shape.
+            MemoryError: If an id is so large that the model would not fit in memory.
+        """
+        self._state = _storing(self._space_to_store(), "item", itemids, item_users)
+
+    def state_dict(self) -> State:
+        """All that the model is, under the keys of its file (docs/files.md).
+
+        Returns:
+            Settings and weights as JSON can hold them, and the model's own arrays, not copies.
+
+        Raises:
+            ValueError: If an assigned setting or factor matrix is not valid.
+        """
+        fitted = {"objective": None} if self._state is None else self._plain_state()
+        return {"settings": plain_values(self), **fitted}
+
+    @classmethod
+    def from_state(cls: type[Own], state: State) -> Own:
+        """Makes a model from a `state_dict`.
+
+        Args:
+            state: It is checked. The model may share its arrays, and other keys are ignored.
+
+        Returns:
+            A model of this class.
+
+        Raises:
+            ValueError: If a part is missing, or has the wrong shape or values.
+        """
+        try:
+            model = from_values(cls, state["settings"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"the model file's header is damaged: {error}") from None
+        model._restore(state)
+        return model
+
+    def save(self, fileobj_or_path: File) -> None:
+        """Writes an .npz file, which replaces an earlier one only once it is whole.
+
+        Args:
+            fileobj_or_path: A binary stream, or a path. `.npz` is added to a name that lacks it.
+
+        Raises:
+            OSError: If the file can't be written.
+        """
+        Archive.of(self.saved_as, self.state_dict()).write(fileobj_or_path)
+
+    @classmethod
+    def load(cls: type[Own], fileobj_or_path: File) -> Own:
+        """Reads what `save` wrote, in this release or an earlier one. It runs no code in the file.
+
+        Args:
+            fileobj_or_path: A binary stream, or a path with or without `.npz`.
+
+        Returns:
+            The model.
+
+        Raises:
+            ValueError: If the file is damaged, of another class, or of a newer format.
+            OSError: If it can't be read.
+        """
+        archive = Archive.read(fileobj_or_path)
+        if archive.model_class != cls.saved_as:
+            raise ValueError(f"the file holds a {archive.model_class} model, not {cls.saved_as}")
+        return cls.from_state(archive.state)
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(_THREADS.check("num_threads", self.num_threads))
+
+    def _space_to_store(self) -> Space[Any]:
+        return self._space()
+
+    @abstractmethod
+    def _space(self) -> Space[Any]:
+        """Raises if the model is not fitted."""
+
+    @abstractmethod
+    def _memory_to_fit(self, rows: Rows) -> float: ...
+
+    @abstractmethod
+    def _solver(self, rows: Rows) -> Solver: ...
+
+    @abstractmethod
+    def _adopt(self, solver: Any, copy: bool) -> None: ...
+
+    @abstractmethod
+    def _plain_state(self) -> State: ...
+
+    @abstractmethod
+    def _restore(self, state: State) -> None: ...
+
+
+def untrained_copy(model: Own) -> Own:
+    """Of the same class, with the same settings and whatever a subclass has added."""
+    fresh = copy.copy(model)
+    fresh._state = fresh.fit_callback = None  # a callback is written for the model that it is on
+    return fresh
+
+
+def _asked(space: Space[Any], side: Side, given: ArrayLike, name: str, new: bool = False) -> Ids:
+    count = space.count(side)
+    return checked_ids(given, name) if new else checked_ids(given, name, count)
+
+
+def _histories(space: Space[Any], side: Side, asked: Ids, matrix: SparseMatrix) -> Rows:
+    other: Side = "item" if side == "user" else "user"
+    name = f"{side}_{other}s"
+    return fitted_to(converted_rows(matrix, name), name, len(asked.values), space.count(other))
+
+
+def _recalculated(space: Space[Any], side: Side, ids: ArrayLike, matrix: SparseMatrix) -> NDArray:
+    asked = _asked(space, side, ids, f"{side}id", new=True)
+    vectors = space.folded_in(side, _histories(space, side, asked, matrix))
+    return asked.shaped(space.as_factors(vectors))
+
+
+def _storing(space: Space[Any], side: Side, ids: ArrayLike, matrix: SparseMatrix) -> object:
+    asked = _asked(space, side, ids, f"{side}ids", new=True)
+    return space.storing(side, asked.values, _histories(space, side, asked, matrix))

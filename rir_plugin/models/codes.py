@@ -1,0 +1,81 @@
+"""The two models that learn binary codes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..data.rows import Rows
+from ..solvers.code_start import start_discrete_rir, start_dpr
+from ..solvers.discrete import DiscreteSolver
+from ..solvers.settings import DiscreteRIRSettings, DPRSettings
+from ..validation import documenting, whole
+from .code_model import CodeModel
+from .code_space import RerankedSpace
+from .float_space import FloatSpace
+from .space import Space
+
+_DEPTH = whole(0)
+
+
+@documenting(DPRSettings)
+@dataclass(eq=False)
+class DPR(CodeModel, DPRSettings):
+    """Discrete Personalized Ranking: balanced, uncorrelated codes that optimise AUC.
+
+    Args:
+        {settings}
+
+    Raises:
+        ValueError: If a setting is not valid.
+
+    Examples:
+        >>> import scipy.sparse
+        >>> model = DPR(bits=16, random_state=0)
+        >>> model.fit(scipy.sparse.random(50, 30, 0.2, "csr"), show_progress=False)
+        >>> model.item_codes.shape
+        (30, 2)
+    """
+
+    saved_as = "DPR"
+
+    def _solver(self, rows: Rows) -> DiscreteSolver:
+        return start_dpr(rows, self, self._warm_start())
+
+
+@documenting(DiscreteRIRSettings)
+@dataclass(eq=False)
+class DiscreteRIR(CodeModel, DiscreteRIRSettings):
+    """Codes trained with RIR's regulariser, and optionally re-ranked by a float RIR.
+
+    After a fit with `rerank` above 0 it can be set to any other value, 0 included.
+
+    Args:
+        {settings}
+
+    Raises:
+        ValueError: If a setting is not valid.
+
+    Examples:
+        >>> import scipy.sparse
+        >>> user_items = scipy.sparse.random(50, 30, 0.2, "csr")
+        >>> model = DiscreteRIR(bits=16, rerank=20, random_state=0)
+        >>> model.fit(user_items, show_progress=False)
+        >>> model.recommend([0, 1], user_items[:2], N=3)[0].shape
+        (2, 3)
+    """
+
+    saved_as = "DiscreteRIR"
+
+    def _solver(self, rows: Rows) -> DiscreteSolver:
+        return start_discrete_rir(rows, self, self._warm_start())
+
+    def _space(self) -> Space[Any]:
+        codes, depth = self._code_space(), _DEPTH.check("rerank", self.rerank)
+        if not depth:
+            return codes
+        if codes.state.floats is None:
+            raise ValueError("the model was fitted with rerank=0, so has no floats; fit it again")
+        return RerankedSpace(
+            codes, FloatSpace(codes.state.floats, np.float32, codes.threads), depth
+        )

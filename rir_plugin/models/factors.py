@@ -1,0 +1,42 @@
+"""Rankings and scores from any pair of factor matrices, through our search."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..data.rows import SparseMatrix, checked_rows
+from ..kernels.threads import thread_count
+from ..search.floats import DotIndex
+from ..search.index import Filter, Ranking
+from .implicit_base import MatrixFactorizationBase
+
+
+class FactorModel:
+    """The part of a model's interface that the evaluator uses."""
+
+    user_factors: NDArray
+    item_factors: NDArray
+    num_threads: int = 0
+
+    def recommend(self, userid: NDArray, user_items: SparseMatrix, N: int = 10) -> Ranking:
+        seen, threads = checked_rows(user_items, "user_items"), thread_count(self.num_threads)
+        index = DotIndex(self.item_factors)
+        return index.search(self.user_factors[userid], N, Filter(excluded=seen), threads)
+
+    def score(self, users: NDArray, items: NDArray | None = None) -> NDArray:
+        if items is None:
+            return self.user_factors[users] @ self.item_factors.T
+        return (self.item_factors[items] @ self.user_factors[users][:, :, None])[..., 0]
+
+
+def quick_to_score(model: Any) -> Any:
+    """With the same rankings. implicit's own search can take longer than its fit.
+
+    Only a model that still has implicit's `recommend` is known to rank by dot products.
+    """
+    if getattr(model.recommend, "__func__", None) is not MatrixFactorizationBase.recommend:
+        return model
+    view = FactorModel()
+    view.user_factors, view.item_factors = model.user_factors, model.item_factors
+    view.num_threads = model.num_threads
+    return view

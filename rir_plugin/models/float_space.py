@@ -1,0 +1,89 @@
+"""Searching and folding in with float factors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..data.rows import Rows
+from ..search.cosine import CosineIndex
+from ..search.floats import DotIndex
+from ..solvers.fold_in import ItemFoldIn, UserFoldIn
+from .space import Side, grown
+from .states import FloatState
+
+
+@dataclass
+class FloatSpace:
+    state: FloatState
+    dtype: DTypeLike  # for factors that were assigned with no fit
+    threads: int
+
+    def factors(self, side: Side) -> NDArray:
+        return self.state.factors(side, self.dtype)
+
+    def count(self, side: Side) -> int:
+        users, items = self.factors("user"), self.factors("item")
+        if users.shape[1] != items.shape[1]:
+            raise ValueError("user_factors and item_factors have different numbers of columns")
+        return len(users if side == "user" else items)
+
+    def active(self, side: Side) -> NDArray[np.bool_]:
+        def find() -> NDArray:
+            if side == "user" or self.state.facts is None:
+                return np.any(self.factors(side), axis=1)
+            return self.state.facts_for("item").item_counts > 0
+
+        return self.state.cache.get("active", (side,), find)
+
+    def stored(self, side: Side, ids: NDArray | slice) -> NDArray:
+        return self.factors(side)[ids]
+
+    def folded_in(self, side: Side, histories: Rows) -> NDArray:
+        if side == "user":
+            return self.user_fold_in().solve(histories, self.threads).factors
+        return self._item_fold_in().solve(histories, self.threads)
+
+    def as_factors(self, vectors: NDArray) -> NDArray:
+        return vectors
+
+    def ranking_index(self) -> DotIndex:
+        return DotIndex(self.factors("item"))
+
+    def similarity_index(self, side: Side) -> CosineIndex:
+        def build() -> CosineIndex:
+            # Shifting every item changes no ranking, so the items' origin means nothing.
+            return CosineIndex(self.factors(side), self.active(side) if side == "item" else None)
+
+        return self.state.cache.get("cosines", (side,), build)
+
+    def item_similarities(self, first: NDArray, second: NDArray) -> NDArray:
+        direction = self.similarity_index("item").direction
+        return np.sum(direction(first) * direction(second), axis=1)
+
+    def storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> FloatState:
+        facts = self.state.facts_for(side)
+        if side == "user":
+            folded, statistics = self.user_fold_in().solve(histories, self.threads)
+            factors = grown(self.factors(side), ids, folded)
+            facts = facts._replace(user_statistics=grown(facts.user_statistics, ids, statistics))
+        else:
+            factors = grown(self.factors(side), ids, self.folded_in(side, histories))
+            facts = facts._replace(item_counts=grown(facts.item_counts, ids, histories.counts))
+        return replace(self.state.assigning(side, factors), facts=facts)
+
+    def user_fold_in(self) -> UserFoldIn:
+        objective, _, counts = self.state.facts_for("item")
+        return self.state.cache.get(
+            "fold-in",
+            ("item",),
+            lambda: UserFoldIn(objective, self.factors("item"), counts, self.threads),
+        )
+
+    def _item_fold_in(self) -> ItemFoldIn:
+        objective, statistics, _ = self.state.facts_for("user")
+        return self.state.cache.get(
+            "fold-in",
+            ("user",),
+            lambda: ItemFoldIn(objective, self.factors("user"), statistics, self.threads),
+        )

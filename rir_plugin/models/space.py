@@ -1,0 +1,82 @@
+"""What a model asks of its fitted state, whether that holds floats or codes."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.memory import require_memory
+from ..data.rows import Rows
+from ..search.index import Index
+
+Side = Literal["user", "item"]
+SIDES: tuple[Side, Side] = ("user", "item")
+NOT_FITTED = "the model is not fitted; call fit first"
+
+Vectors = TypeVar("Vectors")  # some users or items, in the form that the indexes take
+Derived = TypeVar("Derived")
+
+
+class Space(Protocol[Vectors]):
+    """A view of a state, made for one call. What is worth keeping goes into the state's cache."""
+
+    @property
+    def threads(self) -> int: ...
+
+    def count(self, side: Side) -> int: ...
+
+    def active(self, side: Side) -> NDArray[np.bool_]:
+        """The rows that have interactions."""
+
+    def stored(self, side: Side, ids: NDArray | slice) -> Vectors: ...
+
+    def folded_in(self, side: Side, histories: Rows) -> Vectors: ...
+
+    def as_factors(self, vectors: Vectors) -> NDArray:
+        """Floats whose dot products with the other side's are the scores."""
+
+    def ranking_index(self) -> Index[Vectors]:
+        """Of the items, by a user's scores."""
+
+    def similarity_index(self, side: Side) -> Index[Vectors]: ...
+
+    def item_similarities(self, first: Vectors, second: Vectors) -> NDArray:
+        """Row by row, from -1 to 1."""
+
+    def storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> Any:
+        """The state with these rows folded in. Arrays that need not grow are written in place."""
+
+
+class Cache:
+    """What is derived from a state. Pickles and deep copies start empty."""
+
+    def __init__(self) -> None:
+        self._entries: dict[tuple[str | Side, ...], Any] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Cache, ()
+
+    def get(self, name: str, needs: tuple[Side, ...], build: Callable[[], Derived]) -> Derived:
+        key = (name, *needs)
+        if key not in self._entries:
+            self._entries[key] = build()
+        return self._entries[key]
+
+    def without(self, side: Side) -> "Cache":
+        """For a state in which that side has changed."""
+        kept = Cache()
+        kept._entries = {k: entry for k, entry in self._entries.copy().items() if side not in k[1:]}
+        return kept
+
+
+def grown(
+    array: NDArray, ids: NDArray[np.int32], rows: NDArray, filler: NDArray | int = 0
+) -> NDArray:
+    """`array` with these rows set, and `filler` for any ids skipped."""
+    missing = int(ids.max(initial=-1)) + 1 - len(array)
+    if missing > 0:
+        require_memory((2 * len(array) + 2 * missing) * array[:1].nbytes, f"the id {ids.max()}")
+        array = np.concatenate([array, np.full((missing, *array.shape[1:]), filler, array.dtype)])
+    array[ids] = rows
+    return array

@@ -1,0 +1,69 @@
+"""A fit under way, for those who go epoch by epoch: `fit`, checkpoints and RecBole."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+from tqdm.auto import tqdm
+
+from ..data.memory import require_memory
+from ..data.rows import Rows
+from ..validation import check_settings
+
+Callback = Callable[[int, float, float | None], object]
+Progress = dict[str, Any]  # what resuming needs besides the model, as JSON can hold it
+
+
+class Solver(Protocol):
+    epochs: int
+
+    def run(self, iterations: int, with_loss: bool) -> Iterator[float | None]: ...
+    def epoch(self, *, with_loss: bool = False) -> float | None: ...
+    def progress(self) -> Progress: ...
+    def resume(self, progress: Progress) -> None: ...
+
+
+class Trainer:
+    """Starts from the model's state, and leaves the model alone until `publish`.
+
+    With the `progress` of the moment at which the model was published, later epochs give the bits
+    of an unbroken fit.
+    """
+
+    def __init__(self, model: Any, rows: Rows, progress: Progress | None = None) -> None:
+        check_settings(model)
+        if not len(rows) or not rows.columns:
+            raise ValueError(f"user_items has shape {len(rows), rows.columns}, with nothing to fit")
+        require_memory(model._memory_to_fit(rows), "this fit")
+        self._model = model
+        self._solver: Solver = model._solver(rows)
+        if progress:
+            self._solver.resume(progress)
+
+    def progress(self) -> Progress:
+        return self._solver.progress()
+
+    def epoch(self) -> float:
+        """Returns the loss."""
+        return self._solver.epoch(with_loss=True) or 0.0
+
+    def publish(self, copy: bool = True) -> None:
+        """Without `copy`, the model may share the solver's arrays, which later epochs change."""
+        self._model._adopt(self._solver, copy)
+
+    def run(self, show_progress: bool, callback: Callback | None) -> None:
+        """To the model's `iterations`. The callback finds the model up to date."""
+        model, solver = self._model, self._solver
+        with tqdm(total=model.iterations, initial=solver.epochs, disable=not show_progress) as bar:
+            started = time.perf_counter()
+            for loss in solver.run(model.iterations, model.calculate_training_loss):
+                seconds = time.perf_counter() - started
+                if loss is not None:
+                    bar.set_postfix(loss=loss, refresh=False)
+                bar.update()
+                if callback:
+                    self.publish()
+                    callback(solver.epochs - 1, seconds, loss)
+                started = time.perf_counter()
+        if not callback:
+            self.publish(copy=False)

@@ -1,0 +1,70 @@
+"""The classes that a model file can name. Another library's are reached through its adapter."""
+
+import functools
+import pkgutil
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..data.state import State
+from ..io.archive import Archive
+from ..models.base import Model, untrained_copy
+
+# By the name in the file. A class of ours, or a Saver; each is imported when it is first needed.
+_HOMES = {
+    "RIR": "rir_plugin.models.rir:RIR",
+    "DPR": "rir_plugin.models.codes:DPR",
+    "DiscreteRIR": "rir_plugin.models.codes:DiscreteRIR",
+    "implicit ALS": "rir_plugin.adapters.implicit.peers:ALS",
+    "implicit BPR": "rir_plugin.adapters.implicit.peers:BPR",
+}
+
+
+class Saver(Protocol):
+    @property
+    def kind(self) -> type: ...
+    def state_of(self, model: Any) -> State: ...
+    def from_state(self, state: State) -> Any: ...
+    def untrained_copy(self, model: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class _Ours:
+    kind: type[Model]
+
+    def state_of(self, model: Model) -> State:
+        return model.state_dict()
+
+    def from_state(self, state: State) -> Model:
+        return self.kind.from_state(state)
+
+    def untrained_copy(self, model: Model) -> Model:
+        return untrained_copy(model)
+
+
+@functools.cache
+def _saver(name: str) -> Saver:
+    found = pkgutil.resolve_name(_HOMES[name])
+    return _Ours(found) if isinstance(found, type) else found
+
+
+def _name_of(model: object) -> str:
+    for name in _HOMES:
+        if isinstance(model, _saver(name).kind):
+            return name
+    raise ValueError(f"a {type(model).__name__} can't be saved; only {', '.join(_HOMES)}")
+
+
+def to_archive(model: object) -> Archive:
+    name = _name_of(model)
+    return Archive.of(name, _saver(name).state_of(model))
+
+
+def from_archive(archive: Archive) -> Any:
+    if archive.model_class not in _HOMES:
+        raise ValueError(f"the file holds a {archive.model_class} model, which this release lacks")
+    return _saver(archive.model_class).from_state(archive.state)
+
+
+def clone(model: object) -> Any:
+    """An untrained model of the same class and settings."""
+    return _saver(_name_of(model)).untrained_copy(model)

@@ -1,0 +1,36 @@
+"""A model's results as data frames, by the user's own ids."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.id_map import Ids
+from ..search.index import Ranking
+
+_FILTERED = np.finfo(np.float32).min
+
+
+def ranked(asked: str, names: Ids, found: str, item_ids: Ids, ranking: Ranking) -> pd.DataFrame:
+    """`asked` and `found` name the columns of ids. Padding and filtered items are left out."""
+    ids, scores = ranking
+    real = (ids >= 0) & ~(scores <= _FILTERED)
+    return pd.DataFrame(
+        {
+            asked: np.repeat(names, real.sum(axis=1)),
+            "rank": real.cumsum(axis=1)[real],
+            found: item_ids[ids[real]],
+            "score": scores[real],
+        }
+    )
+
+
+def embeddings(model: Any, side: str, ids: Ids, codes: bool | None) -> pd.DataFrame:
+    packed = getattr(model, f"{side}_codes", None)
+    if codes or (codes is None and packed is not None):
+        if packed is None:
+            raise ValueError(f"{type(model).__name__} has no codes")
+        return pd.DataFrame({side: ids, "code": [code.tobytes().hex() for code in packed]})
+    frame = pd.DataFrame(getattr(model, f"{side}_factors"), copy=True).add_prefix("f")
+    frame.insert(0, side, ids)
+    return frame

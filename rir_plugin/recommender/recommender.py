@@ -1,0 +1,345 @@
+"""A model with its ids and what each user has seen. Data frames go in and come out."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.events import Events
+from ..data.id_map import Ids, as_ids
+from ..data.interactions import Interactions
+from ..io.reading import read_interactions
+from ..kernels.threads import even_blocks, single_threaded_blas
+from ..models.rir import RIR
+from ..persistence.registry import clone
+from ..persistence.with_ids import load_with_ids, save_with_ids
+from ..validation import one_of, whole
+from . import frames
+from .fitted import Fitted
+
+_ROWS_AT_ONCE = 1 << 17
+
+
+class Recommender:
+    """A model that works on your own ids, and remembers what each user has had.
+
+    Ids are text; a number stands for its digits.
+
+    Args:
+        model: An `RIR` (the default), `DPR` or `DiscreteRIR`, or implicit's ALS or BPR.
+
+    Examples:
+        >>> log = pd.DataFrame(
+        ...     {
+        ...         "user": ["ana", "ana", "ana", "bo", "bo", "cy", "cy"],
+        ...         "item": ["tea", "jam", "bun", "tea", "jam", "saw", "axe"],
+        ...     }
+        ... )
+        >>> recommender = Recommender(RIR(factors=2, random_state=0)).fit(log, show_progress=False)
+        >>> recommender.recommend("bo", n=1)[["user", "rank", "item"]]
+          user  rank item
+        0   bo     1  bun
+    """
+
+    def __init__(self, model: Any = None) -> None:
+        self._given = RIR() if model is None else model
+        self._fitted: Fitted | None = None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        if "_seen" in attributes:  # a pickle with no Fitted
+            attributes = dict(attributes)
+            model, seen, ids = (attributes.pop(n, None) for n in ("model", "_seen", "_indexes"))
+            found = ids and Interactions(seen, ids["user"].to_numpy(), ids["item"].to_numpy())
+            attributes |= {"_given": model, "_fitted": found and Fitted.of(model, found)}
+        vars(self).update(attributes)
+
+    @property
+    def model(self) -> Any:
+        """The model on matrices: as it was given or, after a fit, the trained copy."""
+        return self._fitted.model if self._fitted else self._given
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        if self._fitted:
+            self._fitted = replace(self._fitted, model=model)
+        else:
+            self._given = model
+
+    @property
+    def user_ids(self) -> Ids:
+        """The id of each of the model's users."""
+        return self._now().users.ids
+
+    @property
+    def item_ids(self) -> Ids:
+        """The id of each of the model's items."""
+        return self._now().items.ids
+
+    @property
+    def interactions(self) -> Interactions:
+        """What it was fitted on and updated with, in the model's rows and columns."""
+        return self._now().interactions
+
+    @classmethod
+    def from_fitted(cls, model: Any, interactions: object, **options: Any) -> "Recommender":
+        """Puts ids around a model that is already trained.
+
+        Args:
+            model: It is used as it is, and not copied.
+            interactions: What it was trained on, as for `fit`.
+            **options: Those of `read_interactions`.
+
+        Returns:
+            A fitted recommender.
+
+        Raises:
+            ValueError: If the model is not fitted, or has other numbers of users or items.
+        """
+        found = _as_interactions(interactions, options)
+        held = "codes" if hasattr(model, "item_codes") else "factors"
+        sides = [getattr(model, f"{side}_{held}") for side in ("user", "item")]
+        shape = tuple(0 if rows is None else len(rows) for rows in sides)
+        if shape != found.matrix.shape:
+            raise ValueError(
+                f"the model is fitted on a matrix of shape {shape}, not {found.matrix.shape}"
+            )
+        recommender = cls(model)
+        recommender._hold(Fitted.of(model, found))
+        return recommender
+
+    def fit(
+        self, interactions: object, show_progress: bool = True, **options: Any
+    ) -> "Recommender":
+        """Trains a fresh copy of the model, which then is `self.model`.
+
+        Args:
+            interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
+                `Interactions`.
+            show_progress: Whether to show a progress bar.
+            **options: Those of `read_interactions`.
+
+        Returns:
+            This recommender.
+
+        Raises:
+            ValueError: If the interactions can't be read, or the model is of no class above.
+            OSError: If the file can't be read.
+            MemoryError: If the fit would not fit in memory.
+        """
+        found, model = _as_interactions(interactions, options), clone(self.model)
+        with single_threaded_blas():
+            model.fit(found.matrix, show_progress)
+        self._hold(Fitted.of(model, found))
+        return self
+
+    def update(self, interactions: object, **options: Any) -> "Recommender":
+        """Adds interactions without a refit: folds in their users, and the items that are new.
+
+        Args:
+            interactions: As for `fit`.
+            **options: Those of `read_interactions`.
+
+        Returns:
+            This recommender.
+
+        Raises:
+            ValueError: If it is not fitted, the model has no fold-in, or the interactions can't be
+                read.
+        """
+        _require(self.model, "partial_fit_users", "take new interactions")
+        found = _as_interactions(interactions, options)
+        self._hold(self._now().updated(found))
+        return self
+
+    def recommend(self, users: object, n: int = 10, unknown: str = "error") -> pd.DataFrame:
+        """The best items that each user has not had.
+
+        Args:
+            users: One id or many.
+            n: How many items for each.
+            unknown: "error", or "popular" to give an unknown user the most popular items, with
+                no score.
+
+        Returns:
+            Columns user, rank, item and score.
+
+        Raises:
+            KeyError: If a user is unknown.
+            ValueError: If it is not fitted, or n is below 1.
+        """
+        return _recommend(self._now(), as_ids(users), n, unknown)
+
+    def recommend_all(self, n: int = 10) -> Iterator[pd.DataFrame]:
+        """`recommend` for every user.
+
+        Args:
+            n: How many items for each.
+
+        Returns:
+            Frames of bounded size, each made when it is asked for.
+
+        Raises:
+            ValueError: If it is not fitted, or n is below 1.
+        """
+        ids = self.user_ids
+        blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // _count(self._now(), n)))
+        return (self.recommend(ids[block], n) for block in blocks)
+
+    def recommend_new(self, history: object, n: int = 10) -> pd.DataFrame:
+        """The best items for someone who is not in the model.
+
+        Args:
+            history: The ids of the items that they have had. Each counts with a typical value.
+            n: How many items.
+
+        Returns:
+            Columns rank, item and score.
+
+        Raises:
+            KeyError: If an item is unknown.
+            ValueError: If the history is empty, it is not fitted, or the model has no fold-in.
+        """
+        _require(self.model, "partial_fit_users", "recommend from a history")
+        now = self._now()
+        items = now.items.rows_of(as_ids(history), "item")
+        if not len(items):
+            raise ValueError("the history is empty")
+        row = now.history.row_with(items)
+        found = now.model.recommend([0], row, N=_count(now, n), recalculate_user=True)
+        return frames.ranked("user", as_ids(""), "item", now.items.ids, found).drop(columns="user")
+
+    def similar(self, items: object, n: int = 10) -> pd.DataFrame:
+        """The nearest other items.
+
+        Args:
+            items: One id or many.
+            n: How many for each.
+
+        Returns:
+            Columns item, rank, similar_item and score.
+
+        Raises:
+            KeyError: If an item is unknown.
+            ValueError: If it is not fitted, or n is below 1.
+        """
+        now = self._now()
+        names, count = as_ids(items), _count(now, n)
+        asked = now.items.rows_of(names, "item")
+        ids, scores = now.model.similar_items(asked, N=_count(now, count + 1))
+        ids[ids == asked[:, None]] = -1
+        frame = frames.ranked("item", names, "similar_item", now.items.ids, (ids, scores))
+        return frame[frame["rank"] <= count].reset_index(drop=True)
+
+    def explain(self, user: object, item: object, n: int = 10) -> pd.DataFrame:
+        """The user's items that add most to an item's score.
+
+        Args:
+            user: The user's id.
+            item: The id of the item whose score it is.
+            n: How many of the user's items to list.
+
+        Returns:
+            Columns item and contribution. `attrs["score"]` is the sum over all the user's items.
+
+        Raises:
+            KeyError: If an id is unknown.
+            ValueError: If it is not fitted, or the model can't explain, as those with codes can't.
+        """
+        _require(self.model, "explain", "explain a score")
+        now = self._now()
+        row = now.history.matrix[now.users.rows_of(as_ids(user), "user")]
+        target = now.items.rows_of(as_ids(item), "item").item()
+        total, best, _ = now.model.explain(0, row, target, N=_count(now, n))
+        items, shares = [item for item, _ in best], np.array([share for _, share in best], float)
+        frame = pd.DataFrame({"item": now.items.ids[items], "contribution": shares})
+        frame.attrs["score"] = float(total)
+        return frame
+
+    def embeddings(self, side: str = "items", codes: bool | None = None) -> pd.DataFrame:
+        """The model's factors or codes, with their ids.
+
+        Args:
+            side: "items" or "users".
+            codes: Whether to give codes. The default is to, if the model has them.
+
+        Returns:
+            The column item or user, and then f0, f1 and so on, or the packed `code` in hex.
+
+        Raises:
+            ValueError: If it is not fitted, or the model has no codes to give.
+        """
+        kind, now = one_of("items", "users").check("side", side).removesuffix("s"), self._now()
+        ids = now.items.ids if kind == "item" else now.users.ids
+        return frames.embeddings(now.model, kind, ids, codes)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one file, whole or not at all. `RIR.load` and its like open their model in it.
+
+        Args:
+            path: It is used exactly as given.
+
+        Raises:
+            ValueError: If it is not fitted.
+            OSError: If the file can't be written.
+        """
+        now = self._now()
+        save_with_ids(now.model, now.interactions, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Recommender":
+        """Reads what `save` or `rir fit` wrote. It runs no code in the file.
+
+        Args:
+            path: The file.
+
+        Returns:
+            A fitted recommender.
+
+        Raises:
+            ValueError: If the file is damaged, has no ids, or is of a newer format.
+            OSError: If it can't be read.
+        """
+        return cls.from_fitted(*load_with_ids(path))
+
+    def _hold(self, fitted: Fitted) -> None:
+        self._fitted, self._given = fitted, None
+
+    def _now(self) -> Fitted:
+        if self._fitted is None:
+            raise ValueError("the recommender is not fitted; call fit first")
+        return self._fitted
+
+
+def _recommend(now: Fitted, names: Ids, n: int, unknown: str) -> pd.DataFrame:
+    count = _count(now, n)
+    lenient = one_of("error", "popular").check("unknown", unknown) == "popular"
+    rows = now.users.find(names) if lenient else now.users.rows_of(names, "user")
+    known = rows >= 0
+    ids, scores = np.zeros((len(rows), count), np.int32), np.full((len(rows), count), np.nan)
+    if known.any():
+        found = now.model.recommend(rows[known], now.history.matrix[rows[known]], N=count)
+        scores = scores.astype(found[1].dtype)
+        ids[known], scores[known] = found
+    if not known.all():
+        ids[~known] = now.history.most_popular(count)
+    return frames.ranked("user", names, "item", now.items.ids, (ids, scores))
+
+
+def _count(now: Fitted, n: int) -> int:
+    return min(whole(1).check("n", n), len(now.items))
+
+
+def _require(model: object, method: str, purpose: str) -> None:
+    if not hasattr(model, method):
+        raise ValueError(f"{type(model).__name__} can't {purpose}; RIR can")
+
+
+def _as_interactions(given: object, options: dict[str, Any]) -> Interactions:
+    if isinstance(given, Events):
+        return given.to_interactions(**options)
+    if isinstance(given, Interactions) and not options:
+        return given
+    return read_interactions(given, **options)

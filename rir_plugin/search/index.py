@@ -1,0 +1,42 @@
+"""What all indexes share."""
+
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.rows import Rows
+from ..kernels.arguments import RowBlock
+
+Ranking = tuple[NDArray[np.int32], NDArray]  # ids and their scores, a row for each query
+Queries = TypeVar("Queries", contravariant=True)
+
+
+class Filter(NamedTuple):
+    """Which ids a search may return."""
+
+    allowed: NDArray[np.int32] | None = None  # increasing, for every query; None for all
+    excluded: Rows | None = None  # a row for each query
+
+    def excluded_for(self, queries: slice) -> RowBlock | None:
+        return None if self.excluded is None else self.excluded.block(queries)
+
+
+class Index(Protocol[Queries]):
+    def __len__(self) -> int: ...
+
+    def search(self, queries: Queries, k: int, filter: Filter, threads: int) -> Ranking:
+        """The best k for each query, best first, and id -1 where they ran out.
+
+        k is at most the index's length. A query's result is the same in any batch.
+        """
+
+
+def padded(ranking: Ranking, k: int, worst: float | np.floating) -> Ranking:
+    """Widened to k with id -1. Every such id gets the score `worst`."""
+    ids, scores = ranking
+    if missing := k - ids.shape[1]:
+        ids = np.pad(ids, ((0, 0), (0, missing)), constant_values=-1)
+        scores = np.pad(scores, ((0, 0), (0, missing)))
+    scores[ids < 0] = worst
+    return ids, scores

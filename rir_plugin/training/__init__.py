@@ -1,0 +1,1 @@
+"""Fits that are watched: validation, early stopping and checkpoints."""

@@ -1,0 +1,110 @@
+import io
+import pickle
+
+import numpy as np
+import pytest
+from implicit.cpu.als import AlternatingLeastSquares
+from numpy.testing import assert_allclose, assert_array_equal
+
+from rir_plugin import RIR
+from support.models import MODELS, fitted
+from support.paths import SAVED
+
+
+def behaviour(model, matrix):
+    users = np.arange(matrix.shape[0])
+    return [
+        *model.recommend(users, matrix),
+        *model.similar_items(np.arange(9)),
+        model.recalculate_user(users, matrix),
+        model.recalculate_item([0, 1], matrix.T.tocsr()[:2]),
+    ]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_loaded_or_unpickled_model_behaves_the_same(tmp_path, clustered, name):
+    model = fitted(MODELS[name], clustered, random_state=np.random.default_rng(0))
+    expected, stream = behaviour(model, clustered), io.BytesIO()
+    model.save(tmp_path / "model")
+    model.save(stream)
+    stream.seek(0)
+    for copy in (
+        model.load(tmp_path / "model"),
+        model.load(stream),
+        pickle.loads(pickle.dumps(model)),
+    ):
+        assert repr(copy) == repr(model)
+        for found, wanted in zip(behaviour(copy, clustered), expected, strict=True):
+            assert_array_equal(found, wanted)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.npz"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_unfitted_model_keeps_its_settings(tmp_path, name):
+    model = MODELS[name](iterations=3)
+    model.save(tmp_path / "model.npz")
+    assert vars(model.load(tmp_path / "model.npz")) == vars(model)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_files_of_format_1_still_open_whole(clustered, name):
+    """These files never change. Each was fitted on `clustered`, beside the results that it gave."""
+    model = type(MODELS[name]()).load(SAVED / f"v1-{name}.npz")
+    with np.load(SAVED / f"v1-{name}-results.npz") as results:
+        for found, wanted in zip(behaviour(model, clustered), results.values(), strict=True):
+            assert_allclose(found, wanted, atol=1e-3)
+
+
+@pytest.fixture
+def saved(tmp_path, clustered):
+    fitted(MODELS["square"], clustered).save(tmp_path / "model.npz")
+    return tmp_path / "model.npz"
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])
+def test_a_truncated_file_is_refused(saved, share):
+    saved.write_bytes(saved.read_bytes()[: int(share * saved.stat().st_size)])
+    with pytest.raises(ValueError, match="truncated"):
+        RIR.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("key", "change", "message"),
+    [
+        ("format_version", lambda old: 2, "newer"),
+        ("model_class", lambda old: "DPR", "holds a DPR model, not RIR"),
+        ("header", lambda old: "{", "not a model"),
+        ("header", lambda old: str(old).replace("sqrt", "cube"), "normalization"),
+        ("item_factors", lambda old: old[:, :3], "item_factors"),
+        ("user_factors", lambda old: old * np.nan, "not finite"),
+        ("user_terms", lambda old: old[:5], "user_terms"),
+        ("item_counts", lambda old: -old, "negative"),
+        ("item_counts", lambda old: np.array([print]), "damaged"),
+    ],
+)
+def test_a_changed_file_is_refused(saved, key, change, message):
+    with np.load(saved) as contents:
+        arrays = dict(contents)
+    np.savez(saved, **arrays | {key: change(arrays[key])})
+    with pytest.raises(ValueError, match=message):
+        RIR.load(saved)
+
+
+@pytest.mark.filterwarnings("ignore:OpenBLAS")
+def test_implicits_file_is_refused(tmp_path):
+    AlternatingLeastSquares().save(tmp_path / "als.npz")
+    with pytest.raises(ValueError, match="not a model saved by rir-plugin"):
+        RIR.load(tmp_path / "als.npz")
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
+    def fill_the_disk(stream, **arrays):
+        stream.write(b"half")
+        raise OSError("No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(np, "savez", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        RIR().save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
