@@ -4,11 +4,15 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 # cython-lint runs pycodestyle by name.
 export PATH := $(BIN):$(PATH)
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Compiling only the modules that get imported, when they do, saves a minute.
+unexport PYTHONDONTWRITEBYTECODE
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plugin/kernels/simd/*.h)
-KERNEL_TESTS := solvers logit discrete hamming float_search bad_input contract
+KERNEL_TESTS := $(addprefix $(CURDIR)/tests/,solvers search models)
+READY := $(VENV)/tools $(VENV)/built
 
-.PHONY: demo test lint sanitize check-packages
+.PHONY: demo test lint docs assembled sanitize check-packages
+.NOTPARALLEL:
 
 demo: $(VENV)/built
 	$(BIN)/rir benchmark ml-100k --models rir,rir-logit,discrete-rir,als,als-tuned,bpr,popularity
@@ -16,37 +20,51 @@ demo: $(VENV)/built
 	cd build/demo && $(BIN)/rir recbole --model RIR,WRMF,BPR --dataset ml-100k \
 		--eval_batch_size=4000000
 
-test: $(VENV)/tools
-	$(BIN)/pytest -q
+# By file, so that one worker starts each Spark session.
+test: $(READY)
+	$(BIN)/pytest -q --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
-# mypy does not follow setup.py's mapping of adapters/, so it reads an assembled tree.
-lint: $(VENV)/tools
+lint: assembled
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd
-	rm -rf build/typed
-	$(BIN)/python setup.py --quiet build_py --build-lib build/typed
-	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml -p rir_plugin
+	cd build/assembled && $(BIN)/mypy --config-file ../../pyproject.toml -p rir_plugin
+	cd build/assembled && $(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+docs: assembled
+	$(BIN)/mkdocs build
+
+# The package as it installs, for the tools that don't follow setup.py's mapping of adapters/.
+assembled: $(READY)
+	rm -rf build/assembled/rir_plugin
+	mkdir -p build/assembled
+	cp -R rir_plugin build/assembled/
+	cp -R adapters build/assembled/rir_plugin/
 
 # With GCC's AddressSanitizer and UBSan. CPython itself leaks, so leaks are not reported.
-sanitize: $(VENV)/tools
+sanitize: $(READY)
 	RIR_SANITIZE=1 $(BIN)/python setup.py --quiet build --force \
 		--build-lib build/sanitized --build-temp build/sanitized-objects
 	cd build/sanitized && ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-		$(BIN)/python -m pytest -q --capture=sys $(addprefix ../../tests/test_,$(addsuffix .py,$(KERNEL_TESTS)))
+		$(BIN)/python -m pytest -q --capture=sys $(KERNEL_TESTS)
 
-check-packages: $(VENV)/tools
+check-packages: $(READY)
 	.ci/check-packages $(BIN)/python
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
-	@echo "Installing and compiling; the first time takes a few minutes."
-	$(PIP) --editable ".[recbole]"
+$(VENV)/compiled: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	@echo "Compiling and installing; the first time takes a few minutes."
+	$(PIP) --no-deps --editable .
 	touch $@
 
-$(VENV)/tools: $(VENV)/built requirements-dev.txt
+# pip finds the package installed, and adds what it needs.
+$(VENV)/built: $(VENV)/compiled
+	$(PIP) "rir-plugin[recbole]"
+	touch $@
+
+$(VENV)/tools: requirements-dev.txt | $(BIN)/python
 	$(PIP) --requirement requirements-dev.txt
 	touch $@

@@ -8,6 +8,8 @@ import sys
 import numpy as np
 import pytest
 
+from .paths import ROOT
+
 
 @contextlib.contextmanager
 def running(master, folder, **settings):
@@ -28,6 +30,8 @@ def running(master, folder, **settings):
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # these jobs are all short
         "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.python.daemon.module": "support.pyspark_quick_daemon",
+        "spark.executorEnv.PYTHONPATH": str(ROOT / "tests"),
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
         "spark.sql.shuffle.partitions": 2,

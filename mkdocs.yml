@@ -1,0 +1,54 @@
+site_name: rir-plugin
+site_dir: build/site
+use_directory_urls: false # so that the pages open from disk
+theme: readthedocs
+exclude_docs: "*.py"
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [build/assembled]
+          options:
+            allow_inspection: false # importing every kernel would need every instruction set
+            extensions: [docs/runtime_docstrings.py]
+            inherited_members: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            docstring_section_style: list
+            docstring_options:
+              warn_missing_types: false
+              warn_unknown_params: false
+              returns_named_value: false
+              returns_multiple_items: false
+            filters: ["!^_"]
+nav:
+  - index.md
+  - Using it:
+      - choosing.md
+      - commands.md
+      - input.md
+      - evaluation.md
+      - models.md
+      - codes.md
+      - from-implicit.md
+      - recbole.md
+      - spark.md
+  - Reference:
+      - api.md
+      - api-adapters.md
+      - settings.md
+      - files.md
+      - glossary.md
+  - Behind it:
+      - results.md
+      - method.md
+      - development.md
