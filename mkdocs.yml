@@ -46,6 +46,7 @@ nav:
       - api.md
       - api-adapters.md
       - settings.md
+      - limits.md
       - files.md
       - glossary.md
   - Behind it:

@@ -3,6 +3,7 @@
 import copy
 import os
 import platform
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -12,10 +13,11 @@ from setuptools.command.build_ext import build_ext
 KERNELS = Path("rir_plugin/kernels")
 PACKAGE = "rir_plugin.kernels"
 # Scalar code, which runs before a level is chosen or gains nothing from one.
-BUILT_ONCE = {"cpu", "sampling", "sparse"}
+BUILT_ONCE = {"cpu", "numbering", "sampling", "sparse"}
 
 LEVEL_FLAGS: dict[str, list[str]] = {"portable": []}
-if platform.machine().lower() in ("x86_64", "amd64"):
+# The platform names the target of a cross-compilation; a Mac's may be "universal2".
+if platform.machine().lower() in ("x86_64", "amd64") and "aarch64" not in sysconfig.get_platform():
     LEVEL_FLAGS["avx2"] = ["-mavx2", "-mfma"]
     LEVEL_FLAGS["avx512"] = ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vl"]
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from scipy.sparse import csr_matrix
 
-from rir_plugin import kernels
+from rir_plugin import kernels, read_interactions
+from rir_plugin.cli import main
 
 settings.register_profile(
     "seeded",
@@ -41,3 +42,27 @@ def plays(clustered):
     entries = clustered.tocoo()
     users, items = [f"{row:03}" for row in entries.row], [f"i{col}" for col in entries.col]
     return pd.DataFrame({"user": users, "item": items, "plays": entries.data, "time": entries.col})
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(text, name="log.csv", **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_interactions(tmp_path / name, **options)
+
+    return write_and_read
+
+
+@pytest.fixture
+def rir(tmp_path, plays, monkeypatch, capsys):
+    """Runs a command beside plays.csv, and gives its output or, if it is to fail, its error."""
+    monkeypatch.chdir(tmp_path)
+    plays.replace({"item": {"i0": "=1+1"}}).to_csv("plays.csv", index=False)
+
+    def run(command, status=0):
+        assert main(command.split()) == status
+        output = capsys.readouterr()
+        run.printed, run.messages = output
+        return output.err if status else output.out
+
+    return run

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +12,18 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 
 from rir_plugin.data.state import State, checked_array
 from rir_plugin.kernels.threads import single_threaded_blas
+from rir_plugin.validation import whole
+
+_BIT_GENERATORS = {
+    name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+}
 
 
 @dataclass(frozen=True)
 class Peer:
     kind: type
     bias_columns: int = 0
+    attributes: tuple[str, ...] = ()  # settings that its constructor does not take
 
     def state_of(self, model: Any) -> State:
         given = {key: getattr(model, key) for key in inspect.signature(self.kind).parameters}
@@ -24,6 +31,16 @@ class Peer:
         given = {key: v.item() if isinstance(v, np.generic) else v for key, v in given.items()}
         state: State = {
             "settings": {k: v for k, v in given.items() if isinstance(v, int | float | str)}
+        }
+        state["attributes"] = {name: int(getattr(model, name)) for name in self.attributes}
+        if isinstance(model.random_state, np.random.Generator):
+            seed = model.random_state.bit_generator.state
+            state["generator"] = json.loads(json.dumps(seed, default=np.ndarray.tolist))
+        # implicit's own `load` sets an attribute from each array, and reads no header.
+        state |= {
+            name: np.array(v)
+            for name, v in (state["settings"] | state["attributes"]).items()
+            if name != "random_state" or v < 2**63
         }
         if model.user_factors is not None:
             state |= {"user_factors": model.user_factors, "item_factors": model.item_factors}
@@ -34,7 +51,13 @@ class Peer:
             with single_threaded_blas():  # or ALS warns about a fit that may never come
                 model = self.kind(**state["settings"])
             width = int(model.factors) + self.bias_columns
-        except (KeyError, TypeError) as error:
+            for name in set(self.attributes).intersection(state.get("attributes", ())):
+                setattr(model, name, whole(0).check(name, state["attributes"][name]))
+            if seed := state.get("generator"):
+                bits = _BIT_GENERATORS[seed["bit_generator"]]()
+                bits.state = seed
+                model.random_state = np.random.Generator(bits)
+        except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"the model file's header is damaged: {error}") from None
         if "user_factors" in state:
             model.user_factors = checked_array(state, "user_factors", model.dtype, None, width)
@@ -49,5 +72,5 @@ class Peer:
         return fresh
 
 
-ALS = Peer(AlternatingLeastSquares)
+ALS = Peer(AlternatingLeastSquares, attributes=("cg_steps",))
 BPR = Peer(BayesianPersonalizedRanking, bias_columns=1)

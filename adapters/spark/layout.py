@@ -13,7 +13,7 @@ import pyarrow as pa
 import scipy.sparse
 from numpy.typing import NDArray
 
-from rir_plugin.data.encoding import encoded_ids
+from rir_plugin.data.encoding import sorted_distinct
 from rir_plugin.data.rows import Rows, checked_rows
 from rir_plugin.data.weighting import summed
 from rir_plugin.solvers.blocks import Routes
@@ -72,8 +72,8 @@ class Block:
             return cls._empty(item_blocks)
         table = pa.concat_tables(tables)
         (users, user_ids), (items, item_ids) = (
-            encoded_ids(table["user"]),
-            encoded_ids(table["item"]),
+            sorted_distinct(table["user"]),
+            sorted_distinct(table["item"]),
         )
         seeds = np.empty(len(item_ids), np.uint64)
         seeds[items] = table["seed"].to_numpy().view(np.uint64)
@@ -109,7 +109,7 @@ class Block:
         shares, empty = sorted(received, key=lambda share: share.source), cls._empty(user_blocks)
         if not shares:
             return empty
-        places, ids = encoded_ids(pa.chunked_array([share.item_ids for share in shares]))
+        places, ids = sorted_distinct(pa.chunked_array([share.item_ids for share in shares]))
         seeds = np.empty(len(ids), np.uint64)
         seeds[places] = np.concatenate([share.seeds for share in shares])
         routes, widths, parts = empty.routes, np.zeros(user_blocks + 1, np.int64), []

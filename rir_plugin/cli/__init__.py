@@ -1,7 +1,9 @@
 """The `rir` command. A command's module imports nothing heavy until it runs."""
 
 import argparse
+import contextlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -14,11 +16,13 @@ from . import (
     export,
     fit,
     inspect,
+    process,
     recbole,
     recommend,
     similar,
     tune,
 )
+from . import options as shared
 
 _COMMANDS = (
     inspect,
@@ -53,27 +57,54 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         command.configure(subparser)
         subparser.set_defaults(run=command.run, command=subparser.prog)
-    options, unknown = parser.parse_known_args(arguments)
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    options, unknown = parser.parse_known_args(shared.with_ids_marked(arguments))
+    options.given = shared.flags_in(arguments)
     if hasattr(options, "overrides"):
         options.overrides = unknown
     elif unknown:
         parser.exit(
             2, f"{options.command}: unknown argument {unknown[0]} (see {options.command} --help)\n"
         )
+    with process.as_command(options.command):
+        return _status_of(options)
+
+
+def run_and_exit() -> NoReturn:
+    """As a process of its own."""
+    status = main()
+    if status > 128:  # a stopped fit may still be inside a long call, which exit would wait for
+        with contextlib.suppress(AttributeError, OSError):
+            sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _status_of(options: argparse.Namespace) -> int:
     try:
-        options.run(options)
+        with process.on_threads(getattr(options, "threads", None)):
+            options.run(options)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except KeyboardInterrupt:
+        _drop_unwritten()
+        return 128 + signal.SIGPIPE
+    except (KeyboardInterrupt, process.Stopped) as stop:
         print(f"{options.command}: interrupted", file=sys.stderr)
-        return 130
+        return 128 + getattr(stop, "number", signal.SIGINT)
     except Exception as error:
         if not _is_the_users(error):
             raise
+        _drop_unwritten()
         print(f"{options.command}: {_one_line(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _drop_unwritten() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        process.discard(sys.stdout)
 
 
 def _is_the_users(error: Exception) -> bool:

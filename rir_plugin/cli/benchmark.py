@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.options import TIME_SPLITS
 from . import options as shared
-from . import reading
+from . import reading, splitting
 
 if TYPE_CHECKING:
     from ..experiments.benchmark import Entry
@@ -64,9 +66,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write the results as JSON; with no FILE, in place of the table",
     )
-    add("--report", metavar="HTML", help="write one page with the table and charts")
-    add("--plot", metavar="SVG", help="write the experiment's figure, or quality against time")
-    reading.add_split_options(parser)
+    add(
+        "--report",
+        type=shared.output,
+        metavar="HTML",
+        help="write one page with the table and charts",
+    )
+    add(
+        "--plot",
+        type=shared.output,
+        metavar="SVG",
+        help="write the experiment's figure, or quality against time",
+    )
+    splitting.add_split_options(parser)
     shared.add_setting_options(parser)
     reading.add_input_options(parser)
     # Left as None until an experiment file has had its say.
@@ -80,11 +92,11 @@ def run(options: argparse.Namespace) -> None:
     from ..experiments.machine import describe_machine
     from ..experiments.report import html_report
     from ..experiments.table import aligned, columns_for, heading, table_rows
-    from ..io.atomic import replacing
     from ..metrics.ranking import parse_metric
 
     experiment = _experiment(options)
     _fill_in(options, experiment.options if experiment else {})
+    splitting.check(options)
     metrics = [f"{name.lower()}@{cutoff}" for cutoff in options.cutoffs for name in options.metrics]
     metrics += ["auc"] * options.auc
     for metric in (*metrics, options.tune_metric):
@@ -94,12 +106,16 @@ def run(options: argparse.Namespace) -> None:
     shared.check_outputs(outputs, [options.data, options.test, *options.config])
     entries = experiment.entries if experiment else _named_entries(options)
     _apply_settings(entries, options)
+    if not any(entry.trials for entry in entries):
+        shared.refuse_given(
+            options, ["tune", "tune_metric", "validation_share"], "nothing is tuned"
+        )
     figure = (experiment and experiment.figure) or Figure("fit_seconds", metrics[0], "x")
     if options.plot or options.report or figure.is_curve:
         figure.check(metrics, entries)
 
-    machine, found = describe_machine(), reading.read(options.data, options)
-    splits = reading.splits_of(options, found)
+    machine, log = describe_machine(), reading.read(options, options.data)
+    splits = splitting.splits_of(options, log)
     curve_metric = metrics[0] if figure.is_curve or (options.report and not experiment) else None
     leaves_one_out = options.split == "leave-one-out"
     protocol = Protocol(
@@ -110,9 +126,8 @@ def run(options: argparse.Namespace) -> None:
         figure.y if figure.is_curve and figure.y in metrics else curve_metric,
         options.validation_share or (None if leaves_one_out else 0.1),
         times_search=not experiment,
-        timeline=reading.timeline_of(options, found),
     )
-    run_benchmark(entries, splits, protocol, shared.announce)
+    left_out = run_benchmark(entries, splits, protocol, shared.announce)
 
     results = [entry.summary() for entry in entries if not entry.diverged]
     diverged = "; ".join(entry.label for entry in entries if entry.diverged)
@@ -121,7 +136,7 @@ def run(options: argparse.Namespace) -> None:
         raise failure
     record = {
         **({"experiment": experiment.title} if experiment else {}),
-        "data": {"name": Path(options.data).name, **found.summary},
+        "data": {"name": Path(options.data).name, **log.whole.summary},
         "split": "given" if options.test else options.split or "random",
         "splits": len(splits),
         "protocol": {
@@ -131,30 +146,45 @@ def run(options: argparse.Namespace) -> None:
             "validation_share": protocol.validation_share,
             "seed": protocol.seed,
         },
+        "left_out_of_test": left_out,
         "machine": machine | {"threads": options.threads or machine["threads"]},
         "results": results,
     }
     columns = [*metrics, "fit_seconds"] if experiment else columns_for(results, metrics)
-    if options.json == "-":
-        print(json.dumps(record, indent=2))
-    else:
-        if experiment:
-            print(experiment.title)
-        table = aligned(table_rows(results, columns))
-        print(f"{Path(options.data).name}: {heading(record)}\n\n{table}")
-        if figure.is_curve:
-            print(f"\n{figure.table(results)}")
+    lines = [experiment.title] if experiment else []
+    lines += [
+        f"{Path(options.data).name}: {heading(record)}",
+        "",
+        aligned(table_rows(results, columns)),
+    ]
+    lines += ["", figure.table(results)] if figure.is_curve else []
     writers = (
         lambda: json.dumps(record, indent=2),
         lambda: html_report(record, columns, figure),
         lambda: figure.svg(results),
     )
-    for path, text in zip(outputs, writers, strict=True):
-        if path:
-            with replacing(path) as draft:
-                draft.write_text(text(), encoding="utf-8")
+    files = {path: text for path, text in zip(outputs, writers, strict=True) if path}
+    _deliver(writers[0]() if options.json == "-" else "\n".join(lines), files)
     if diverged:
         raise failure
+
+
+def _deliver(shown: str, files: dict[str, Callable[[], str]]) -> None:
+    """An output that fails costs none of the others."""
+    from ..io.atomic import descriptor_of, write_text
+
+    failures = []
+    try:
+        print(shown, file=sys.stderr if 1 in map(descriptor_of, files) else sys.stdout, flush=True)
+    except OSError as error:
+        failures.append(error)
+    for path, text in files.items():
+        try:
+            write_text(path, text())
+        except OSError as error:
+            failures.append(error)
+    if failures:
+        raise failures[-1]
 
 
 def _fill_in(options: argparse.Namespace, from_file: dict[str, Any]) -> None:
@@ -197,16 +227,19 @@ def _apply_settings(entries: "list[Entry]", options: argparse.Namespace) -> None
     from ..validation import Settings
 
     assigned = shared.assigned_settings(options)
-    unused = set(assigned)
+    sizes = shared.flagged_settings(options, "factors", "bits")
+    of_run = shared.flagged_settings(options, "threads", "seed")
+    unused = set(assigned) | set(sizes)
     for entry in entries:
         kind = family(entry.config.model)
         # A file of one model keeps its size, so that several sizes can be compared.
-        given = shared.given_sizes(options) if entry.name else {}
+        given = dict(sizes) if entry.name else {}
         given |= assigned if issubclass(kind.kind, Settings) else {}
-        taken = {name: value for name, value in given.items() if kind.takes(name)}
-        if swept := set(taken) & set(entry.point):
+        taken = entry.config.taken(given)
+        if swept := set(taken | of_run) & set(entry.point):
             raise ValueError(f"{min(swept)} is swept by the file, so a flag can't set it")
-        unused -= set(taken)
+        unused -= set(taken) | set(entry.config.taken(sizes)).difference(entry.config.params)
+        entry.config = entry.config.changed(entry.config.taken(of_run))
         if taken:
             entry.config = entry.config.changed(taken)
             entry.origin = " ".join(f"{name}={value}" for name, value in taken.items())
@@ -214,6 +247,9 @@ def _apply_settings(entries: "list[Entry]", options: argparse.Namespace) -> None
         entry.config.build()  # so that a bad value stops the run before it starts
         entry.trials *= bool(kind.most_epochs)
     if unused:
+        name = min(unused)
+        if name in assigned:
+            raise ValueError(f"--set {name}: none of this package's chosen models has that setting")
         raise ValueError(
-            f"--set {min(unused)}: none of this package's chosen models has that setting"
+            f"--{name} does not apply: each model lacks it, or has its own from a file"
         )

@@ -5,7 +5,7 @@ import json
 from typing import TYPE_CHECKING
 
 from . import options as shared
-from . import reading
+from . import reading, splitting
 
 if TYPE_CHECKING:
     from ..experiments.benchmark import Entry
@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "file", metavar="FILE", help=f"a model from `rir fit`, or {reading.FILE_HELP}"
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
-    reading.add_split_options(parser)
+    splitting.add_split_options(parser)
     shared.add_model_options(parser)
     reading.add_input_options(parser)
 
@@ -36,7 +36,8 @@ def _of_trained(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry, Protocol, run_benchmark
 
     entry = Entry(shared.chosen_config(options), "as given")
-    splits = reading.splits_of(options, reading.read(options.file, options))
+    splitting.check(options)
+    splits = splitting.splits_of(options, reading.read(options, options.file))
     protocol = Protocol(options.cutoffs, options.auc, seed=options.seed)
     run_benchmark([entry], splits, protocol, shared.announce)
     return entry
@@ -45,12 +46,16 @@ def _of_trained(options: argparse.Namespace) -> "Entry":
 def _of_saved(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry
     from ..experiments.config import Config
+    from ..kernels.threads import thread_count
     from ..metrics.ranking import evaluate
     from ..recommender import Recommender
 
     if not options.test or options.model or options.config or options.set:
         raise ValueError(f"{options.file} is a trained model: give --test FILE, and no settings")
+    splitting.check(options)
+    shared.refuse_given(options, ["factors", "bits", "seed", "min_count"], "the model is trained")
     saved = Recommender.load(options.file)
-    test = reading.read_test(options, saved.interactions)
-    metrics = evaluate(saved.model, saved.interactions.matrix, test, options.cutoffs, options.auc)
+    saved.model.num_threads = thread_count(options.threads)
+    parts = splitting.given_parts(options, saved.interactions, alone=True)
+    metrics = evaluate(saved.model, parts.seen, parts.test, options.cutoffs, options.auc)
     return Entry(Config("rir", {}), runs=[metrics])

@@ -8,8 +8,12 @@ from . import options as shared
 
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_query_options(parser)
-    parser.add_argument("--user", required=True, metavar="ID", help="whose score it is")
-    parser.add_argument("--item", required=True, metavar="ID", help="the item that is scored")
+    parser.add_argument(
+        "--user", required=True, type=shared.an_id, metavar="ID", help="whose score it is"
+    )
+    parser.add_argument(
+        "--item", required=True, type=shared.an_id, metavar="ID", help="the item that is scored"
+    )
 
 
 def run(options: argparse.Namespace) -> None:

@@ -2,16 +2,22 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from . import options as shared
-from . import reading
+from . import process, reading, splitting
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help=reading.FILE_HELP)
-    add("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        type=shared.output,
+        metavar="MODEL",
+        help="the file to write",
+    )
     add(
         "--early-stopping",
         type=shared.at_least(1),
@@ -22,10 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "(default: 3); then fit all the data for that long",
     )
     add("--metric", default="ndcg@10", help="for early stopping (default: ndcg@10)")
-    reading.add_validation_split(parser)
+    splitting.add_validation_split(parser)
     add(
         "--checkpoint",
-        type=Path,
+        type=shared.kept_file,
         metavar="FILE",
         help="saved each epoch; the same command goes on from it, and removes it when done",
     )
@@ -38,13 +44,15 @@ def run(options: argparse.Namespace) -> None:
     from ..recommender import Recommender
     from ..training.fitting import Training
 
-    config = shared.chosen_config(options)
+    config = shared.chosen_config(options, splits=bool(options.early_stopping))
     if isinstance(config.build(), FactorModel):
         raise ValueError(f"{config.model} is a baseline for benchmarks, and can't be saved")
     if options.split and not options.early_stopping:
         raise ValueError("--split says how --early-stopping validates; give both or neither")
+    if not options.early_stopping:
+        shared.refuse_given(options, ["metric"], "it is for --early-stopping")
     shared.check_outputs([options.output, options.checkpoint], [options.file, options.config])
-    found = reading.read(options.file, options)
+    found, timeline = reading.read(options, options.file)
     training = Training(
         config,
         found.matrix,
@@ -53,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
         options.seed,
         options.checkpoint,
         show_progress=sys.stderr.isatty() or found.matrix.nnz > 1_000_000,
-        timeline=reading.timeline_of(options, found),
+        timeline=timeline,
     )
     if training.resumed_at:
         print(f"going on from epoch {training.resumed_at} in {options.checkpoint}", file=sys.stderr)
@@ -63,5 +71,6 @@ def run(options: argparse.Namespace) -> None:
         options.checkpoint.unlink(missing_ok=True)
     if training.scores:
         best = max(training.scores)
-        print(f"best epoch: {training.best_epoch}, with validation {options.metric} {best:.4f}")
-    print(f"saved {options.output}: {config.model} on {found}")
+        line = f"best epoch: {training.best_epoch}, with validation {options.metric} {best:.4f}"
+        process.report(line, options.output)
+    process.report(f"saved {options.output}: {config.model} on {found}", options.output)

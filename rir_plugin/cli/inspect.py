@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    found = reading.read(options.file, options, quiet=True)
+    found = reading.read(options, options.file, quiet=True).whole
     values = found.matrix.data
     summary = found.summary | {
         "lowest_value": float(values.min()),
@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> None:
             value = ", ".join(f"{role} = {column!r}" for role, column in value.items())
         elif isinstance(value, list):
             value = ", ".join(map(repr, value))
-        elif value:
+        elif value and not isinstance(value, str):
             value = f"{value:,}"
         if value:
             print(f"{name.replace('_', ' ') + ':':26}{value}")

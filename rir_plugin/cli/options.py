@@ -1,16 +1,27 @@
 """Options that several commands share."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from ..io.options import refuse
 
 if TYPE_CHECKING:
     from ..experiments.config import Config
     from ..recommender import Recommender
 
 MODELS = "rir, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, rankals, als or bpr"
+_ID_FLAGS = ("--user", "--item", "--history")
+_MARK = "\0"  # which no argument of a process can hold
+_SETTING_OF = {
+    "factors": "factors",
+    "bits": "bits",
+    "threads": "num_threads",
+    "seed": "random_state",
+}
 
 
 def at_least(lowest: int) -> Callable[[str], int]:
@@ -20,6 +31,44 @@ def at_least(lowest: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def flags_in(arguments: list[str]) -> set[str]:
+    """By their names in Python. argparse does not tell a default from a value that was given."""
+    return {a[2:].partition("=")[0].replace("-", "_") for a in arguments if a.startswith("--")}
+
+
+def refuse_given(options: argparse.Namespace, names: Iterable[str], reason: str) -> None:
+    refuse(options.given.intersection(names), reason)
+
+
+def with_ids_marked(arguments: list[str]) -> list[str]:
+    """argparse would take an id such as -nike for a flag. `an_id` takes the mark off again."""
+    marked, takes_ids = [], False
+    for argument in arguments:
+        flag, equals, value = argument.partition("=")
+        if flag in _ID_FLAGS and arguments[0] != "recbole":
+            marked.append(f"{flag}={_MARK}{value}" if equals else flag)
+            takes_ids = not equals
+        else:
+            follows_flag = takes_ids and marked[-1] in _ID_FLAGS
+            flags = r"--.*|-[hno]" if follows_flag else r"--.*|-h|-n=?\d*|-o.*"
+            takes_ids = takes_ids and not re.fullmatch(flags, argument)
+            marked.append(_MARK + argument if takes_ids and argument[:1] == "-" else argument)
+    return marked
+
+
+def an_id(text: str) -> str:
+    return text.removeprefix(_MARK)
+
+
+def output(text: str) -> str:
+    return "/dev/stdout" if text == "-" else text
+
+
+def kept_file(text: str) -> Path:
+    """One that is read again, which a stream can't be."""
+    return Path(output(text))
 
 
 def share(text: str) -> float:
@@ -69,14 +118,23 @@ def shared_settings(options: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def given_sizes(options: argparse.Namespace) -> dict[str, int]:
-    return {name: size for name in ("factors", "bits") if (size := getattr(options, name))}
+def flagged_settings(options: argparse.Namespace, *flags: str) -> dict[str, Any]:
+    """The settings behind those of `flags` that are on this command line."""
+    return {_SETTING_OF[flag]: getattr(options, flag) for flag in flags if flag in options.given}
 
 
-def assigned_settings(options: argparse.Namespace) -> dict[str, Any]:
-    from ..experiments.config import parse_yaml
+def assigned_settings(options: argparse.Namespace, splits: bool = True) -> dict[str, Any]:
+    """Where the command `splits`, --seed has a use beside a model's own."""
+    from ..io.yaml_files import parse_yaml
 
-    return {name: parse_yaml(value, f"--set {name}") for name, value in options.set}
+    assigned: dict[str, Any] = {}
+    flagged = flagged_settings(options, "factors", "bits", "threads", *["seed"] * (not splits))
+    for name, text in options.set:
+        value = parse_yaml(text, f"--set {name}")
+        if (earlier := (flagged | assigned).get(name, value)) != value:
+            raise ValueError(f"{name} is given twice, as {earlier} and as {value}")
+        assigned[name] = value
+    return assigned
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -85,14 +143,16 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_setting_options(parser)
 
 
-def chosen_config(options: argparse.Namespace) -> "Config":
+def chosen_config(options: argparse.Namespace, splits: bool = True) -> "Config":
     """Flags win over the file."""
     from ..experiments.config import Config
 
     config = Config.read(options.config) if options.config else Config(options.model or "rir", {})
     if options.model not in (None, config.model):
         raise ValueError(f"--model is {options.model}, but {options.config} is for {config.model}")
-    config = config.changed(given_sizes(options) | assigned_settings(options))
+    config = config.changed(config.taken(flagged_settings(options, "threads", "seed")))
+    sizes = flagged_settings(options, "factors", "bits")
+    config = config.changed(sizes | assigned_settings(options, splits))
     config = config.with_defaults(shared_settings(options))
     config.build()
     return config
@@ -106,6 +166,7 @@ def add_query_options(parser: argparse.ArgumentParser, counted: bool = True) -> 
     add(
         "-o",
         "--output",
+        type=output,
         metavar="FILE",
         help=".csv, .tsv, .csv.gz or .parquet (default: print CSV)",
     )
@@ -135,13 +196,14 @@ def write(frames: Iterable[Any], options: argparse.Namespace) -> None:
 
 def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
     """Before the work starts. None stands for an option that was not given."""
-    from ..io.atomic import check_writable
+    from ..io.atomic import check_writable, is_stream
 
     taken = {Path(path).resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if check_writable(path) in taken:
             raise ValueError(f"{path} is named twice, and writing it would destroy the other use")
-        taken.add(Path(path).resolve())
+        if not is_stream(path):
+            taken.add(Path(path).resolve())
 
 
 def announce(step: str) -> None:

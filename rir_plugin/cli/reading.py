@@ -1,24 +1,20 @@
-"""The options that say how to read interactions and how to split them."""
+"""The options that say how to read interactions."""
 
 import argparse
 import dataclasses
-import functools
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..data.options import SPLITS, TIME_SPLITS, Weighting
+from ..data.options import TIME_SPLITS, Weighting
 from ..io.options import Reading
-from .options import at_least, cutoffs, share
+from .options import at_least
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
-
     from ..data.interactions import Interactions
-    from ..data.splits import Split, Timeline
+    from ..data.timeline import Timeline
 
-FILE_HELP = "CSV or TSV (also .gz), Parquet, RecBole .inter, a MovieLens file, .npz, or ml-100k"
-_SPLIT_HELP = "on each user's latest items, global-time on all after one moment (default: random)"
+FILE_HELP = "a log as CSV, JSON lines, .xlsx, Parquet or .npz (docs/input.md), or ml-100k"
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
@@ -45,83 +41,47 @@ def _parser_for(field: dataclasses.Field) -> Callable[[str], object]:
     return parsers.get(field.type, str)
 
 
-def read(
-    path: str, options: argparse.Namespace, quiet: bool = False, **overrides: Any
-) -> "Interactions":
-    from ..data.summary import describe_losses
-    from ..io.reading import read_interactions
+class Log(NamedTuple):
+    whole: "Interactions"
+    timeline: "Timeline | None"  # where it is to be split by time
 
-    given = {field.name: getattr(options, field.name) for field in _input_fields()}
-    given["with_times"] = getattr(options, "split", None) in TIME_SPLITS
-    found = read_interactions(path, **given | overrides)
-    if not quiet and (losses := describe_losses(found.summary)):
-        print(f"{path}: {losses}", file=sys.stderr)
+
+def read(options: argparse.Namespace, path: str, quiet: bool = False) -> Log:
+    from ..data.timeline import Timeline
+    from ..io.reading import events_to_merge, merged_events
+
+    split = getattr(options, "split", None)
+    events, weighting = events_to_merge(path, _input_values(options), split in TIME_SPLITS)
+    found = merged_events(events, weighting, False, path)
+    if not quiet:
+        _report(path, found)
+    return Log(
+        found, Timeline(events, split == "time", weighting) if split in TIME_SPLITS else None
+    )
+
+
+def read_test(options: argparse.Namespace, train: "Interactions", alone: bool) -> "Interactions":
+    """As the training data was read. Unless it is read `alone`, it may be another kind of file."""
+    from ..io.reading import events_to_merge, merged_events
+
+    given, origin = _input_values(options) | {"min_count": 1}, train.origin or {}
+    if not alone:
+        given = {k: v for k, v in given.items() if k.endswith("_column") or hasattr(Weighting, k)}
+    if origin.get("min_value") is not None:
+        given.setdefault("min_value", origin["min_value"])
+    events, weighting = events_to_merge(options.test, given, False, origin)
+    found = merged_events(events, weighting, False, options.test)
+    _report(options.test, found)
     return found
 
 
-def add_split_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("split and metrics (docs/evaluation.md)").add_argument
-    add(
-        "--split",
-        choices=SPLITS,
-        help=f"time tests {_SPLIT_HELP}",
-    )
-    add("--test-share", type=share, default=0.2, metavar="SHARE", help="default: 0.2")
-    add("--splits", type=at_least(1), default=1, metavar="N", help="repeats (default: 1)")
-    add("--test", metavar="FILE", help="a given test set, in place of a split")
-    add("--cutoffs", type=cutoffs, default=[10], metavar="K,K", help="default: 10")
-    add("--auc", action="store_true", help="also the full AUC, which is slow on large catalogues")
+def _input_values(options: argparse.Namespace) -> dict[str, Any]:
+    values = {field: getattr(options, field.name) for field in _input_fields()}
+    return {field.name: value for field, value in values.items() if value != field.default}
 
 
-def add_validation_split(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--split",
-        choices=["random", *TIME_SPLITS],
-        help=f"time validates {_SPLIT_HELP}",
-    )
+def _report(path: str, found: "Interactions") -> None:
+    from ..data.summary import describe_losses
 
-
-def timeline_of(options: argparse.Namespace, found: "Interactions") -> "Timeline | None":
-    from ..data.splits import Timeline, latest_split, moment_split
-
-    way = latest_split if options.split == "time" else moment_split
-    return None if found.times is None else Timeline(found.matrix, found.times, way)
-
-
-def read_test(options: argparse.Namespace, train: "Interactions") -> "csr_matrix":
-    """On the ids of `train`."""
-    from ..data.interactions import on_ids
-
-    if options.split:
-        raise ValueError("give --test or --split, not both")
-    given = read(options.test, options, min_count=1)
-    test = on_ids(given, train.user_ids, train.item_ids)
-    _report_unknown(given.matrix.nnz - test.nnz, "whose user or item is not in training")
-    return test
-
-
-def _report_unknown(count: int, reason: str) -> None:
-    if count:
-        print(f"left out {count:,} test interactions {reason}", file=sys.stderr)
-
-
-def splits_of(options: argparse.Namespace, found: "Interactions") -> "list[Callable[[], Split]]":
-    from ..data import splits
-
-    matrix, timeline = found.matrix, timeline_of(options, found)
-    if options.test or timeline:
-        if options.splits > 1:
-            raise ValueError("--splits repeats a random split, and this one is always the same")
-        if options.test or timeline is None:
-            fixed = matrix, read_test(options, found)
-        else:
-            fixed = timeline.split(matrix, options.test_share)
-            _report_unknown(matrix.nnz - sum(part.nnz for part in fixed), "of users with no past")
-        return [lambda: fixed]
-    split: Callable[..., Split] = functools.partial(
-        splits.random_split, test_share=options.test_share
-    )
-    if options.split == "leave-one-out":
-        split = splits.leave_one_out_split
-    seeds = range(options.seed, options.seed + options.splits)
-    return [functools.partial(split, matrix, random_state=seed) for seed in seeds]
+    if losses := describe_losses(found.summary):
+        print(f"{path}: {losses}", file=sys.stderr)

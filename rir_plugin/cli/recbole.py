@@ -45,13 +45,14 @@ def run(options: argparse.Namespace) -> None:
         compare.load_config(model, options.dataset, options.config_files, options.overrides)
         for model in options.model or [None]
     ]
-    outcomes = []
+    compare.check_together(configs)
+    outcomes: list[compare.Outcome] = []
     for config in configs:
         if len(configs) > 1:  # one line a model, unless more is asked for
             print(f"training {config['model']}", file=sys.stderr)
             for key, quiet in (("state", "ERROR"), ("show_progress", False)):
                 config[key] = config.external_config_dict.get(key, quiet)
-        outcomes.append(compare.run(config))
+        outcomes.append(compare.run(config, *outcomes[:1]))
         print(f"saved {outcomes[-1].checkpoint}", file=sys.stderr)
 
     metrics = list(outcomes[0].metrics)

@@ -10,9 +10,23 @@ from . import options as shared
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_query_options(parser)
     add = parser.add_mutually_exclusive_group(required=True).add_argument
-    add("--user", nargs="+", action="extend", metavar="ID", help="users that the model knows")
+    add(
+        "--user",
+        nargs="+",
+        action="extend",
+        type=shared.an_id,
+        metavar="ID",
+        help="users that the model knows",
+    )
     add("--all", action="store_true", help="every user, written as it goes")
-    add("--history", nargs="+", action="extend", metavar="ID", help="the items of someone new")
+    add(
+        "--history",
+        nargs="+",
+        action="extend",
+        type=shared.an_id,
+        metavar="ID",
+        help="the items of someone new",
+    )
     parser.add_argument(
         "--unknown",
         choices=["error", "popular"],
@@ -22,6 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    if not options.user:
+        shared.refuse_given(options, ["unknown"], "it is for --user")
     recommender = shared.load_recommender(options)
     if options.all:
         shared.write(_with_progress(recommender, options), options)

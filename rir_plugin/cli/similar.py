@@ -8,7 +8,13 @@ from . import options as shared
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_query_options(parser)
     parser.add_argument(
-        "--item", required=True, nargs="+", action="extend", metavar="ID", help="one or more"
+        "--item",
+        required=True,
+        nargs="+",
+        action="extend",
+        type=shared.an_id,
+        metavar="ID",
+        help="one or more",
     )
 
 

@@ -5,10 +5,9 @@ Settings given with --set or --config stay as they are.
 
 import argparse
 import math
-from pathlib import Path
 
 from . import options as shared
-from . import reading
+from . import process, reading, splitting
 
 _USUAL_TRIALS = 30
 
@@ -16,7 +15,7 @@ _USUAL_TRIALS = 30
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help=reading.FILE_HELP)
-    add("-o", "--output", metavar="YAML", help="default: standard output")
+    add("-o", "--output", type=shared.output, metavar="YAML", help="default: standard output")
     add(
         "--trials",
         type=shared.at_least(1),
@@ -26,20 +25,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=shared.at_least(1), metavar="S", help="start no trial after this long")
     add("--metric", default="ndcg@10", help="what to maximise (default: ndcg@10)")
     add("--validation-share", type=shared.share, default=0.1, metavar="SHARE", help="default: 0.1")
-    add("--study", type=Path, metavar="FILE", help="keep finished trials here, and go on from them")
-    reading.add_validation_split(parser)
+    add(
+        "--study",
+        type=shared.kept_file,
+        metavar="FILE",
+        help="keep finished trials here, and go on from them",
+    )
+    splitting.add_validation_split(parser)
     shared.add_model_options(parser)
     reading.add_input_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     from ..experiments.tuning import tune
+    from ..io.atomic import descriptor_of
     from ..training.validation import Validation
 
     config = shared.chosen_config(options)
     shared.check_outputs([options.output, options.study], [options.file])
-    found = reading.read(options.file, options)
-    share, timeline = options.validation_share, reading.timeline_of(options, found)
+    found, timeline = reading.read(options, options.file)
+    share = options.validation_share
     tuned = tune(
         config,
         Validation.split(found.matrix, options.metric, share, options.seed, timeline),
@@ -54,7 +59,12 @@ def run(options: argparse.Namespace) -> None:
         k: v for k, v in tuned.config.params.items() if k not in ("num_threads", "random_state")
     }
     result = tuned.config._replace(params=params)
-    if options.output:
-        result.write(options.output)
-    print(f"# validation {options.metric} {tuned.score:.4f}, best of {tuned.trials} trials")
-    print(result.to_yaml(), end="")
+    shown = f"# validation {options.metric} {tuned.score:.4f}, best of {tuned.trials} trials\n"
+    shown += result.to_yaml()
+    if not options.output or descriptor_of(options.output) == 1:
+        print(shown, end="")
+        return
+    process.report(
+        shown.rstrip("\n"), options.output
+    )  # first, so that a failed write loses nothing
+    result.write(options.output)

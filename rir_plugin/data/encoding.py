@@ -5,12 +5,67 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..kernels import numbering
 
-def encoded_ids(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
-    """Each row's place among the distinct ids, and those, sorted so that row order is no matter."""
-    if pa.types.is_string(column.type):  # the distinct ones may pass 2 GB
-        column = column.cast(pa.large_string())
-    encoded = column.dictionary_encode().combine_chunks()
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
-    places = np.argsort(order).astype(np.int32)[encoded.indices.to_numpy()]
-    return places, encoded.dictionary.take(order)
+_ROWS_AT_ONCE = 1 << 16
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
+    """Each row's place among the distinct cells, and those. Null is one, or in text is ""."""
+    if not len(column):
+        return np.empty(0, np.int32), pa.array([], column.type)
+    if column.type in (pa.string(), pa.large_string()):
+        return _distinct_texts(column.cast(pa.large_string()))  # together they may pass 2 GB
+    chunks = column.dictionary_encode(null_encoding="encode").chunks
+    # All chunks share the last one's dictionary, so there is nothing to unify.
+    return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary
+
+
+def _distinct_texts(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
+    places, first, table = np.empty(len(column), np.int32), 0, _Table(0, 0)
+    found: list[pa.Array] = []
+    for batch in pa.table({"text": column}).to_batches(_ROWS_AT_ONCE):
+        texts = batch[0].fill_null("")
+        rows, words = (table.used + _most_used(texts)).tolist()
+        if 2 * rows > len(table.slots) or words > len(table.store):
+            table = _Table(rows, words)
+            for earlier in found:
+                table.number(earlier, np.empty(len(earlier), np.int32))
+        known, numbers = table.used[0], places[first : first + len(texts)]
+        table.number(texts, numbers)
+        new = np.flatnonzero(numbers >= known)
+        found.append(texts.take(new[np.unique(numbers[new], return_index=True)[1]]))
+        first += len(texts)
+    return places, pa.concat_arrays(found)
+
+
+def _offsets(texts: pa.Array) -> NDArray[np.int64]:
+    return np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :][: len(texts) + 1]
+
+
+def _most_used(texts: pa.Array) -> tuple[int, int]:
+    return len(texts), 3 * len(texts) + (int(np.ptp(_offsets(texts))) // 4 if len(texts) else 0)
+
+
+class _Table:
+    """The arrays of `number_texts`, with room for more than so many texts and words."""
+
+    def __init__(self, rows: int, words: int) -> None:
+        self.slots = np.zeros(1 << (3 * rows).bit_length(), np.uint64)
+        self.store, self.used = np.empty(4 * words + 8, np.int32), np.array([0, 1], np.int64)
+
+    def number(self, texts: pa.Array, numbers: NDArray[np.int32]) -> None:
+        if len(texts):
+            data = np.frombuffer(texts.buffers()[2] or b"\0", np.uint8)
+            numbering.number_texts(
+                _offsets(texts), data, self.slots, self.store, self.used, numbers
+            )
+
+
+def sorted_distinct(column: pa.ChunkedArray | pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
+    """As `distinct`, but sorted, so that the order of rows changes nothing."""
+    places, cells = distinct(pa.chunked_array([column]) if isinstance(column, pa.Array) else column)
+    order = pc.sort_indices(cells).to_numpy()
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return ranks[places], cells.take(order)

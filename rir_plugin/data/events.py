@@ -9,11 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..validation import documenting
 from .id_map import Ids
-from .interactions import Interactions
+from .interactions import Interactions, Origin
 from .options import Weighting
 from .splits import later_events
-from .summary import Summary
-from .weighting import first_times, summed, thinned
+from .summary import Summary, describe_losses
+from .weighting import first_times, merged, training_entries, withholding, without_unused_ids
+
+
+class NothingLeft(ValueError):
+    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +35,8 @@ class Events:
         values: Each one's rating, count or quantity, or None.
         kinds: Each one's kind as text, such as "view" or "purchase", or None.
         summary: The columns that were read, and counts of the rows that were skipped.
+        are_ratings: Whether a later value replaces an earlier one, where counts would add up.
+        origin: How the log was read, which an update follows.
 
     Raises:
         ValueError: If the columns differ in length, a place has no id, or a number is not finite.
@@ -55,6 +61,8 @@ class Events:
     values: NDArray[np.float64] | None = None
     kinds: Ids | None = None
     summary: Summary = field(default_factory=dict)
+    are_ratings: bool = False
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         for name, column in self._columns().items():
@@ -112,14 +120,17 @@ class Events:
         return self.take(~later), self.take(later)
 
     @documenting(Weighting)
-    def to_interactions(self, *, keep_ids: bool = False, **weighting: Any) -> Interactions:
-        """Merges the events of each pair of a user and an item, and drops what should not train.
+    def to_interactions(
+        self, *, keep_ids: bool = False, with_times: bool = False, **weighting: Any
+    ) -> Interactions:
+        """Merges the events of each pair of a user and an item, and keeps those that should train.
 
-        Values add up, and an event with no value counts 1. Pairs not above 0 are dropped.
+        An event with no value counts 1. Pairs whose value is not above 0 don't train.
 
         Args:
             keep_ids: Keep the users and items that have no pair left, so that the parts of a
                 split share their rows and columns.
+            with_times: Also give the time at which each pair first happened.
             **weighting: Any of the options below.
 
         Keyword Args:
@@ -133,11 +144,32 @@ class Events:
         """
         options = Weighting(**weighting)
         values = np.ones(len(self)) if self.values is None else self.values
-        matrix = summed(self.users, self.items, values, (len(self.user_ids), len(self.item_ids)))
-        times = None if self.times is None else first_times(self.users, self.items, self.times)
-        summary = self.summary | {"merged_repeats": len(self) - matrix.nnz}
-        merged = Interactions(matrix, self.user_ids, self.item_ids, summary, times)
-        return thinned(merged, options, keep_ids)
+        rule = options.repeats
+        if rule == "auto":
+            rule = "latest" if self.are_ratings else "sum"
+        shape = len(self.user_ids), len(self.item_ids)
+        matrix, rated_at = merged(
+            self.users, self.items, values, self.times, shape, rule == "latest"
+        )
+        keep, dropped = training_entries(matrix, options)
+        found = Interactions(
+            matrix,
+            self.user_ids,
+            self.item_ids,
+            self.summary | {"repeats": rule, "merged_repeats": len(self) - matrix.nnz} | dropped,
+            first_times(self.users, self.items, self.times)
+            if with_times and self.times is not None
+            else None,
+            rated_at=rated_at,
+            origin=(self.origin or {}) | {"repeats": rule, "min_value": options.min_value},
+        )
+        found = withholding(found, keep)
+        found = found if keep_ids else without_unused_ids(found)
+        if not found.matrix.nnz:
+            raise NothingLeft("no interactions are left: " + describe_losses(found.summary))
+        users, items = found.matrix.shape
+        sizes = {"users": users, "items": items, "interactions": found.matrix.nnz}
+        return replace(found, summary=sizes | found.summary)
 
     def to_frame(self) -> pd.DataFrame:
         """The events as a table.

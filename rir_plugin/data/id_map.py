@@ -1,10 +1,10 @@
 """Between users' own ids and the numbers of a model's rows."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from .spelling import respelled
 
 Ids = NDArray[np.object_]  # of str
 
@@ -14,6 +14,10 @@ class IdMap:
 
     def __init__(self, ids: Ids) -> None:
         self._index = pd.Index(ids, dtype=object)
+        self._floats: dict[str, int] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[Ids]]:
+        return IdMap, (self.ids,)
 
     def __len__(self) -> int:
         return len(self._index)
@@ -23,8 +27,22 @@ class IdMap:
         return self._index.to_numpy()
 
     def find(self, ids: Ids) -> NDArray[np.intp]:
-        """The row of each, or -1."""
-        return self._index.get_indexer(ids)
+        """The row of each, or -1. A number finds its row in any spelling, its own first."""
+        rows = self._index.get_indexer(pd.Index(ids, dtype=object))
+        if len(missing := np.flatnonzero(rows < 0)):
+            plain = [respelled(name) for name in ids[missing]]
+            found = self._index.get_indexer(pd.Index(plain, dtype=object))
+            if floats := self._spelled_as_floats():
+                found = np.where(found < 0, [floats.get(name, -1) for name in plain], found)
+            rows[missing] = found
+        return rows
+
+    def _spelled_as_floats(self) -> dict[str, int]:
+        """Earlier releases kept a file's 17850.0 as it was written."""
+        if self._floats is None:
+            spellings = ((row, name, respelled(name)) for row, name in enumerate(self.ids))
+            self._floats = {plain: row for row, name, plain in spellings if plain != name}
+        return self._floats
 
     def rows_of(self, ids: Ids, side: str) -> NDArray[np.intp]:
         rows = self.find(ids)
@@ -34,15 +52,5 @@ class IdMap:
 
     def extended(self, ids: Ids) -> "IdMap":
         """With those of `ids` that are new after the others, sorted."""
-        return IdMap(np.concatenate([self.ids, np.sort(ids[self.find(ids) < 0])]))
-
-
-def as_ids(given: object) -> Ids:
-    """One id or many, as text."""
-    many = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
-    return np.array([_text(name) for name in many], object)
-
-
-def _text(name: object) -> str:
-    """As the reader spells it: a column of whole numbers often arrives as floats."""
-    return str(int(name) if isinstance(name, float | np.floating) and name % 1 == 0 else name)
+        new = ids[self.find(ids) < 0]
+        return IdMap(np.concatenate([self.ids, np.sort(new)])) if len(new) else self

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..validation import Settings, number, optional, setting, whole
+from ..validation import Settings, number, one_of, optional, setting, whole
 
 TIME_SPLITS = ("time", "global-time")
 SPLITS = ("random", "leave-one-out", *TIME_SPLITS)
@@ -11,10 +11,16 @@ SPLITS = ("random", "leave-one-out", *TIME_SPLITS)
 
 @dataclass(eq=False, kw_only=True)
 class Weighting(Settings):
+    repeats: str = setting(
+        "auto",
+        one_of("auto", "sum", "latest"),
+        'How the events of one pair merge; "auto" takes the latest rating, and adds up all else.',
+        metavar="RULE",
+    )
     min_value: float | None = setting(
         None,
         optional(number(-math.inf, math.inf)),
-        "Drop pairs whose values add up to less.",
+        "Pairs whose merged value is less count as seen, but don't train.",
         metavar="X",
     )
     min_count: int = setting(

@@ -1,7 +1,6 @@
-"""Splits each user's interactions into training and test. Repeats merge first, so none leaks."""
+"""Splits into training and test: pairs at random, or events by time."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,8 +65,8 @@ def leave_one_out_split(user_items: SparseMatrix, random_state: Seed = None) -> 
 def later_events(times: NDArray, share: float, groups: NDArray | None = None) -> NDArray[np.bool_]:
     """Marks about the latest share of all events, or of each group's, cutting between moments.
 
-    The cut is the one nearest to the share. Something stays before it and, without groups,
-    something comes after it, if there are two moments.
+    The cut is the one nearest to the share. A group whose share rounds to nothing is not
+    cut, unless no other is.
     """
     _check_share(share)
     later = np.zeros(len(times), bool)
@@ -78,9 +77,9 @@ def later_events(times: NDArray, share: float, groups: NDArray | None = None) ->
     owners, times, sizes = owners[order], times[order], np.bincount(owners)
     ends = np.cumsum(sizes)
     cuts = 1 + np.flatnonzero((times[1:] != times[:-1]) & (owners[1:] == owners[:-1]))
+    long_enough = share * sizes[owners[cuts]] > 0.5
+    cuts = cuts[long_enough] if long_enough.any() else cuts
     cut_owners = owners[cuts]
-    if groups is not None:  # a short history may keep all its events
-        cuts, cut_owners = np.append(cuts, ends), np.append(cut_owners, np.arange(len(ends)))
     misses = np.abs(ends[cut_owners] - cuts - share * sizes[cut_owners])
     best = np.lexsort((-cuts, misses, cut_owners))
     best = best[np.diff(cut_owners[best], prepend=-1) != 0]
@@ -94,43 +93,10 @@ def _check_share(share: float) -> None:
         raise ValueError(f"test_share must lie between 0 and 1, not {share!r}")
 
 
-def latest_split(matrix: csr_matrix, times: NDArray, test_share: float) -> Split:
-    """Each user's latest share in test. `times` has one for each entry of the checked matrix."""
-    rows = checked_rows(matrix, "the interactions")
-    # At random among equal times, since the order of ids may carry a meaning.
-    order = np.lexsort((np.random.default_rng(0).random(len(times)), -times, rows.owners()))
-    return _first_of_each(rows, order, np.rint(rows.counts * test_share))
-
-
-def moment_split(matrix: csr_matrix, times: NDArray, test_share: float) -> Split:
-    """Test is what came after one moment, for the users who have something before it."""
-    rows = checked_rows(matrix, "the interactions")
-    later = times > np.quantile(times, 1 - test_share, method="lower")
-    train = rows.where(~later)
-    return train.to_scipy(), rows.where(later & (train.counts > 0)[rows.owners()]).to_scipy()
-
-
-class Timeline(NamedTuple):
-    """Splits a matrix by time, and then its training part in the same way."""
-
-    whole: csr_matrix
-    times: NDArray
-    way: Callable[[csr_matrix, NDArray, float], Split]  # latest_split or moment_split
-
-    def split(self, part: csr_matrix, share: float) -> Split:
-        whole, rows = (checked_rows(matrix, "the interactions") for matrix in (self.whole, part))
-        return self.way(part, self.times[rows.holds(whole.owners(), whole.indices)], share)
-
-
 def _hold_out(rows: Rows, wanted: NDArray, random_state: Seed) -> Split:
-    draws = np.random.default_rng(random_state).integers(2**32, size=len(rows.indices))
-    order = np.argsort(rows.owners().astype(np.int64) << 32 | draws, kind="stable")
-    return _first_of_each(rows, order, wanted)
-
-
-def _first_of_each(rows: Rows, order: NDArray, wanted: NDArray) -> Split:
-    """`order` sorts the entries by user, and those for the test part first."""
-    users, held = rows.owners(), np.empty(len(order), bool)
+    users, held = rows.owners(), np.empty(len(rows.indices), bool)
+    draws = np.random.default_rng(random_state).integers(2**32, size=len(users))
+    order = np.argsort(users.astype(np.int64) << 32 | draws, kind="stable")
     places = np.arange(len(order)) - rows.indptr[users]
     held[order] = places < np.minimum(wanted, rows.counts - 1)[users]
     return rows.where(~held).to_scipy(), rows.where(held).to_scipy()

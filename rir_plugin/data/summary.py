@@ -9,4 +9,10 @@ def describe_losses(summary: Summary) -> str:
     """The counts of what was skipped, merged or dropped, where they are not 0."""
     kinds = ("skipped", "merged", "dropped", "ids")
     counts = {name: count for name, count in summary.items() if name.startswith(kinds) and count}
-    return ", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items())
+    rule = {"sum": " (added up)", "latest": " (the latest counts)"}.get(
+        summary.get("repeats", ""), ""
+    )
+    return ", ".join(
+        f"{name.replace('_', ' ')}: {count:,}{rule * (name == 'merged_repeats')}"
+        for name, count in counts.items()
+    )

@@ -1,4 +1,4 @@
-"""From events to pairs: repeats merge, and what should not train is dropped and counted."""
+"""From events to pairs: repeats merge, and what should not train is set aside and counted."""
 
 from dataclasses import replace
 
@@ -6,58 +6,75 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from .interactions import Interactions
+from .interactions import Interactions, Pairs, trained_pairs
 from .options import Weighting
-from .summary import describe_losses
+
+Mask = NDArray[np.bool_]
+Shape = tuple[int, int]
 
 
-def summed(users: NDArray, items: NDArray, values: NDArray, shape: tuple[int, int]) -> csr_matrix:
+def summed(users: NDArray, items: NDArray, values: NDArray, shape: Shape) -> csr_matrix:
+    """With an entry for every pair, even one that adds up to zero."""
     matrix = csr_matrix((values, (users, items)), shape=shape)
     if not np.isfinite(matrix.data).all():
         raise ValueError("the values of a repeated pair add up to infinity")
     return matrix
 
 
+def merged(
+    users: NDArray,
+    items: NDArray,
+    values: NDArray,
+    times: NDArray | None,
+    shape: Shape,
+    latest: bool,
+) -> tuple[csr_matrix, NDArray | None]:
+    """Each pair's sum or `latest` value and, for the latter, its time. A later row wins a tie."""
+    if not latest:
+        matrix = summed(users, items, values, shape)
+        if matrix.nnz < len(values) and values.min() < 0:  # 0.1 + 0.2 - 0.3 must cancel too
+            sizes = summed(users, items, np.abs(values), shape).data
+            matrix.data[np.abs(matrix.data) < 1e-12 * sizes] = 0
+        return matrix, None
+    matrix = csr_matrix((np.arange(len(users)), (users, items)), shape=shape)
+    rows = matrix.data if matrix.nnz == len(users) else _ends(users, items, times, last=True)
+    matrix.data = values[rows]
+    return matrix, None if times is None else times[rows]
+
+
+def has_repeats(users: NDArray, items: NDArray) -> bool:
+    return csr_matrix((np.ones(len(users), bool), (users, items))).nnz < len(users)
+
+
 def first_times(users: NDArray, items: NDArray, times: NDArray) -> NDArray:
-    """Of each pair, in the order of a CSR matrix's entries."""
+    return times[_ends(users, items, times, last=False)]
+
+
+def _ends(users: NDArray, items: NDArray, times: NDArray | None, last: bool) -> NDArray:
+    """The first or last row of each pair, in the order of a CSR matrix's entries."""
     pairs = users.astype(np.int64) << 32 | items
-    order = np.lexsort((times, pairs))
-    return times[order[np.diff(pairs[order], prepend=-1) != 0]]
+    order = np.lexsort((pairs,) if times is None else (times, pairs))
+    steps = np.diff(pairs[order], append=-1) if last else np.diff(pairs[order], prepend=-1)
+    return order[steps != 0]
 
 
-def thinned(found: Interactions, options: Weighting, keep_ids: bool) -> Interactions:
-    found = _keeping(found, found.matrix.data > 0, "dropped_not_positive")
+def training_entries(matrix: csr_matrix, options: Weighting) -> tuple[Mask, dict[str, int]]:
+    """And how many others there are, for each reason."""
+    keep = matrix.data > 0
+    counts = {"dropped_not_positive": int((~keep).sum())}
     if options.min_value is not None:
-        found = _keeping(found, found.matrix.data >= options.min_value, "dropped_below_min_value")
+        before, keep = keep.sum(), keep & (matrix.data >= options.min_value)
+        counts["dropped_below_min_value"] = int(before - keep.sum())
     if options.min_count > 1:
-        found = _keeping(
-            found, _in_core(found.matrix, options.min_count), "dropped_below_min_count"
-        )
-    if not keep_ids:
-        found = _without_unused_ids(found)
-    if not found.matrix.nnz:
-        raise ValueError("no interactions are left: " + describe_losses(found.summary))
-    users, items = found.matrix.shape
-    sizes = {"users": users, "items": items, "interactions": found.matrix.nnz}
-    return replace(found, summary=sizes | found.summary)
+        before, keep = keep.sum(), _in_core(matrix, keep, options.min_count)
+        counts["dropped_below_min_count"] = int(before - keep.sum())
+    return keep, counts
 
 
-def _keeping(interactions: Interactions, keep: NDArray[np.bool_], reason: str) -> Interactions:
-    """With only the marked entries, and the number of others in the summary under `reason`."""
-    summary = interactions.summary | {reason: int(len(keep) - np.count_nonzero(keep))}
-    if keep.all():
-        return replace(interactions, summary=summary)
-    matrix = interactions.matrix.copy()
-    matrix.data[~keep] = 0
-    matrix.eliminate_zeros()
-    times = None if interactions.times is None else interactions.times[keep]
-    return replace(interactions, matrix=matrix, summary=summary, times=times)
-
-
-def _in_core(matrix: csr_matrix, min_count: int) -> NDArray[np.bool_]:
+def _in_core(matrix: csr_matrix, among: Mask, min_count: int) -> Mask:
     """The entries left once users and items with too few are removed, again and again."""
-    users, items = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices
-    left = np.arange(matrix.nnz)
+    left = np.flatnonzero(among)
+    users, items = matrix.tocoo().row[left], matrix.indices[left]
     while True:
         enough = (np.bincount(users)[users] >= min_count) & (np.bincount(items)[items] >= min_count)
         if enough.all():
@@ -67,14 +84,38 @@ def _in_core(matrix: csr_matrix, min_count: int) -> NDArray[np.bool_]:
         users, items, left = users[enough], items[enough], left[enough]
 
 
-def _without_unused_ids(interactions: Interactions) -> Interactions:
-    matrix = interactions.matrix
+def withholding(found: Interactions, keep: Mask) -> Interactions:
+    """With the entries that are not marked moved from the matrix to `withheld`."""
+    if keep.all():
+        return found
+    pairs = trained_pairs(found)
+    (user_rows, users), (item_rows, items) = (
+        np.unique(side[~keep], return_inverse=True) for side in (pairs.users, pairs.items)
+    )
+    withheld = Pairs(
+        users.astype(np.int32),
+        items.astype(np.int32),
+        found.user_ids[user_rows],
+        found.item_ids[item_rows],
+        pairs.values[~keep],
+        None if found.rated_at is None else found.rated_at[~keep],
+    )
+    matrix = found.matrix.copy()
+    matrix.data[~keep] = 0
+    matrix.eliminate_zeros()
+    times, rated_at = (None if t is None else t[keep] for t in (found.times, found.rated_at))
+    return replace(found, matrix=matrix, times=times, withheld=withheld, rated_at=rated_at)
+
+
+def without_unused_ids(found: Interactions, keep_first: Shape = (0, 0)) -> Interactions:
+    matrix = found.matrix
     users, items = matrix.getnnz(axis=1) > 0, matrix.getnnz(axis=0) > 0
+    users[: keep_first[0]] = items[: keep_first[1]] = True
     dropped = {"dropped_users": int((~users).sum()), "dropped_items": int((~items).sum())}
-    return Interactions(
-        matrix[users][:, items] if any(dropped.values()) else matrix,
-        interactions.user_ids[users],
-        interactions.item_ids[items],
-        interactions.summary | dropped,
-        interactions.times,
+    return replace(
+        found,
+        matrix=matrix[users][:, items] if any(dropped.values()) else matrix,
+        user_ids=found.user_ids[users],
+        item_ids=found.item_ids[items],
+        summary=found.summary | dropped,
     )

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from implicit.recommender_base import ModelFitError
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from ..data.splits import Split, Timeline, random_split
+from ..data.splits import random_split
+from ..data.timeline import Parts, Timeline
 from ..kernels.threads import even_blocks
 from ..metrics.ranking import evaluate
 from ..models.code_model import CodeModel, with_random_ties
@@ -76,18 +77,21 @@ class Protocol:
     curve_metric: str | None = None  # to record learning curves in
     validation_share: float | None = 0.1  # None for one item a user
     times_search: bool = True
-    timeline: Timeline | None = None  # where the test part is the latest, so is the validation part
 
 
 def run_benchmark(
     entries: list[Entry],
-    splits: Sequence[Callable[[], Split]],
+    splits: Sequence[Callable[[], Parts]],
     protocol: Protocol,
     announce: Callable[[str], object] = lambda step: None,
-) -> None:
-    """Fills in each entry's runs. Tuning sees only the training part of the first split."""
+) -> dict[str, int]:
+    """Fills in each entry's runs, and counts the test pairs that could not be judged.
+
+    Tuning sees only the training part of the first split.
+    """
     for number, make_split in enumerate(splits):
-        train, test = (part.astype(np.float32) for part in make_split())
+        parts = make_split()
+        train, test, seen = (part.astype(np.float32) for part in parts[:3])
         if not test.nnz:
             raise ValueError(
                 "the test part is empty; with few items a user, try --split leave-one-out"
@@ -97,16 +101,17 @@ def run_benchmark(
             part = random_split(train, 1 - share, protocol.seed)[0] if share < 1 else train
             if entry.trials and not number:
                 announce(f"tuning {entry.name or family(entry.config.model).label}")
-                _tune(entry, part, protocol)
+                _tune(entry, part, parts.past, protocol)
             announce(f"split {number + 1} of {len(splits)}: {entry.label}")
             try:
-                entry.runs.append(_measure(entry.config, part, train, test, protocol))
+                entry.runs.append(_measure(entry.config, part, seen, test, protocol))
             except ModelFitError:  # implicit's; the other rows are still worth having
                 entry.diverged = True
                 continue
             if protocol.curve_metric and not number and family(entry.config.model).most_epochs:
-                scorer = Validation(part, test, protocol.curve_metric, seen=train)
+                scorer = Validation(part, test, protocol.curve_metric, seen=seen)
                 entry.curve = learning_curve(entry.config, scorer)
+    return {"unknown": parts.unknown, "also_in_training": parts.repeated}
 
 
 def learning_curve(config: Config, scorer: Validation) -> list[dict[str, float]]:
@@ -122,11 +127,14 @@ def learning_curve(config: Config, scorer: Validation) -> list[dict[str, float]]
     return curve
 
 
-def _tune(entry: Entry, train: csr_matrix, protocol: Protocol) -> None:
+def _tune(entry: Entry, train: csr_matrix, past: Timeline | None, protocol: Protocol) -> None:
+    """Where the test part is the latest, so is the validation part."""
     from .tuning import tune  # Optuna is slow to import
 
     seed, share = protocol.seed, protocol.validation_share
-    validation = Validation.split(train, protocol.tuning_metric, share, seed, protocol.timeline)
+    validation = Validation.split(train, protocol.tuning_metric, share, seed, past)
+    if past and (used := entry.point.get(DATA_SHARE, 1)) < 1:  # `past` has every event
+        validation = replace(validation, train=random_split(validation.train, 1 - used, seed)[0])
     tuned = tune(entry.config, validation, entry.trials, seed=seed, ranges=entry.ranges)
     entry.config, entry.origin = tuned.config, f"tuned in {tuned.trials} trials"
 

@@ -1,30 +1,13 @@
 """A model and its settings, and the YAML file that holds them."""
 
 import os
-import re
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
-from ..io.atomic import replacing
+from ..io.atomic import write_text
+from ..io.yaml_files import read_yaml
 from .catalogue import Params, family
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML 1.1 reads 1e-3 as text; people mean a number."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
-)
-
-
-def parse_yaml(text: str | bytes, source: object) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        raise ValueError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 class Config(NamedTuple):
@@ -33,7 +16,7 @@ class Config(NamedTuple):
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Config":
-        return cls.of(parse_yaml(Path(path).read_bytes(), path), path)
+        return cls.of(read_yaml(path), path)
 
     @classmethod
     def of(cls, values: Any, source: object) -> "Config":
@@ -55,14 +38,15 @@ class Config(NamedTuple):
     def changed(self, params: Params) -> "Config":
         return self._replace(params=self.params | params)
 
+    def taken(self, params: Params) -> Params:
+        return {name: v for name, v in params.items() if family(self.model).takes(name)}
+
     def with_defaults(self, defaults: Params) -> "Config":
         """Adds those of `defaults` that this model takes and has no value for."""
-        taken = {name: v for name, v in defaults.items() if family(self.model).takes(name)}
-        return self._replace(params=taken | self.params)
+        return self._replace(params=self.taken(defaults) | self.params)
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self._asdict(), sort_keys=False)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        with replacing(path) as draft:
-            draft.write_text(self.to_yaml(), encoding="utf-8")
+        write_text(path, self.to_yaml())

@@ -1,16 +1,19 @@
 """An experiment file: a protocol, its models, their sweeps and a figure (docs/evaluation.md)."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .. import limits
 from ..data.options import SPLITS
+from ..io.yaml_files import read_yaml
 from ..metrics.ranking import parse_metric
 from ..validation import FLAG, Range, Rule, number, one_of, whole
 from .benchmark import DATA_SHARE, Entry
 from .catalogue import family
-from .config import Config, parse_yaml
+from .config import Config
 from .figure import Figure
 
 
@@ -48,7 +51,7 @@ class Experiment:
 
     @staticmethod
     def is_in(path: Path) -> bool:
-        values = parse_yaml(path.read_bytes(), path)
+        values = read_yaml(path)
         return isinstance(values, dict) and not {"models", "extends"}.isdisjoint(values)
 
     @classmethod
@@ -81,7 +84,7 @@ def _mapping(value: Any, name: str, keys: Any = None) -> dict[str, Any]:
 def _with_parents(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in children:
         raise ValueError(f"{path} extends itself")
-    values = _mapping(parse_yaml(path.read_bytes(), path), str(path), _KEYS)
+    values = _mapping(read_yaml(path), str(path), _KEYS)
     if "extends" not in values:
         return values
     parent = _with_parents(path.parent / str(values["extends"]), (*children, path.resolve()))
@@ -98,7 +101,8 @@ def _entries(values: dict[str, Any], trials: int | None) -> list[Entry]:
     models = _mapping(values.get("models"), "models")
     chosen = _mapping(values.get("chosen"), "chosen", models)
     names = _list_of(one_of(*models)).check("only (or models)", values.get("only", list(models)))
-    shared_sweep, entries = _mapping(values.get("sweep"), "sweep"), []
+    shared_sweep = _mapping(values.get("sweep"), "sweep")
+    entries: list[Entry] = []
     for name in names:
         model = _mapping(models[name], name, ("model", "params", "ranges", "sweep"))
         config = Config.of({k: v for k, v in model.items() if k in Config._fields}, name)
@@ -111,7 +115,7 @@ def _entries(values: dict[str, Any], trials: int | None) -> list[Entry]:
         sweep = {
             key: listed for key, listed in shared_sweep.items() if key == DATA_SHARE or takes(key)
         }
-        for point in _points(sweep | _mapping(model.get("sweep"), "sweep")):
+        for point in _points(sweep | _mapping(model.get("sweep"), "sweep"), len(entries)):
             settings = {key: value for key, value in point.items() if key != DATA_SHARE}
             entries.append(Entry(config.changed(settings), origin, budget, name, point, ranges))
     if unused := set(shared_sweep).difference(*(entry.point for entry in entries)):
@@ -143,11 +147,13 @@ def _ranges(config: Config, given: Any) -> dict[str, Range]:
     return ranges
 
 
-def _points(sweep: dict[str, Any]) -> list[dict[str, Any]]:
+def _points(sweep: dict[str, Any], earlier: int) -> list[dict[str, Any]]:
     lists = [
         _list_of(number(1e-6, 1) if name == DATA_SHARE else Rule("a value", lambda v: v)).check(
             f"the sweep of {name}", values
         )
         for name, values in sweep.items()
     ]
+    rows = earlier + math.prod(map(len, lists))
+    limits.require(rows, limits.SWEEP_ROWS, f"a sweep of {rows:,} rows")
     return [dict(zip(sweep, point, strict=True)) for point in itertools.product(*lists)]

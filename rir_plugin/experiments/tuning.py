@@ -3,6 +3,7 @@
 import json
 import math
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.trial import TrialState
 
 from ..data.rows import checked_rows
-from ..io.atomic import check_writable, replacing
+from ..io.atomic import check_writable, write_text
 from ..kernels.threads import single_threaded_blas
 from ..training.checkpoints import fingerprint
 from ..training.validation import Progress, StopFit, Validation
@@ -56,7 +57,7 @@ def tune(
     study = optuna.create_study(direction="maximize", pruner=pruner)
     run = fingerprint(validation.train, config, validation.metric, seed)
     if journal is not None:
-        check_writable(journal)
+        check_writable(journal, reread=True)
         study.add_trials(_read_journal(journal, run, space))
     if not study.trials:
         study.enqueue_trial({name: span.start for name, span in ranges.items()})
@@ -74,7 +75,10 @@ def tune(
             study.tell(trial, *_try(trial, config, params, validation))
             done += 1
             if journal is not None:
-                _write_journal(journal, run, study)
+                try:
+                    _write_journal(journal, run, study)
+                except OSError as error:  # the search is still worth its result
+                    warnings.warn(f"trial {done} is not kept in {journal}: {error}", stacklevel=2)
             on_trial(done, study.best_value)
     params = config.params | study.best_trial.user_attrs["params"]
     return Tuned(config._replace(params=params), study.best_value, done)
@@ -120,8 +124,7 @@ def _write_journal(path: Path, run: str, study: optuna.Study) -> None:
         [t.state.name, t.value, t.params, t.user_attrs, list(t.intermediate_values.items())]
         for t in study.trials
     ]
-    with replacing(path) as draft:
-        draft.write_text(json.dumps({"run": run, "trials": trials}), encoding="utf-8")
+    write_text(path, json.dumps({"run": run, "trials": trials}))
 
 
 def _read_journal(path: Path, run: str, space: Any) -> list[optuna.trial.FrozenTrial]:

@@ -1,5 +1,6 @@
 """The model file: an .npz of plain arrays, with a JSON header and no pickle (docs/files.md)."""
 
+import io
 import json
 import os
 import zipfile
@@ -12,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.state import State
-from .atomic import replacing
+from .atomic import File, is_stream, writing
+from .files import check_unpacked_size
 
 FORMAT_VERSION = 1
 
-File = str | os.PathLike[str] | IO[bytes]
+__all__ = ["FORMAT_VERSION", "Archive", "File", "is_archive"]
 
 
 def _with_suffix(path: str | os.PathLike[str]) -> Path:
@@ -41,32 +43,31 @@ class Archive:
 
     def write(self, file: File, exact_name: bool = False) -> None:
         """As NumPy and implicit do, adds .npz to a name that lacks it, unless told not to."""
-        if isinstance(file, str | os.PathLike):
-            path = file if exact_name else _with_suffix(file)
-            with replacing(path) as draft, open(draft, "wb") as stream:
-                return self.write(stream)
+        if isinstance(file, str | os.PathLike) and not exact_name and not is_stream(file):
+            file = _with_suffix(file)
         contents: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "model_class": self.model_class,
             "header": json.dumps(self.header),
             **self.arrays,
         }
-        return np.savez(file, **contents)
+        with writing(file) as stream:
+            np.savez(stream, **contents)
 
     @classmethod
-    def read(cls, file: File) -> "Archive":
+    def read(cls, file: File, exact_name: bool = False) -> "Archive":
         if isinstance(file, str | os.PathLike):
             suffixed = _with_suffix(file)
-            with open(suffixed if suffixed.exists() else file, "rb") as stream:
+            with open(suffixed if not exact_name and suffixed.exists() else file, "rb") as stream:
                 return cls.read(stream)
         name = getattr(file, "name", "the file")
-        arrays = read_arrays(file, name)
+        arrays = read_arrays(file if file.seekable() else io.BytesIO(file.read()), name)
         try:
             version = int(arrays.pop("format_version").item())
             if version <= FORMAT_VERSION:
                 header = json.loads(arrays.pop("header").item())
                 return cls(str(arrays.pop("model_class")), dict(header), arrays)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, RecursionError):
             raise ValueError(f"{name} is not a model saved by rir-plugin") from None
         raise ValueError(
             f"{name} has format version {version}, newer than the {FORMAT_VERSION} that this "
@@ -83,8 +84,10 @@ def is_archive(path: str) -> bool:
 
 
 def read_arrays(stream: IO[bytes], name: str) -> dict[str, NDArray]:
+    damaged = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError)
     try:
+        check_unpacked_size(stream)
         with np.lib.npyio.NpzFile(stream, allow_pickle=False) as contents:
             return {key: np.asarray(contents[key]) for key in contents.files}
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
+    except damaged as error:
         raise ValueError(f"{name} is truncated, damaged or not an .npz file ({error})") from None

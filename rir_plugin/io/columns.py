@@ -1,40 +1,25 @@
-"""Decides which columns hold the user, the item, the value and the time."""
+"""Decides which columns hold the user, the item, the value, the time and the kind."""
 
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .names import CLEAR, ROLES, plain, rank
 
 Wanted = Mapping[str, str | int | None]  # for each role a name, a number from 1, "none" or None
-
-_USUAL_NAMES = {
-    "user": "user u uid customer client visitor member account reviewer listener",
-    "item": "item i iid product sku asin isbn movie film track song artist article book video "
-    "business game content listing venue",
-    "value": "value weight rating score count plays playcount clicks views quantity qty "
-    "confidence stars",
-    "time": "time timestamp ts date datetime createdat eventtime unixreviewtime",
-}
-ROLES = tuple(_USUAL_NAMES)
-_KIND_NAMES = ("kind", "event", "eventtype", "action", "behavior", "behaviour", "behaviortype")
+Labels = dict[str, str | int]  # for each role a name or, with no header, a number from 1
 
 
-def _plain(name: str) -> str:
-    """`User-ID`, `user_id:token` and `userId` are one name."""
-    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().lower())
+@dataclass(frozen=True)
+class Earlier:
+    """The columns of an earlier source of the same log, such as the one that was fitted."""
 
-
-def role_of(name: str, suffix: str = "id") -> str | None:
-    plain = _plain(name)
-    if suffix == "name" and plain == "title":
-        return "item"
-    for role, usual in _USUAL_NAMES.items():
-        stem = plain.removesuffix(suffix) if role in ("user", "item") else plain
-        if {plain, stem} & set(usual.split()):
-            return role
-    return None
+    labels: Labels = field(default_factory=dict)
+    passed_over: Sequence[str] = ()  # the names of its other columns
 
 
 def list_columns(names: Sequence[str], has_header: bool) -> str:
-    listed = ", ".join(f"{place + 1} {name!r}" for place, name in enumerate(names))
+    listed = ", ".join(f"{place + 1} {name[:60]!r}" for place, name in enumerate(names[:50]))
     return f"the columns are {listed}" if has_header else f"there is no header; row one is {listed}"
 
 
@@ -42,63 +27,87 @@ def _by_name(given: str | int | None) -> bool:
     return isinstance(given, str) and not given.isdecimal() and given.lower() != "none"
 
 
-def named_columns(cells: Sequence[str], wanted: Wanted) -> int:
-    """How many of these cells are a usual column name, or one that was asked for."""
-    asked = {_plain(str(given)) for given in wanted.values() if _by_name(given)}
-    return sum(
-        bool(role_of(cell) or role_of(cell, "name")) or _plain(cell) in asked for cell in cells
+def named_columns(cells: Sequence[str], asked: Sequence[str | int | None]) -> int:
+    """How many of these cells are surely column names: usual ones, or ones that were asked for."""
+    names = {plain(str(given)) for given in asked if _by_name(given)}
+    ranks = [{role: rank(cell, role) for role in ROLES} for cell in cells[:200]]
+    clear = sum(
+        plain(cell) in names or any(r is not None and r <= CLEAR for r in fits.values())
+        for cell, fits in zip(cells, ranks, strict=False)
     )
+    both = all(any(fits[role] is not None for fits in ranks) for role in ("user", "item"))
+    return max(clear, 2 * both)
+
+
+class Choice(NamedTuple):
+    places: dict[str, int]
+    time_problem: str | None  # why there is no time, where columns for it compete
 
 
 def choose_columns(
-    names: Sequence[str], has_header: bool, wanted: Wanted, with_times: bool
-) -> dict[str, int]:
-    """Each role's place among `names`. All but the user and the item may be missing."""
-    listed = list_columns(names, has_header)
-    chosen = {
+    names: Sequence[str], order: Sequence[str] | None, wanted: Wanted, earlier: Earlier
+) -> Choice:
+    """`order` has the usual role of each column, where `names` is no header but the first row."""
+    has_header, listed = order is None, list_columns(names, order is None)
+    places = {
         role: _find(str(given), names if has_header else [""] * len(names), role, listed)
         for role, given in wanted.items()
         if given is not None and (str(given).lower() != "none" or role in ("user", "item"))
     }
-    if len(set(chosen.values())) < len(chosen):
+    if len(set(places.values())) < len(places):
         raise ValueError(f"one column is given two roles; {listed}")
-    # Without a header, the usual order holds only while nothing given contradicts it.
-    by_position = len(names) <= 4 and all(
-        role in (ROLES[:2] if place < 2 else [ROLES[place]])
-        for role, place in chosen.items()
-        if role in ROLES
+    open_roles = [role for role in (*ROLES, "kind") if wanted.get(role) is None]
+    for role in open_roles:
+        place = _as_before(earlier.labels.get(role), names, has_header)
+        if place is not None and place not in places.values():
+            places[role] = place
+    # The usual order holds only while nothing given contradicts it.
+    if order and not all(_agrees(role, place, order) for role, place in places.items()):
+        order = ()
+
+    passed_over, time_problem = set(map(plain, earlier.passed_over)), None
+    for role in (role for role in open_roles if role not in places):
+        if order is None:
+            free = (p for p, name in enumerate(names) if plain(name) not in passed_over)
+            ranks = {p: r for p in free if (r := rank(names[p], role)) is not None}
+        else:
+            ranks = {place: 0 for place, usual in enumerate(order) if usual == role}
+        ranks = {place: r for place, r in ranks.items() if place not in places.values()}
+        best = [place for place, r in ranks.items() if r == min(ranks.values())]
+        doubt = "more than one column could be" if best else "no column is clearly"
+        problem = f"{doubt} the {role}; {listed}. Choose with --{role}-column"
+        if len(best) == 1:
+            places[role] = best[0]
+        elif role in ("user", "item") or (role == "value" and best and ranks[best[0]] <= CLEAR):
+            raise ValueError(problem)
+        elif role == "time" and best:
+            time_problem = problem
+    return Choice(places, time_problem)
+
+
+def _agrees(role: str, place: int, order: Sequence[str]) -> bool:
+    return role == "kind" or (
+        (place < 2) == (role in ROLES[:2]) and order[place] in (role, *ROLES[:2])
     )
 
-    for position, role in enumerate(ROLES):
-        if wanted.get(role) is not None:
-            continue
-        if has_header:
-            found = [p for p, name in enumerate(names) if role_of(name) == role]
-            # A column of names serves where there is none of ids.
-            found = found or [p for p, name in enumerate(names) if role_of(name, "name") == role]
-        else:
-            found = [position] if by_position and position < len(names) else []
-        found = [place for place in found if place not in chosen.values()]
-        needed = role in ("user", "item") or (role == "time" and with_times)
-        if len(found) == 1:
-            chosen[role] = found[0]
-        elif needed or (found and role == "value"):
-            problem = "more than one column could be" if found else "no column is clearly"
-            raise ValueError(f"{problem} the {role}; {listed}. Choose with --{role}-column")
-    kinds = [p for p, name in enumerate(names) if _plain(name) in _KIND_NAMES]
-    kinds = [place for place in kinds if place not in chosen.values()]
-    if has_header and len(kinds) == 1 and wanted.get("kind") is None:
-        chosen["kind"] = kinds[0]
-    if with_times and "time" not in chosen:
-        raise ValueError("a split by time needs a time column")
-    return chosen
+
+def _as_before(label: str | int | None, names: Sequence[str], has_header: bool) -> int | None:
+    if isinstance(label, int):
+        return label - 1 if not has_header and label <= len(names) else None
+    return _named(label, names) if label is not None and has_header else None
 
 
-def _find(given: str, names: Sequence[str], role: str, listed: str) -> int:
-    for spelling in (str, _plain):
+def _named(given: str, names: Sequence[str]) -> int | None:
+    for spelling in (str, plain):
         places = [place for place, name in enumerate(names) if spelling(name) == spelling(given)]
         if len(places) == 1:
             return places[0]
+    return None
+
+
+def _find(given: str, names: Sequence[str], role: str, listed: str) -> int:
+    if (place := _named(given, names)) is not None:
+        return place
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return int(given) - 1
     raise ValueError(f"--{role}-column {given!r} does not name exactly one column; {listed}")

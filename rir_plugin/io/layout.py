@@ -3,23 +3,29 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .columns import Wanted, list_columns, named_columns
+from .. import limits
+from .columns import list_columns, named_columns
 
-_SEPARATORS = ("\t", "::", ";", ",", "|", " ")  # the earlier wins a tie
+_SEPARATORS = ("\t", "::", ";", ",", "|")
+_DOUBLE_COLON = "\x1f"  # stands for it, since a dialect has one character
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 
 Record = tuple[int, list[str]]  # the number of lines before it, and its cells
+Asked = Sequence[str | int | None]  # the columns that options or an earlier source name
 
 
 def records(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[Record]:
-    # A parser splits on one character, so MovieLens's `::` leaves an empty cell between two.
-    reader, before = csv.reader(lines, delimiter=separator[0], **dialect), 0
+    if csv.field_size_limit() < limits.LINE_CHARACTERS:  # the module has no setting for one reader
+        csv.field_size_limit(limits.LINE_CHARACTERS)
+    if separator == "::":
+        lines, separator = (line.replace("::", _DOUBLE_COLON) for line in lines), _DOUBLE_COLON
+    reader, before = csv.reader(lines, delimiter=separator, **dialect), 0
     try:
         for cells in reader:
-            yield before, cells[:: len(separator)]
+            yield before, cells
             before = reader.line_num
     except csv.Error:
         raise BadQuote(before) from None
@@ -40,18 +46,19 @@ class Layout(NamedTuple):
     first_row: list[str]
     has_header: bool
     padded: bool  # with a space after each separator
+    sample: list[list[str]]  # the first rows, the header among them
 
 
 def find_layout(
-    head: list[str], separator: str | None, header: bool | None, wanted: Wanted
+    head: list[str], separator: str | None, header: bool | None, asked: Asked
 ) -> Layout:
-    separator = separator or max(_SEPARATORS, key=lambda s: _evidence(head, s, wanted))
+    separator = separator or named_separator(head, asked) or _detected_separator(head)
     found = [row for row in records(head, separator) if len(row[1]) > 1 and filled(row[1])]
     if not found:
         raise ValueError("no row has two columns; name the separator with --separator")
     first = found[0]
     if header is not False:
-        likely, certain = _likely_header(found, wanted)
+        likely, certain = _likely_header(found, asked)
         if header or certain:
             first, header = likely, True
         elif _looks_like_names(likely[1], [cells for line, cells in found if line > likely[0]]):
@@ -61,7 +68,9 @@ def find_layout(
             )
     shown = [first] if header else found
     padded = all(cell.startswith(" ") for _, cells in shown for cell in cells[1:] if cell)
-    return Layout(separator, first[0], first[1], bool(header), padded)
+    return Layout(
+        separator, first[0], first[1], bool(header), padded, [cells for _, cells in found]
+    )
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
@@ -69,24 +78,46 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
 
 
-def _evidence(head: list[str], separator: str, wanted: Wanted) -> tuple[bool, float]:
-    rows = [cells for _, cells in records(head, separator) if filled(cells) > 1]
-    width, agreeing = _usual_width(rows)
-    if separator == " ":  # it occurs inside names and dates, so it wins only where nothing else can
-        return False, agreeing / 2
-    named = any(len(cells) == width and named_columns(cells, wanted) > 1 for cells in rows[:20])
-    return named and agreeing > 1, agreeing
+def named_separator(head: list[str], asked: Asked) -> str | None:
+    """The one that splits a line into column names, and the rows below into as many cells."""
+
+    def agreeing_rows(separator: str) -> int:
+        rows = [cells for _, cells in records(head, separator) if filled(cells) > 1]
+        headers = {len(cells) for cells in rows[:20] if named_columns(cells, asked) > 1}
+        return sum(len(cells) in headers for cells in rows)
+
+    rows = {separator: agreeing_rows(separator) for separator in _SEPARATORS}
+    best = max(rows, key=rows.__getitem__)
+    return best if rows[best] > 1 else None
 
 
-def _likely_header(found: list[Record], wanted: Wanted) -> tuple[Record, bool]:
+def _detected_separator(head: list[str]) -> str:
+    """A space occurs inside names and dates, so it is the last resort."""
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    # Long runs of one cell say nothing, and would only take time.
+    sample = re.sub(r'([^\t:;,|"\r\n]{100})[^\t:;,|"\r\n]+', r"\1", "".join(head))[:30_000]
+    lines = [line for line in sample.splitlines() if line.strip()]
+    candidates = [s for s in _SEPARATORS if 2 * sum(s in line for line in lines) >= len(lines)]
+    if len(candidates) < 2:
+        return candidates[0] if candidates else " "
+    dialects = {s: SimpleDialect(_DOUBLE_COLON if s == "::" else s, '"', "") for s in candidates}
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(
+        sample.replace("::", _DOUBLE_COLON), list(dialects.values())
+    )
+    return max(candidates, key=lambda separator: scores[dialects[separator]].Q or 0)
+
+
+def _likely_header(found: list[Record], asked: Asked) -> tuple[Record, bool]:
     """The row that is the header if any is, and whether its names prove that."""
     wordy = [row for row in found[:20] if not any(map(_NUMBER.fullmatch, row[1]))]
     for row in (found[0], *wordy):
-        if named_columns(row[1], wanted) > 1:
+        if named_columns(row[1], asked) > 1:
             return row, True
     width = _usual_width([cells for _, cells in found])[0]
     row = next((row for row in found if len(row[1]) == width and filled(row[1]) > 1), found[0])
-    return row, row in wordy and named_columns(row[1], wanted) > 0
+    return row, row in wordy and named_columns(row[1], asked) > 0
 
 
 def _looks_like_names(first: list[str], below: list[list[str]]) -> bool:

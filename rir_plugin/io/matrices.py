@@ -1,20 +1,25 @@
 """Sources that are matrices already: .npz files, and MovieLens-100K by name."""
 
 import importlib.util
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 from scipy.sparse import csr_matrix
 
+from .. import limits
 from ..data.events import Events
 from ..data.rows import SparseMatrix, checked_rows
+from .files import check_unpacked_size
 
 MOVIELENS = "ml-100k"
 
 
 def matrix_events(matrix: SparseMatrix) -> Events:
     """An event for each entry above zero. Ids are the numbers of the rows and columns."""
+    longest, room = max(matrix.shape), limits.EMPTY_SIDE + limits.SIDE_PER_ENTRY * matrix.nnz
+    limits.require(longest, room, f"for {matrix.nnz:,} entries, a side of {longest:,}")
     rows = checked_rows(matrix, "the matrix")
     user_ids, item_ids = (
         np.arange(n).astype(str).astype(object) for n in (len(rows), rows.columns)
@@ -22,13 +27,15 @@ def matrix_events(matrix: SparseMatrix) -> Events:
     dropped = matrix.nnz - len(rows.indices)
     summary = {"rows": matrix.nnz, "dropped_zero_negative_or_repeated": dropped}
     values = np.array(rows.values, np.float64)
-    return Events(
-        rows.owners(), rows.indices.copy(), user_ids, item_ids, None, values, None, summary
-    )
+    users, items = rows.owners(), rows.indices.copy()
+    origin = {"numbered": True}
+    return Events(users, items, user_ids, item_ids, values=values, summary=summary, origin=origin)
 
 
 def read_npz(path: Path) -> csr_matrix:
     with open(path, "rb") as stream:
+        if zipfile.is_zipfile(stream):
+            check_unpacked_size(stream)
         try:
             return scipy.sparse.load_npz(stream)
         except Exception as error:  # SciPy passes on whatever NumPy and zipfile raise

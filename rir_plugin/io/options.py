@@ -1,10 +1,12 @@
 """The options of reading, declared once for Python and the command line."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from functools import partial
 
-from ..validation import FLAG, Rule, Settings, optional, setting
-from .columns import ROLES, Wanted
+from ..validation import FLAG, Rule, Settings, one_of, optional, setting
+from .columns import Wanted
+from .names import ROLES
 
 
 def _separator(given: str) -> str:
@@ -14,11 +16,13 @@ def _separator(given: str) -> str:
     return separator
 
 
+def _column_name(given: object) -> str | None:
+    return None if given is None else str(given)
+
+
 _TEXT = optional(Rule("text", str.__str__))
 _MARK = Rule('"." or ","', lambda mark: (".", ",")[(".", ",").index(mark)])
-_column = partial(
-    setting, None, Rule("a name or a number from 1", lambda given: given), metavar="COLUMN"
-)
+_column = partial(setting, None, Rule("a name or a number from 1", _column_name), metavar="COLUMN")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -29,6 +33,13 @@ class Reading(Settings):
     item_column: str | int | None = _column("The column of items.")
     value_column: str | int | None = _column('The column of ratings or counts; "none" ignores it.')
     time_column: str | int | None = _column('The column of times; "none" ignores it.')
+    format: str | None = setting(
+        None,
+        optional(one_of("text", "lists", "jsonl", "parquet", "xlsx")),
+        "Where the file's name does not say. In lists, each line has a user and then its items.",
+        metavar="NAME",
+    )
+    sheet: str | None = setting(None, _TEXT, "The sheet of a workbook.", metavar="NAME")
     header: bool | None = setting(None, optional(FLAG), "Whether the columns have names.")
     separator: str | None = setting(
         None,
@@ -44,9 +55,32 @@ class Reading(Settings):
     )
     trim: bool = setting(False, FLAG, "Remove spaces around ids.")
     time_format: str | None = setting(
-        None, _TEXT, "As for strptime, such as %d/%m/%Y.", metavar="FORMAT"
+        None,
+        _TEXT,
+        "As for strptime, such as %d/%m/%Y, or the unit of numbers: s, ms, us or ns.",
+        metavar="FORMAT",
+    )
+    time_zone: str | None = setting(
+        None, _TEXT, "That of times that name none, such as Europe/Paris.", metavar="ZONE"
+    )
+    skip_bad_rows: bool = setting(
+        False, FLAG, "Leave out and count malformed rows, such as a total, in place of an error."
     )
 
     @property
     def wanted(self) -> Wanted:
         return {role: getattr(self, f"{role}_column") for role in ROLES}
+
+    @property
+    def given(self) -> dict[str, object]:
+        return {
+            f.name: getattr(self, f.name)
+            for f in fields(self)
+            if getattr(self, f.name) != f.default
+        }
+
+
+def refuse(names: Iterable[str], reason: str) -> None:
+    """For options that were given and would be ignored."""
+    for name in sorted(names):
+        raise ValueError(f"--{name.replace('_', '-')} does not apply: {reason}")

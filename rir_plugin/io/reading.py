@@ -1,9 +1,12 @@
 """From a user's file or data frame to events, or on to interactions (docs/input.md)."""
 
 import csv
+import lzma
 import os
+import tarfile
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +16,18 @@ import pyarrow as pa
 import scipy.sparse
 
 from ..data.events import Events
-from ..data.interactions import Interactions
+from ..data.interactions import Interactions, Origin
 from ..data.options import Weighting
 from ..validation import documenting, setting_names
+from .columns import Earlier
+from .formats import open_source
 from .matrices import MOVIELENS, matrix_events, movielens, movielens_file, read_npz
-from .options import Reading
-from .tables import table_events
+from .options import Reading, refuse
+from .source import NoEvents
+from .tables import Request, Times, table_events
+from .text_files import Hints
+
+_UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 
 @documenting(Reading)
@@ -50,9 +59,7 @@ def read_events(source: object, *, kind_column: str | int | None = None, **optio
         0    7  tea      view
         1    7  tea  purchase
     """
-    reading = Reading(**options)
-    with _opened(source, reading) as opened:
-        return _events(opened, reading, kind_column, None)
+    return _read(source, options, kind_column, "if there")
 
 
 @documenting(Reading, Weighting)
@@ -83,24 +90,77 @@ def read_interactions(source: object, *, with_times: bool = False, **options: An
         >>> found.item_ids.tolist(), found.matrix.toarray().tolist()
         (['jam', 'tea'], [[0.0, 5.0], [1.0, 0.0]])
     """
-    weighting = {name: options.pop(name) for name in setting_names(Weighting) if name in options}
-    reading, min_count = Reading(**options), Weighting(**weighting).min_count
-    with _opened(source, reading) as opened:
-        events = _events(opened, reading, "none", bool(with_times))
-        if not scipy.sparse.issparse(opened):
-            return events.to_interactions(**weighting)
-        found = events.to_interactions(keep_ids=min_count == 1, **weighting)  # and so its shape
-    return replace(found, summary={k: v for k, v in found.summary.items() if k != "merged_repeats"})
+    events, weighting = events_to_merge(source, options, with_times)
+    return merged_events(events, weighting, with_times, _name_of(source))
 
 
-def _events(
-    source: object, reading: Reading, kind_column: str | int | None, with_times: bool | None
+def events_to_merge(
+    source: object, options: dict[str, Any], with_times: bool, earlier: Origin | None = None
+) -> tuple[Events, dict[str, Any]]:
+    """With only what merging needs, and those of the options that are for it.
+
+    Where the options are silent, the source is read as an `earlier` one of the same log was.
+    """
+    weighting = {name: options[name] for name in setting_names(Weighting) if name in options}
+    rule = Weighting(**weighting).repeats
+    rule = (earlier or {}).get("repeats", rule) if rule == "auto" else rule
+    reading = {name: value for name, value in options.items() if name not in weighting}
+    times: Times = "needed" if with_times else "ratings"
+    if not with_times and (reading.get("time_format") or reading.get("time_zone")):
+        times = "if there"
+    latest = None if rule == "auto" else rule == "latest"
+    return _read(source, reading, "none", times, latest, earlier), weighting
+
+
+def merged_events(
+    events: Events, weighting: dict[str, Any], with_times: bool, name: str
+) -> Interactions:
+    # A matrix keeps its shape.
+    keep_ids = "numbered" in (events.origin or {}) and weighting.get("min_count", 1) == 1
+    with _naming(name, None):
+        return events.to_interactions(keep_ids=keep_ids, with_times=with_times, **weighting)
+
+
+def _read(
+    source: object,
+    options: dict[str, Any],
+    kind_column: str | int | None,
+    times: Times,
+    latest: bool | None = None,
+    earlier: Origin | None = None,
 ) -> Events:
-    if not scipy.sparse.issparse(source):
-        return table_events(source, reading, {**reading.wanted, "kind": kind_column}, with_times)
-    if with_times:
+    explicit, earlier = Reading(**options).given, earlier or {}
+    before, labels = earlier.get("options", {}), earlier.get("labels", {})
+    inherited = {
+        name: value
+        for name, value in before.items()
+        if name not in Hints._fields and (not name.endswith("_column") or value.lower() == "none")
+    }
+    reading = Reading(**inherited | {name: v for name, v in options.items() if v is not None})
+    with _opened(source, reading) as opened:
+        if scipy.sparse.issparse(opened):
+            return _from_matrix(opened, reading, explicit, times)
+        hints = Hints(list(labels.values()), *map(before.get, Hints._fields[1:]))
+        wanted = {**reading.wanted, "kind": kind_column}
+        columns = Earlier(labels, earlier.get("passed_over", ()))
+        request = Request(reading, explicit, wanted, columns, times, latest)
+        return table_events(open_source(opened, reading, hints), request)
+
+
+def _from_matrix(
+    matrix: object, reading: Reading, explicit: Collection[str], times: Times
+) -> Events:
+    if times == "needed":
         raise ValueError("a matrix has no times to split by")
-    return matrix_events(source)
+    columns = {"value_column": reading.value_column, "time_column": reading.time_column}
+    ignored = {name for name, given in columns.items() if str(given or "").lower() == "none"}
+    refuse(set(explicit) - ignored, "it is a matrix, and no table")
+    events = matrix_events(matrix)
+    return replace(events, values=None) if "value_column" in ignored else events
+
+
+def _name_of(source: object) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
 
 
 @contextmanager
@@ -108,7 +168,7 @@ def _opened(source: object, reading: Reading) -> Iterator[object]:
     """Yields a matrix for what holds one, and else the source. Errors get the source's name."""
     if isinstance(source, str) and source == MOVIELENS:
         source = movielens_file() or movielens()
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
+    name = _name_of(source)
     with _naming(name, reading.encoding):
         yield read_npz(Path(name)) if name.lower().endswith(".npz") else source
 
@@ -120,9 +180,13 @@ def _naming(source: str, encoding: str | None) -> Iterator[None]:
     except UnicodeError:
         raise ValueError(
             f"{source} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such "
-            "as latin-1, cp1252 or utf-16; from a spreadsheet, save it as CSV first"
+            "as latin-1, cp1252 or utf-16; from a spreadsheet, save it as .xlsx or CSV"
         ) from None
-    except (ValueError, csv.Error, EOFError, zlib.error, pa.ArrowException) as error:
+    except NoEvents as error:
+        raise NoEvents(f"{source}: {error}") from None
+    except MemoryError:  # Arrow's is also an ArrowException
+        raise
+    except (ValueError, csv.Error, pa.ArrowException, *_UNPACKING_ERRORS) as error:
         raise ValueError(f"{source}: {error}") from None
     except OSError as error:
         if error.filename:

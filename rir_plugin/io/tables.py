@@ -1,120 +1,187 @@
-"""From a table, in a file or in memory, to events."""
+"""From a source's columns to events: what is skipped, converted and counted."""
 
-import codecs
-import os
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple
+import warnings
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
+from numpy.typing import NDArray
 
 from ..data.events import Events
 from ..data.summary import Summary
+from ..data.weighting import has_repeats
 from ..kernels.threads import run, thread_count
 from . import cells
-from .columns import Wanted, choose_columns
-from .options import Reading
-from .text_files import TextTable
+from .columns import Choice, Earlier, Labels, Wanted, choose_columns, list_columns
+from .ids import IdColumn, count_lookalikes, to_ids, to_kinds
+from .names import is_rating
+from .options import Reading, refuse
+from .source import NoEvents, Source
+from .times import to_times
+
+# "ratings" reads them only to find the latest of repeated ratings, so it forgives more.
+Times = Literal["needed", "if there", "ratings"]
+_MANY = 0.1  # of the rows; leaving out more gets a warning
 
 
-class _Source(NamedTuple):
-    names: list[str]
-    read: Callable[[list[int]], list[pa.ChunkedArray]]
-    text: TextTable | None = None
+class _Table:
+    """The chosen columns, less the rows that were skipped so far."""
+
+    def __init__(self, source: Source, places: dict[str, int], labels: Labels) -> None:
+        self.source, self.labels = source, labels
+        self.columns = dict(zip(places, source.read(list(places.values())), strict=True))
+        self.counts = dict(source.skipped)
+        self._kept: NDArray | None = None
+        for role, column in self.columns.items():
+            try:
+                self.columns[role] = cells.decoded(column)
+            except cells.BadCells as bad:
+                raise self.error(role, bad) from None
+
+    def __len__(self) -> int:
+        return len(self.columns["user"])
+
+    def skip(self, rows: NDArray[np.bool_], reason: str) -> None:
+        self.counts[reason] = self.counts.get(reason, 0) + int(rows.sum())
+        if rows.any():
+            self._kept = np.flatnonzero(~rows) if self._kept is None else self._kept[~rows]
+            self.columns = {role: column.filter(~rows) for role, column in self.columns.items()}
+
+    def skip_layout(self) -> None:
+        """Files that were joined end to end repeat their header, and Excel's byte order mark."""
+        empty, headers = np.ones(len(self), bool), np.full(len(self), self.source.order is None)
+        for role, column in self.columns.items():
+            if empty.any() or headers.any():
+                text, label = pc.utf8_trim(column, " \t\ufeff"), str(self.labels[role])
+                empty &= pc.equal(text, "").to_numpy()
+                headers &= pc.equal(text, label).to_numpy()
+        self.skip(empty, "skipped_empty_rows")
+        self.skip(headers[~empty], "skipped_repeated_headers")
+
+    def error(self, role: str, bad: cells.BadCells) -> ValueError:
+        row = int(np.argmax(bad.rows))
+        where = self.source.where(row if self._kept is None else int(self._kept[row]))
+        advice = ""
+        if bad.skippable and not bad.rows.all():
+            advice = ". --skip-bad-rows leaves such rows out"
+        elif role == "value" and self.source.order:
+            advice = ". If each line is a user and its items, pass --format lists"
+        elif role == "value" and bad.skippable:
+            advice = ". --value-column none ignores the column"
+        return ValueError(f"{where}, column {self.labels[role]} {bad.problem}{advice}")
 
 
-def _open(source: object, options: Reading) -> _Source:
-    if isinstance(source, pd.DataFrame):
-        names = [str(name) for name in source.columns]
-        return _Source(names, lambda places: [_from_series(source.iloc[:, p]) for p in places])
-    if hasattr(source, "__arrow_c_stream__"):
-        table = pa.table(source)
-        return _Source(table.column_names, lambda places: table.select(places).columns)
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"interactions must be a path, a table or a matrix, not {type(source)}")
-    path = Path(source)
-    if path.exists() and not path.is_file():
-        raise ValueError("it is a folder or a pipe, not a file")
-    if path.suffix.lower() in (".parquet", ".pq"):
-        file = pyarrow.parquet.ParquetFile(path)
-        names = file.schema_arrow.names
-        return _Source(names, lambda places: file.read([names[p] for p in places]).columns)
-    encoding = codecs.lookup(options.encoding or "utf-8").name
-    encoding = "utf-8-sig" if encoding == "utf-8" else encoding
-    text = TextTable(path, encoding, options.separator, options.header, options.wanted)
-    return _Source([name.strip() for name in text.first_row], text.read, text)
+class Request(NamedTuple):
+    options: Reading
+    explicit: Collection[str]  # the options of this call, which must apply; others are inherited
+    wanted: Wanted
+    earlier: Earlier
+    times: Times
+    latest: bool | None  # whether values are ratings; with None, their column says
 
 
-def _from_series(series: pd.Series) -> pa.ChunkedArray:
-    series = series.infer_objects()
-    if series.dtype == object:  # it can mix numbers with text
-        series = series.astype("string")
-    return pa.chunked_array(pa.table({"column": pa.array(series, from_pandas=True)})["column"])
+def table_events(source: Source, request: Request) -> Events:
+    places, time_problem = _places(source, request)
+    named = source.order is None
+    labels: Labels = {role: source.names[p] if named else p + 1 for role, p in places.items()}
+    passed_over = [
+        name for p, name in enumerate(source.names) if named and p not in places.values()
+    ]
+    latest = request.latest
+    if latest is None and ("value" not in places or named):
+        latest = "value" in places and is_rating(source.names[places["value"]])
+    if request.times == "ratings" and latest is False:
+        places.pop("time", None)
+
+    table = _Table(source, places, labels)
+    if source.is_text:
+        table.skip_layout()
+    if not len(table):
+        raise NoEvents("there are no interactions, only a header")
+    if "value" not in places or not cells.is_text(table.columns["value"]):
+        refuse({"decimal"}.intersection(request.explicit), "no values are read from text")
+    rows = len(table) + table.counts.get("skipped_bad_rows", 0)
+    found = _converted(table, request.options, request.times)
+    _warn_if_many(table.counts, rows)
+
+    (users, user_ids), (items, item_ids) = found["user"], found["item"]
+    summary: Summary = {"columns": labels, **table.counts, "rows": rows}
+    summary["ids_that_look_like_another"] = count_lookalikes(user_ids) + count_lookalikes(item_ids)
+    values, moments = found.get("value"), found.get("time")
+    if latest is None:
+        latest = "time" in labels and _look_like_ratings(found["value"])
+    if isinstance(moments, ValueError) or time_problem:
+        if latest and has_repeats(users, items):
+            advice = "Times settle repeated ratings; with --time-column none, the last row does"
+            raise ValueError(f"{time_problem or moments}. {advice}")
+        moments = None
+    ids = cells.as_array(user_ids), cells.as_array(item_ids)
+    origin = {"options": request.options.given, "labels": labels, "passed_over": passed_over}
+    return Events(users, items, *ids, moments, values, found.get("kind"), summary, latest, origin)
 
 
-def table_events(
-    given: object, options: Reading, wanted: Wanted, with_times: bool | None
-) -> Events:
-    """With `with_times` None, times are read if the table clearly has them."""
-    source = _open(given, options)
-    text, has_header = source.text, source.text is None or source.text.has_header
-    places = choose_columns(source.names, has_header, wanted, bool(with_times))
-    labels = {role: source.names[p] if has_header else p + 1 for role, p in places.items()}
-    roles = [role for role in places if role != "time" or with_times is not False]
-    columns = dict(zip(roles, source.read([places[role] for role in roles]), strict=True))
-    summary: Summary = {"columns": labels}
-    kept = None
-    if text:
-        if options.trim or text.padded:
-            columns = {role: pc.utf8_trim_whitespace(column) for role, column in columns.items()}
-        empty, headers = _empty_rows(columns), _header_rows(columns, labels)
-        summary["skipped_title_lines"] = text.title_lines
-        summary["skipped_empty_rows"] = int(empty.sum()) + text.blank_lines
-        summary["skipped_repeated_headers"] = int(headers.sum())
-        if (empty | headers).any():
-            kept = np.flatnonzero(~(empty | headers))
-            columns = {role: column.take(kept) for role, column in columns.items()}
-    summary["rows"] = len(columns["user"])
-    if not summary["rows"]:
-        raise ValueError("there are no interactions, only a header")
+def _places(source: Source, request: Request) -> Choice:
+    if not source.names:
+        raise NoEvents("there are no interactions: the table has no columns")
+    for_files = {"format", "sheet", "header", "separator", "encoding"} - set(source.takes)
+    if request.options.header:  # which every other source has
+        for_files.discard("header")
+    refuse(for_files.intersection(request.explicit), "it is for another kind of file")
+    choice = choose_columns(source.names, source.order, request.wanted, request.earlier)
+    if "time" in choice.places:
+        return choice
+    if request.times == "needed":
+        listed = list_columns(source.names, source.order is None)
+        lacking = f"a split by time needs a time column; {listed}. Choose with --time-column"
+        raise ValueError(choice.time_problem or lacking)
+    refuse({"time_format", "time_zone"}.intersection(request.explicit), "there is no time column")
+    return choice
+
+
+def _look_like_ratings(values: NDArray) -> bool:
+    """On a short scale, and mostly high on it, where counts are mostly 1."""
+    return bool(0 <= values.min() < values.max() <= 10 and np.median(values) > values.max() / 2 > 1)
+
+
+def _converted(table: _Table, options: Reading, times: Times) -> dict[str, Any]:
+    """Each role's column. In place of times that are not needed, there may be their error."""
+    source, trim = table.source, options.trim or table.source.padded
 
     def convert(role: str) -> Any:
+        column = table.columns[role]
         try:
             if role == "value":
-                # Files with semicolons come from places where 1.234 is more than a thousand.
-                usual = None if text and text.separator == ";" else "."
-                return cells.to_numbers(columns[role], options.decimal, usual)
+                return cells.to_numbers(column, options.decimal, source.usual_decimal)
             if role == "time":
-                return cells.to_times(columns[role], options.time_format)
-            if role == "kind":
-                return cells.to_kinds(columns[role])
-            return cells.to_ids(columns[role])
-        except cells.BadCell as bad:
-            row = bad.row if kept is None else int(kept[bad.row])
-            where = text.line_of(row) if text else f"row {row + 1}"
-            raise ValueError(f"{where}, column {labels[role]} {bad.problem}") from None
+                return to_times(column, options.time_format, options.time_zone)
+            return to_kinds(column) if role == "kind" else to_ids(column, trim, role == "user")
+        except cells.BadCells as bad:
+            return bad
 
-    found = dict(zip(roles, run(convert, roles, thread_count()), strict=True))
-    columns.clear()
-    (users, user_ids), (items, item_ids) = found["user"], found["item"]
-    summary["ids_that_look_like_another"] = sum(map(cells.count_lookalikes, (user_ids, item_ids)))
-    times, values, kinds = map(found.get, ("time", "value", "kind"))
-    return Events(users, items, user_ids, item_ids, times, values, kinds, summary)
+    while True:
+        roles = list(table.columns)
+        found = dict(zip(roles, run(convert, roles, thread_count()), strict=True))
+        if isinstance(found["user"], IdColumn) and (guests := found["user"].places < 0).any():
+            table.skip(guests, "skipped_rows_without_user")
+            if not len(table):
+                raise NoEvents(f"there are no interactions: column {table.labels['user']} is empty")
+            continue
+        faults = {role: bad for role, bad in found.items() if isinstance(bad, cells.BadCells)}
+        if times == "ratings" and "time" in faults and not options.skip_bad_rows:
+            found["time"] = table.error("time", faults.pop("time"))
+        if not faults:
+            return found
+        role, bad = min(faults.items(), key=lambda fault: not fault[1].skippable)
+        if options.skip_bad_rows and bad.skippable and not bad.rows.all():
+            table.skip(bad.rows, "skipped_bad_rows")
+        elif times == "ratings" and list(faults) == ["time"]:
+            return found | {"time": table.error(role, bad)}
+        else:
+            raise table.error(role, bad)
 
 
-def _empty_rows(columns: dict[str, pa.ChunkedArray]) -> np.ndarray:
-    blanks = [pc.or_(pc.equal(c, ""), pc.utf8_is_space(c)).to_numpy() for c in columns.values()]
-    return np.logical_and.reduce(blanks)
-
-
-def _header_rows(columns: dict[str, pa.ChunkedArray], labels: dict[str, Any]) -> np.ndarray:
-    """Files that were joined end to end repeat their header, and Excel's byte order mark."""
-    same = [
-        pc.is_in(column, pa.array([f"{mark}{labels[role]}" for mark in ("", "\ufeff")])).to_numpy()
-        for role, column in columns.items()
-    ]
-    return np.logical_and.reduce(same) & isinstance(labels["user"], str)
+def _warn_if_many(counts: dict[str, int], rows: int) -> None:
+    for reason, cause in (("rows_without_user", "have no user"), ("bad_rows", "are malformed")):
+        if (count := counts.get(f"skipped_{reason}", 0)) > _MANY * rows:
+            warnings.warn(f"{count:,} of {rows:,} rows {cause}, and are left out", stacklevel=6)

@@ -1,17 +1,20 @@
 """Streams data frames to CSV or Parquet."""
 
+import contextlib
+import csv
 import gzip
+import io
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from .atomic import replacing
+from .atomic import is_stream, writing
 
 
 def write_frames(
@@ -22,21 +25,25 @@ def write_frames(
         _write_csv(frames, sys.stdout, spreadsheet, ",")
         return
     name = Path(path).name.lower()
-    is_text = Path(name.removesuffix(".gz")).suffix in ("", ".csv", ".tsv", ".txt")
-    if not is_text and not name.endswith((".parquet", ".pq")):
+    if name.endswith((".parquet", ".pq")):
+        if spreadsheet:
+            raise ValueError("--spreadsheet does not apply: in Parquet, ids are text anyway")
+        with writing(path) as stream:
+            _write_parquet(frames, stream)
+        return
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix not in ("", ".csv", ".tsv", ".txt") and not is_stream(path):
         raise ValueError(f"can't write {path}: the formats are .csv, .tsv, .csv.gz and .parquet")
-    with replacing(path) as draft:
-        if not is_text:
-            _write_parquet(frames, draft)
-            return
-        opener: Any = gzip.open if name.endswith(".gz") else open
+    with writing(path) as stream, contextlib.ExitStack() as stack:
+        packed = (
+            stack.enter_context(gzip.GzipFile("", "wb", fileobj=stream))
+            if name.endswith(".gz")
+            else stream
+        )
         # Excel reads UTF-8 only after a byte order mark.
-        with opener(
-            draft, "wt", encoding="utf-8-sig" if spreadsheet else "utf-8", newline=""
-        ) as out:
-            _write_csv(
-                frames, out, spreadsheet, "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
-            )
+        text = io.TextIOWrapper(packed, "utf-8-sig" if spreadsheet else "utf-8", newline="")
+        stack.callback(text.detach)
+        _write_csv(frames, text, spreadsheet, "\t" if suffix == ".tsv" else ",")
 
 
 def _text_columns(frame: pd.DataFrame) -> list[str]:
@@ -46,13 +53,25 @@ def _text_columns(frame: pd.DataFrame) -> list[str]:
 def _write_csv(
     frames: Iterable[pd.DataFrame], stream: IO[str], spreadsheet: bool, separator: str
 ) -> None:
+    # The csv module does not quote these, but a reader may end a row or a cell at them.
+    dividers = "\r,;\t" if spreadsheet else "\r"
     for number, frame in enumerate(frames):
+        names = _text_columns(frame)
         if spreadsheet:  # or 007 would become 7, and =1+1 would run
-            frame = frame.assign(**{name: "'" + frame[name] for name in _text_columns(frame)})
-        frame.to_csv(stream, sep=separator, header=number == 0, index=False, lineterminator="\n")
+            frame = frame.assign(**{name: "'" + frame[name] for name in names})
+        text = "".join("".join(frame[name].tolist()) for name in names)
+        quoting = csv.QUOTE_NONNUMERIC if any(c in text for c in dividers) else csv.QUOTE_MINIMAL
+        frame.to_csv(
+            stream,
+            sep=separator,
+            header=not number,
+            index=False,
+            lineterminator="\n",
+            quoting=quoting,
+        )
 
 
-def _write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
+def _write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
     tables = (
         pa.Table.from_pandas(
             frame.astype(dict.fromkeys(_text_columns(frame), "string")), preserve_index=False
@@ -60,7 +79,7 @@ def _write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
         for frame in frames
     )
     first = next(tables)
-    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)

@@ -2,75 +2,131 @@
 
 import contextlib
 import functools
-import math
 import os
+import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any, TypeVar
+from contextvars import ContextVar, copy_context
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads its BLAS before the controller below looks for libraries)
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from .resources import usable_cores
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 1024
-
-
-@functools.cache
-def _quota() -> float:
-    """The cores that a container may use, which can be far fewer than it sees."""
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return int(quota) / int(period)
-    except (OSError, ValueError):  # no cgroup, or "max"
-        return _MOST_THREADS
+_default: ContextVar[int] = ContextVar("default", default=0)
 
 
 def thread_count(requested: int = 0) -> int:
     """`requested`, or for 0 the cores that this process may use."""
-    if requested:
-        return min(requested, _MOST_THREADS)
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(visible or 1, math.ceil(_quota()))
+    return min(requested or _default.get() or usable_cores(), _MOST_THREADS)
 
 
-@functools.cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="rir")  # started on demand
+@contextlib.contextmanager
+def default_threads(count: int) -> Iterator[None]:
+    """What 0 stands for, in this thread."""
+    token = _default.set(count)
+    try:
+        yield
+    finally:
+        _default.reset(token)
 
 
-os.register_at_fork(after_in_child=_pool.cache_clear)
+class _Helper:
+    """A daemon thread. Those of concurrent.futures refuse work once the main thread has ended."""
+
+    idle: ClassVar[list["_Helper"]] = []
+
+    def __init__(self) -> None:
+        self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._errors: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        threading.Thread(target=self._serve, name="rir", daemon=True).start()
+
+    @classmethod
+    def given(cls, task: Callable[[], object]) -> "_Helper | None":
+        """None if no thread can be started, as at exit or at a limit on processes."""
+        try:
+            helper = cls.idle.pop()
+        except IndexError:
+            try:
+                helper = cls()
+            except RuntimeError:
+                return None
+        helper._tasks.put(task)
+        return helper
+
+    def wait(self) -> BaseException | None:
+        error = self._errors.get()
+        self.idle.append(self)
+        return error
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                self._tasks.get()()
+            except BaseException as error:
+                self._errors.put(error)
+            else:
+                self._errors.put(None)
+
+
+os.register_at_fork(after_in_child=_Helper.idle.clear)
+_abandoned: ContextVar[Sequence[bool]] = ContextVar("abandoned", default=())
 
 
 def run(task: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> list[Result]:
     """Maps `task` over `jobs`. The caller works too, so Ctrl-C takes effect after one job."""
     results: list[Any] = [None] * len(jobs)
-    pending = list(range(len(jobs)))[::-1]
+    pending, abandoned = list(range(len(jobs)))[::-1], _abandoned.get()
 
     def work() -> None:
         try:
-            while True:
+            while not abandoned:
                 try:
                     number = pending.pop()
                 except IndexError:
                     return
                 results[number] = task(jobs[number])
+            raise KeyboardInterrupt
         finally:
             pending.clear()
 
-    helpers = [_pool().submit(work) for _ in range(min(threads, len(jobs)) - 1)]
+    helpers = [_Helper.given(work) for _ in range(min(threads, len(jobs)) - 1)]
     try:
         work()
     finally:
-        errors = [helper.exception() for helper in helpers]
+        errors = [helper.wait() for helper in helpers if helper]
     for error in filter(None, errors):
         raise error
     return results
+
+
+def interruptible(task: Callable[[], Result]) -> Result:
+    """For work whose single calls take seconds. Ctrl-C leaves it to a helper, to end after one."""
+    results: list[Result] = []
+    abandoned: list[bool] = []
+
+    def work() -> None:
+        _abandoned.set(abandoned)
+        results.append(task())
+
+    helper = _Helper.given(functools.partial(copy_context().run, work))
+    if helper is None:
+        return task()
+    try:
+        error = helper.wait()
+    except BaseException:
+        abandoned.append(True)
+        raise
+    if error:
+        raise error
+    return results[0]
 
 
 def even_blocks(count: int, size: int) -> list[slice]:
@@ -95,30 +151,38 @@ class _SingleThreadedBlas:
     """BLAS threads spin after a call and take cores from ours. Safe to enter from many threads."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
+        self._lock = threading.RLock()
+        self._users: list[int] = []  # their threads
         self._restore = contextlib.ExitStack()
-
-    @functools.cached_property
-    def _libraries(self) -> list[Any]:
-        return ThreadpoolController().select(user_api="blas").lib_controllers
+        self._libraries: list[Any] | None = None
+        os.register_at_fork(
+            before=lambda: self._lock.acquire(),
+            after_in_parent=lambda: self._lock.release(),
+            after_in_child=self._forget_other_threads,
+        )
 
     @contextlib.contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
+            if self._libraries is None:
+                self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
             if not self._users:
                 # threadpoolctl's `limit` would take as long as the factorisation that follows.
                 for library in self._libraries:
                     self._restore.callback(library.set_num_threads, library.num_threads)
                     library.set_num_threads(1)
-            self._users += 1
+            self._users.append(threading.get_ident())
         try:
             yield
         finally:
             with self._lock:
-                self._users -= 1
+                self._users.remove(threading.get_ident())
                 if not self._users:
                     self._restore.close()
+
+    def _forget_other_threads(self) -> None:
+        self._lock = threading.RLock()
+        self._users = [thread for thread in self._users if thread == threading.get_ident()]
 
 
 single_threaded_blas = _SingleThreadedBlas()

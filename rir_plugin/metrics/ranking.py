@@ -1,6 +1,7 @@
 """Ranking metrics as the papers define them, for any model with implicit's `recommend`."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ..data.rows import Rows, SparseMatrix, checked_rows
+from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
 from ..kernels.threads import even_blocks
 from ..models.factors import quick_to_score
 from ..validation import whole
@@ -46,7 +47,8 @@ def evaluate(
         model: A fitted model with implicit's `recommend`. For AUC its `score` is used, if it has
             one.
         train: The sparse matrix of users by items that it was fitted on.
-        test: A matrix of the same shape. Pairs that are also in `train` don't count.
+        test: A matrix of the same shape. Pairs that are also in `train` are left out,
+            with a warning that counts them.
         cutoffs: The lengths of the lists to judge.
         auc: Also give the full AUC, which is slow on large catalogues.
 
@@ -66,16 +68,22 @@ def evaluate(
         >>> evaluate(model, train, test, cutoffs=[1])["recall@1"]
         1.0
     """
-    cutoffs = [whole(1).check("a cutoff", cutoff) for cutoff in np.atleast_1d(cutoffs)]
+    cutoffs = [whole(1, MOST_IDS).check("a cutoff", cutoff) for cutoff in np.atleast_1d(cutoffs)]
     if not cutoffs:
         raise ValueError("cutoffs is empty")
     seen, held_out = checked_rows(train, "train"), checked_rows(test, "test")
     if train.shape != test.shape:
         raise ValueError(f"train has shape {train.shape}, but test has {test.shape}")
-    held_out = held_out.where(~seen.holds(held_out.owners(), held_out.indices))
+    repeated = seen.holds(held_out.owners(), held_out.indices)
+    held_out = held_out.where(~repeated)
     users = np.flatnonzero(held_out.counts)
     if not len(users):
         raise ValueError("test has no interaction that is not in train")
+    if repeated.any():
+        message = (
+            f"{repeated.sum():,} of {len(repeated):,} test pairs are also in train, and left out"
+        )
+        warnings.warn(message, stacklevel=2)
 
     results = _top_metrics(model, seen, held_out, users, cutoffs)
     if auc:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
@@ -38,6 +37,18 @@ def checked_ids(given: object, name: str, limit: int = MOST_IDS) -> Ids:
     return Ids(np.atleast_1d(ids).astype(np.int32), ids.ndim == 0)
 
 
+def placeholder_ids(given: object, name: str) -> Ids:
+    """For rows that are recalculated. What is no id at all becomes one that no model has."""
+    ids = np.asarray(list(given) if isinstance(given, set | frozenset) else given)
+    if ids.ndim > 1:
+        raise ValueError(f"{name} must be one id or a list of them, not of shape {ids.shape}")
+    values = np.full(ids.size, MOST_IDS, np.int32)
+    if ids.dtype.kind in "iu":
+        usable = ((ids >= 0) & (ids < MOST_IDS)).ravel()
+        values[usable] = ids.ravel()[usable]
+    return Ids(values, ids.ndim == 0)
+
+
 def converted_rows(matrix: SparseMatrix, name: str) -> Rows:
     """Takes any sparse format, with the warning that implicit gives."""
     rows = checked_rows(matrix, name)
@@ -45,13 +56,6 @@ def converted_rows(matrix: SparseMatrix, name: str) -> Rows:
         message = f"{name} was converted from {matrix.format.upper()} to CSR, which takes time"
         warnings.warn(message, ParameterWarning, stacklevel=3)
     return rows
-
-
-def csr_rows(matrix: SparseMatrix, name: str) -> Rows:
-    # One row taken from a csr_array is one-dimensional, and may be COO.
-    if not scipy.sparse.issparse(matrix) or (matrix.format != "csr" and matrix.ndim == 2):
-        raise ValueError(f"{name} must be a CSR sparse matrix, not {type(matrix).__name__}")
-    return checked_rows(matrix, name)
 
 
 def fitted_to(rows: Rows, name: str, count: int, columns: int) -> Rows:

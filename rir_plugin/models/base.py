@@ -6,22 +6,25 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 
 from ..data.memory import require_memory
 from ..data.rows import Rows, SparseMatrix
 from ..data.state import State
 from ..io.archive import Archive, File
+from ..kernels.locks import Lock
 from ..kernels.threads import thread_count
 from ..search.index import Ranking
 from ..validation import Settings, from_values, plain_values, whole
 from . import old_pickles, queries
-from .arguments import Ids, checked_choice, checked_ids, converted_rows, csr_rows, fitted_to
+from .arguments import Ids, checked_choice, checked_ids, converted_rows, fitted_to, placeholder_ids
 from .implicit_base import RecommenderBase
 from .space import Side, Space
 from .trainer import Callback, Solver, Trainer
 
 Own = TypeVar("Own", bound="Model")
 _THREADS = whole(0)
+_WRITING = Lock()  # so that no partial fit starts from a state that another is replacing
 
 
 class Model(RecommenderBase, Settings):
@@ -81,7 +84,7 @@ class Model(RecommenderBase, Settings):
             N: How many items for each.
             filter_already_liked_items: Leave out the items in a user's row.
             filter_items: Items to leave out for every user.
-            recalculate_user: Use the row, and not the stored user.
+            recalculate_user: Use the row, and not the stored user. Any id will then do.
             items: Rank only these. It can't be given with `filter_items`.
 
         Returns:
@@ -100,7 +103,9 @@ class Model(RecommenderBase, Settings):
         require_memory(16 * len(users.values) * choice.width, f"N={N} for this batch")
         history = None
         if filter_already_liked_items or recalculate_user:
-            history = csr_rows(user_items, "user_items")
+            if not issparse(user_items):  # a ValueError, as implicit's is
+                raise ValueError("user_items must be a SciPy sparse matrix, such as a CSR one")
+            history = converted_rows(user_items, "user_items")
             history = fitted_to(history, "user_items", len(users.values), item_count)
         if history is not None and recalculate_user:
             vectors = space.folded_in("user", history)
@@ -233,7 +238,7 @@ class Model(RecommenderBase, Settings):
         return _recalculated(self._space(), "item", itemid, item_users)
 
     def partial_fit_users(self, userids: ArrayLike, user_items: SparseMatrix) -> None:
-        """Folds in users and stores them. Don't call it while other threads use the model.
+        """Folds in users and stores them. Other threads see all of them stored, or none.
 
         Args:
             userids: Their row numbers. New ones grow the model.
@@ -244,10 +249,11 @@ class Model(RecommenderBase, Settings):
             ValueError: If the model is not fitted, or the matrix has the wrong shape.
             MemoryError: If an id is so large that the model would not fit in memory.
         """
-        self._state = _storing(self._space_to_store(), "user", userids, user_items)
+        with _WRITING:
+            self._state = _storing(self._space_to_store(), "user", userids, user_items)
 
     def partial_fit_items(self, itemids: ArrayLike, item_users: SparseMatrix) -> None:
-        """Folds in items and stores them. Don't call it while other threads use the model.
+        """Folds in items and stores them. Other threads see all of them stored, or none.
 
         Args:
             itemids: Their numbers. New ones grow the model.
@@ -258,7 +264,8 @@ class Model(RecommenderBase, Settings):
             ValueError: If the model is not fitted, or the matrix has the wrong shape.
             MemoryError: If an id is so large that the model would not fit in memory.
         """
-        self._state = _storing(self._space_to_store(), "item", itemids, item_users)
+        with _WRITING:
+            self._state = _storing(self._space_to_store(), "item", itemids, item_users)
 
     def state_dict(self) -> State:
         """All that the model is, under the keys of its file (docs/files.md).
@@ -358,7 +365,7 @@ def untrained_copy(model: Own) -> Own:
 
 def _asked(space: Space[Any], side: Side, given: ArrayLike, name: str, new: bool = False) -> Ids:
     count = space.count(side)
-    return checked_ids(given, name) if new else checked_ids(given, name, count)
+    return placeholder_ids(given, name) if new else checked_ids(given, name, count)
 
 
 def _histories(space: Space[Any], side: Side, asked: Ids, matrix: SparseMatrix) -> Rows:
@@ -374,5 +381,5 @@ def _recalculated(space: Space[Any], side: Side, ids: ArrayLike, matrix: SparseM
 
 
 def _storing(space: Space[Any], side: Side, ids: ArrayLike, matrix: SparseMatrix) -> object:
-    asked = _asked(space, side, ids, f"{side}ids", new=True)
+    asked = checked_ids(ids, f"{side}ids")
     return space.storing(side, asked.values, _histories(space, side, asked, matrix))

@@ -1,5 +1,6 @@
 """The two models that learn binary codes."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from .float_space import FloatSpace
 from .space import Space
 
 _DEPTH = whole(0)
+_FEW = 100  # rows, of which a share says little
 
 
 @documenting(DPRSettings)
@@ -40,7 +42,21 @@ class DPR(CodeModel, DPRSettings):
     saved_as = "DPR"
 
     def _solver(self, rows: Rows) -> DiscreteSolver:
+        _warn_if_thin(rows)
         return start_dpr(rows, self, self._warm_start())
+
+
+def _warn_if_thin(rows: Rows) -> None:
+    """A rare item's code copies its few users', and so outranks a hit (docs/codes.md)."""
+    for side, counts in (("users", rows.counts), ("items", rows.column_counts())):
+        active = counts[counts > 0]
+        if len(active) >= _FEW and (share := np.mean(active <= 2)) > 0.5:
+            warnings.warn(
+                f"{share:.0%} of the {side} have only one or two interactions. On such data DPR "
+                "recommends rare items, and can lose to popularity; DiscreteRIR does far better",
+                stacklevel=5,
+            )
+            return
 
 
 @documenting(DiscreteRIRSettings)

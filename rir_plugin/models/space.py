@@ -45,7 +45,7 @@ class Space(Protocol[Vectors]):
         """Row by row, from -1 to 1."""
 
     def storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> Any:
-        """The state with these rows folded in. Arrays that need not grow are written in place."""
+        """The state with these rows folded in. This one stays as it is, for its readers."""
 
 
 class Cache:
@@ -73,10 +73,12 @@ class Cache:
 def grown(
     array: NDArray, ids: NDArray[np.int32], rows: NDArray, filler: NDArray | int = 0
 ) -> NDArray:
-    """`array` with these rows set, and `filler` for any ids skipped."""
+    """A copy of `array` with these rows set, and `filler` for any ids skipped."""
     missing = int(ids.max(initial=-1)) + 1 - len(array)
     if missing > 0:
         require_memory((2 * len(array) + 2 * missing) * array[:1].nbytes, f"the id {ids.max()}")
         array = np.concatenate([array, np.full((missing, *array.shape[1:]), filler, array.dtype)])
+    else:
+        array = array.copy()
     array[ids] = rows
     return array

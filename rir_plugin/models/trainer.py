@@ -1,5 +1,6 @@
 """A fit under way, for those who go epoch by epoch: `fit`, checkpoints and RecBole."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
@@ -8,10 +9,21 @@ from tqdm.auto import tqdm
 
 from ..data.memory import require_memory
 from ..data.rows import Rows
+from ..kernels.locks import Lock
+from ..kernels.threads import interruptible
 from ..validation import check_settings
 
 Callback = Callable[[int, float, float | None], object]
 Progress = dict[str, Any]  # what resuming needs besides the model, as JSON can hold it
+
+_SLOW_WIDTH = 256  # past it, a block of rows or a factorisation can take seconds
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # no thread of its own
+
+
+_Bar.set_lock(Lock())  # tqdm's own would stay locked in the child of a fork
 
 
 class Solver(Protocol):
@@ -21,6 +33,10 @@ class Solver(Protocol):
     def epoch(self, *, with_loss: bool = False) -> float | None: ...
     def progress(self) -> Progress: ...
     def resume(self, progress: Progress) -> None: ...
+
+
+def _directly(work: Callable[[], Any]) -> Any:
+    return work()
 
 
 class Trainer:
@@ -36,7 +52,11 @@ class Trainer:
             raise ValueError(f"user_items has shape {len(rows), rows.columns}, with nothing to fit")
         require_memory(model._memory_to_fit(rows), "this fit")
         self._model = model
-        self._solver: Solver = model._solver(rows)
+        width = getattr(model, "bits", None) or model.factors
+        self._call: Callable[[Callable[[], Any]], Any] = (
+            interruptible if width > _SLOW_WIDTH else _directly
+        )
+        self._solver: Solver = self._call(lambda: model._solver(rows))
         if progress:
             self._solver.resume(progress)
 
@@ -45,7 +65,7 @@ class Trainer:
 
     def epoch(self) -> float:
         """Returns the loss."""
-        return self._solver.epoch(with_loss=True) or 0.0
+        return self._call(lambda: self._solver.epoch(with_loss=True)) or 0.0
 
     def publish(self, copy: bool = True) -> None:
         """Without `copy`, the model may share the solver's arrays, which later epochs change."""
@@ -54,9 +74,11 @@ class Trainer:
     def run(self, show_progress: bool, callback: Callback | None) -> None:
         """To the model's `iterations`. The callback finds the model up to date."""
         model, solver = self._model, self._solver
-        with tqdm(total=model.iterations, initial=solver.epochs, disable=not show_progress) as bar:
+        with _Bar(total=model.iterations, initial=solver.epochs, disable=not show_progress) as bar:
             started = time.perf_counter()
-            for loss in solver.run(model.iterations, model.calculate_training_loss):
+            losses = solver.run(model.iterations, model.calculate_training_loss)
+            while step := self._call(lambda: list(itertools.islice(losses, 1))):
+                (loss,) = step
                 seconds = time.perf_counter() - started
                 if loss is not None:
                     bar.set_postfix(loss=loss, refresh=False)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.id_map import IdMap
-from ..data.interactions import Interactions, on_ids
+from ..data.interactions import Interactions
+from ..data.updating import Added
 from .history import History
 
 
@@ -17,27 +19,38 @@ class Fitted:
     users: IdMap
     items: IdMap
     history: History
+    fitted_counts: NDArray[np.int64] | None  # each item's users at the fit; None until an update
 
     @classmethod
-    def of(cls, model: object, found: Interactions) -> "Fitted":
-        return cls(model, IdMap(found.user_ids), IdMap(found.item_ids), History(found.matrix))
+    def of(
+        cls, model: object, found: Interactions, fitted_counts: NDArray | None = None
+    ) -> "Fitted":
+        users, items = IdMap(found.user_ids), IdMap(found.item_ids)
+        return cls(model, users, items, History(found, users, items), fitted_counts)
 
     @property
     def interactions(self) -> Interactions:
-        return Interactions(self.history.matrix, self.users.ids, self.items.ids)
+        return self.history.found
 
-    def updated(self, found: Interactions) -> "Fitted":
-        users, items = self.users.extended(found.user_ids), self.items.extended(found.item_ids)
-        added, known = on_ids(found, users.ids, items.ids), len(self.items)
-        history, model = self.history.plus(added), copy.deepcopy(self.model)
-        seen = history.matrix
-        moved = np.union1d(added.nonzero()[0], np.arange(len(self.users), len(users)))
-        fresh = added.getnnz(axis=0) > 0
-        fresh[:known] &= self.history.matrix.getnnz(axis=0) == 0
+    def updated(self, added: Added) -> "Fitted":
+        matrix, known, model = added.whole.matrix, len(self.items), copy.deepcopy(self.model)
+        fitted_counts = np.zeros(matrix.shape[1], np.int64)
+        before = self.fitted_counts
+        fitted_counts[:known] = (
+            self.interactions.matrix.getnnz(axis=0) if before is None else before
+        )
+        # The fit placed an item well, unless it saw no more than half of its users.
+        fresh = added.items & (matrix.getnnz(axis=0) >= 2 * fitted_counts)
         fresh[known:] = True
-        # New items are placed by their users, who must first be placed by the items known.
-        model.partial_fit_users(moved, seen[moved][:, :known])
+        users = np.flatnonzero(added.users | (np.arange(len(added.users)) >= len(self.users)))
+        if len(users):
+            # Items are placed by their users, who must first be placed by the items of the fit.
+            settled = matrix[users][:, :known]
+            settled.data[fitted_counts[settled.indices] == 0] = 0
+            settled.eliminate_zeros()
+            model.partial_fit_users(users, settled if fresh.any() else matrix[users])
         if fresh.any():
-            model.partial_fit_items(np.flatnonzero(fresh), seen[:, fresh].T.tocsr())
-            model.partial_fit_users(moved, seen[moved])
-        return Fitted(model, users, items, history)
+            model.partial_fit_items(np.flatnonzero(fresh), matrix[:, fresh].T.tocsr())
+            if len(users):
+                model.partial_fit_users(users, matrix[users])
+        return Fitted.of(model, added.whole, fitted_counts)

@@ -1,28 +1,39 @@
-"""What each user has had."""
-
-from dataclasses import dataclass
+"""What each user has had, whether it trains or not."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from ..data.id_map import IdMap, Ids
+from ..data.interactions import Interactions, marked
+from ..data.updating import typical_value
 from ..search.ties import most_popular_first
 
 
-@dataclass(frozen=True)
 class History:
-    matrix: csr_matrix  # users by items, in the model's rows and columns
+    """It never changes."""
 
-    def most_popular(self, count: int) -> NDArray[np.int32]:
-        return most_popular_first(self.matrix.getnnz(axis=0))[:count]
+    def __init__(self, found: Interactions, users: IdMap, items: IdMap) -> None:
+        self.found = found
+        # The model's users, and after them those of whom nothing trains.
+        self._users, self.seen = users, found.matrix
+        if found.withheld:
+            self._users, self.seen = users.extended(found.withheld.user_ids), found.matrix.copy()
+            self.seen.resize(len(self._users), len(items))
+            self.seen += marked(found.withheld, self._users, items)
+
+    def most_popular(self, users: Ids, count: int) -> NDArray[np.int32]:
+        """For users whom the model does not know. -1 pads."""
+        order = most_popular_first(self.found.matrix.getnnz(axis=0))
+        ids, rows = np.tile(order[:count], (len(users), 1)), self._users.find(users)
+        for place in np.flatnonzero(rows >= 0):
+            unseen = order[~np.isin(order, self.seen[rows[place]].indices)][:count]
+            ids[place] = np.pad(unseen, (0, count - len(unseen)), constant_values=-1)
+        return ids
 
     def row_with(self, items: NDArray) -> csr_matrix:
         """For someone new, with a typical value on each item."""
-        values = np.full(len(items), np.median(self.matrix.data[:100_000]))
-        return csr_matrix((values, (np.zeros_like(items), items)), (1, self.matrix.shape[1]))
-
-    def plus(self, added: csr_matrix) -> "History":
-        """`added` may have more rows and columns."""
-        before = self.matrix.copy()
-        before.resize(added.shape)
-        return History(before + added)
+        if (self.found.origin or {}).get("repeats") == "latest":
+            items = np.unique(items)
+        values = np.full(len(items), typical_value(self.found))
+        return csr_matrix((values, (np.zeros_like(items), items)), (1, self.seen.shape[1]))

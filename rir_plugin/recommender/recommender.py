@@ -1,6 +1,6 @@
 """A model with its ids and what each user has seen. Data frames go in and come out."""
 
-import os
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,13 +9,19 @@ import numpy as np
 import pandas as pd
 
 from ..data.events import Events
-from ..data.id_map import Ids, as_ids
+from ..data.id_map import Ids
 from ..data.interactions import Interactions
-from ..io.reading import read_interactions
+from ..data.options import Weighting
+from ..data.spelling import as_ids
+from ..data.updating import with_events
+from ..io.archive import File
+from ..io.reading import events_to_merge, read_interactions
+from ..io.source import NoEvents
+from ..kernels.locks import Lock
 from ..kernels.threads import even_blocks, single_threaded_blas
 from ..models.rir import RIR
 from ..persistence.registry import clone
-from ..persistence.with_ids import load_with_ids, save_with_ids
+from ..persistence.with_ids import WithIds, load_with_ids, save_with_ids
 from ..validation import one_of, whole
 from . import frames
 from .fitted import Fitted
@@ -26,7 +32,8 @@ _ROWS_AT_ONCE = 1 << 17
 class Recommender:
     """A model that works on your own ids, and remembers what each user has had.
 
-    Ids are text; a number stands for its digits.
+    Ids are text; a whole number stands for its digits, in any type. Threads may share it: each call
+    sees the state before an update or after it, and updates take turns.
 
     Args:
         model: An `RIR` (the default), `DPR` or `DiscreteRIR`, or implicit's ALS or BPR.
@@ -47,6 +54,7 @@ class Recommender:
     def __init__(self, model: Any = None) -> None:
         self._given = RIR() if model is None else model
         self._fitted: Fitted | None = None
+        self._writing = Lock()
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         if "_seen" in attributes:  # a pickle with no Fitted
@@ -54,19 +62,21 @@ class Recommender:
             model, seen, ids = (attributes.pop(n, None) for n in ("model", "_seen", "_indexes"))
             found = ids and Interactions(seen, ids["user"].to_numpy(), ids["item"].to_numpy())
             attributes |= {"_given": model, "_fitted": found and Fitted.of(model, found)}
-        vars(self).update(attributes)
+        self.__dict__.update(attributes, _writing=Lock())
 
     @property
     def model(self) -> Any:
         """The model on matrices: as it was given or, after a fit, the trained copy."""
-        return self._fitted.model if self._fitted else self._given
+        given, fitted = self._given, self._fitted  # in this order, since a fit may end between
+        return fitted.model if fitted else given
 
     @model.setter
     def model(self, model: Any) -> None:
-        if self._fitted:
-            self._fitted = replace(self._fitted, model=model)
-        else:
-            self._given = model
+        with self._writing:
+            if self._fitted:
+                self._fitted = replace(self._fitted, model=model)
+            else:
+                self._given = model
 
     @property
     def user_ids(self) -> Ids:
@@ -129,18 +139,22 @@ class Recommender:
             OSError: If the file can't be read.
             MemoryError: If the fit would not fit in memory.
         """
-        found, model = _as_interactions(interactions, options), clone(self.model)
-        with single_threaded_blas():
+        found = _as_interactions(interactions, options)
+        with self._writing, single_threaded_blas():
+            model = clone(self.model)
             model.fit(found.matrix, show_progress)
-        self._hold(Fitted.of(model, found))
+            self._hold(Fitted.of(model, found))
         return self
 
     def update(self, interactions: object, **options: Any) -> "Recommender":
-        """Adds interactions without a refit: folds in their users, and the items that are new.
+        """Adds interactions without a refit.
+
+        They merge with the earlier ones as if all had come at once. Their users are folded in, and
+        those of their items that have at least twice as many users as they had at the fit.
 
         Args:
-            interactions: As for `fit`.
-            **options: Those of `read_interactions`.
+            interactions: As for `fit`. If it is empty, nothing changes.
+            **options: Those of `read_interactions`. The fit's still hold, but for `min_count`.
 
         Returns:
             This recommender.
@@ -150,8 +164,17 @@ class Recommender:
                 read.
         """
         _require(self.model, "partial_fit_users", "take new interactions")
-        found = _as_interactions(interactions, options)
-        self._hold(self._now().updated(found))
+        with self._writing:
+            now = self._now()
+            events, weighting = interactions, options
+            if not isinstance(events, Events | Interactions):
+                try:
+                    events, weighting = events_to_merge(
+                        events, options, False, now.interactions.origin
+                    )
+                except NoEvents:
+                    return self
+            self._hold(now.updated(with_events(now.interactions, events, Weighting(**weighting))))
         return self
 
     def recommend(self, users: object, n: int = 10, unknown: str = "error") -> pd.DataFrame:
@@ -184,9 +207,10 @@ class Recommender:
         Raises:
             ValueError: If it is not fitted, or n is below 1.
         """
-        ids = self.user_ids
-        blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // _count(self._now(), n)))
-        return (self.recommend(ids[block], n) for block in blocks)
+        frozen = copy.copy(self)  # so that an update on the way changes no frame
+        ids = frozen.user_ids
+        blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // _count(frozen._now(), n)))
+        return (frozen.recommend(ids[block], n) for block in blocks)
 
     def recommend_new(self, history: object, n: int = 10) -> pd.DataFrame:
         """The best items for someone who is not in the model.
@@ -250,7 +274,7 @@ class Recommender:
         """
         _require(self.model, "explain", "explain a score")
         now = self._now()
-        row = now.history.matrix[now.users.rows_of(as_ids(user), "user")]
+        row = now.interactions.matrix[now.users.rows_of(as_ids(user), "user")]
         target = now.items.rows_of(as_ids(item), "item").item()
         total, best, _ = now.model.explain(0, row, target, N=_count(now, n))
         items, shares = [item for item, _ in best], np.array([share for _, share in best], float)
@@ -275,25 +299,25 @@ class Recommender:
         ids = now.items.ids if kind == "item" else now.users.ids
         return frames.embeddings(now.model, kind, ids, codes)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: File) -> None:
         """Writes one file, whole or not at all. `RIR.load` and its like open their model in it.
 
         Args:
-            path: It is used exactly as given.
+            path: A binary stream, or a path, which is used exactly as given.
 
         Raises:
             ValueError: If it is not fitted.
             OSError: If the file can't be written.
         """
         now = self._now()
-        save_with_ids(now.model, now.interactions, path)
+        save_with_ids(WithIds(now.model, now.interactions, now.fitted_counts), path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Recommender":
+    def load(cls, path: File) -> "Recommender":
         """Reads what `save` or `rir fit` wrote. It runs no code in the file.
 
         Args:
-            path: The file.
+            path: A binary stream, or a path.
 
         Returns:
             A fitted recommender.
@@ -302,7 +326,10 @@ class Recommender:
             ValueError: If the file is damaged, has no ids, or is of a newer format.
             OSError: If it can't be read.
         """
-        return cls.from_fitted(*load_with_ids(path))
+        held = load_with_ids(path)
+        recommender = cls(held.model)
+        recommender._hold(Fitted.of(*held))
+        return recommender
 
     def _hold(self, fitted: Fitted) -> None:
         self._fitted, self._given = fitted, None
@@ -320,11 +347,11 @@ def _recommend(now: Fitted, names: Ids, n: int, unknown: str) -> pd.DataFrame:
     known = rows >= 0
     ids, scores = np.zeros((len(rows), count), np.int32), np.full((len(rows), count), np.nan)
     if known.any():
-        found = now.model.recommend(rows[known], now.history.matrix[rows[known]], N=count)
+        found = now.model.recommend(rows[known], now.history.seen[rows[known]], N=count)
         scores = scores.astype(found[1].dtype)
         ids[known], scores[known] = found
     if not known.all():
-        ids[~known] = now.history.most_popular(count)
+        ids[~known] = now.history.most_popular(names[~known], count)
     return frames.ranked("user", names, "item", now.items.ids, (ids, scores))
 
 
@@ -340,6 +367,8 @@ def _require(model: object, method: str, purpose: str) -> None:
 def _as_interactions(given: object, options: dict[str, Any]) -> Interactions:
     if isinstance(given, Events):
         return given.to_interactions(**options)
-    if isinstance(given, Interactions) and not options:
-        return given
+    if isinstance(given, Interactions):
+        if options:
+            raise TypeError(f"{min(options)} does not apply to interactions that are read already")
+        return replace(given, matrix=given.matrix.tocsr())
     return read_interactions(given, **options)

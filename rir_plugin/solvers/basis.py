@@ -97,10 +97,7 @@ class Basis(NamedTuple):
             gram = (sums.gram[:factors, :factors] / scale).astype(dtype)
             # Unused directions decay to subnormal numbers, which are slow on Intel processors.
             gram[np.abs(gram) < np.finfo(dtype).eps ** 2] = 0
-            # scipy.linalg.eigh would add a third to the time at 64 factors.
-            values, vectors, failed = scipy.linalg.get_lapack_funcs("syevd", [gram])(gram, lower=1)
-            if failed:
-                raise np.linalg.LinAlgError("the Gram matrix's eigenvectors did not converge")
+            values, vectors = _eigenpairs(gram)
             rotation[:factors, :factors] = vectors[:, ::-1]
             total = sums.total @ rotation
         spectrum[:factors] = np.maximum(values[::-1], 0) * scale
@@ -118,6 +115,16 @@ class Basis(NamedTuple):
         spectrum = np.zeros_like(total)
         spectrum[:factors] = eigenvalue
         return cls(np.eye(len(total), dtype=total.dtype), spectrum, total, weight, factors)
+
+
+def _eigenpairs(gram: NDArray) -> tuple[NDArray, NDArray]:
+    if len(gram) > 2048:  # SciPy is faster, but would hold the GIL and Ctrl-C for seconds
+        return np.linalg.eigh(gram)
+    # scipy.linalg.eigh would add a third to the time at 64 factors.
+    values, vectors, failed = scipy.linalg.get_lapack_funcs("syevd", [gram])(gram, lower=1)
+    if failed:
+        raise np.linalg.LinAlgError("the Gram matrix's eigenvectors did not converge")
+    return values, vectors
 
 
 def rotate(matrices: list[NDArray], rotation: NDArray, threads: int) -> None:

@@ -1,6 +1,5 @@
 """Alternating descent on the square loss."""
 
-import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,6 +38,7 @@ class SquareSolver:
         self.epochs = 0
         self._item_total = np.zeros(item_factors.shape[1], self.dtype)
         self._item_rows: Rows | None = None
+        self._regularizations = problem.objective.item_regularizations(problem.item_counts)
 
     def run(self, iterations: int, with_loss: bool) -> Iterator[float | None]:
         while self.epochs < iterations:
@@ -105,10 +105,6 @@ class SquareSolver:
         if self._item_rows is None:
             self._item_rows = self.problem.users.rows.transposed(self.threads)
         return self._item_rows, *steps.negative_entries(self.statistics)
-
-    @functools.cached_property
-    def _regularizations(self) -> NDArray[np.float64]:
-        return self.problem.objective.item_regularizations(self.problem.item_counts)
 
     def _turn_to(self, sums: Moments) -> Basis:
         basis = Basis.of(sums, self.factors, self.dtype)

@@ -33,14 +33,13 @@ class Saved(NamedTuple):
 
 class Checkpoint:
     def __init__(self, path: Path, run: str) -> None:
-        check_writable(path)
+        check_writable(path, reread=True)
         self.path, self.run = path, run
 
     def read(self) -> Saved | None:
         if not self.path.exists():
             return None
-        with open(self.path, "rb") as stream:
-            archive = Archive.read(stream)
+        archive = Archive.read(self.path, exact_name=True)
         where = archive.header.get("checkpoint", {})
         if where.get("run") != self.run:
             raise ValueError(

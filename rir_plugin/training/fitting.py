@@ -8,7 +8,7 @@ from typing import Any
 from scipy.sparse import csr_matrix
 
 from ..data.rows import checked_rows
-from ..data.splits import Timeline
+from ..data.timeline import Timeline
 from ..kernels.threads import single_threaded_blas
 from ..models.base import Model
 from ..models.trainer import Trainer

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ..data.rows import checked_rows
-from ..data.splits import Timeline, leave_one_out_split, random_split
+from ..data.splits import leave_one_out_split, random_split
+from ..data.timeline import Timeline
 from ..metrics.ranking import evaluate, parse_metric
 from ..models.factors import quick_to_score
 
@@ -44,14 +45,15 @@ class Validation:
         seed: int = 0,
         timeline: Timeline | None = None,
     ) -> "Validation":
-        """With no `share`, one item of each user is held out; with a `timeline`, the latest."""
+        """With no `share`, one item of each user is held out; with a `timeline`, its latest."""
         parse_metric(metric)
         # Seeded apart from the test split that the same number makes.
         generator = np.random.default_rng([seed, 1])
+        seen = None
         if share is None:
             train, held_out = leave_one_out_split(matrix, generator)
         elif timeline:
-            train, held_out = timeline.split(matrix, share)
+            train, held_out, seen, *_ = timeline.split(share)
         else:
             train, held_out = random_split(matrix, share, generator)
         rows = checked_rows(held_out, "the validation part")
@@ -60,7 +62,7 @@ class Validation:
             wanted = "one" if share is None else f"{share:.0%}"
             raise ValueError(f"no user has enough items to set {wanted} aside for validation")
         scored = np.isin(rows.owners(), generator.permutation(users)[:_MOST_USERS])
-        return cls(train, rows.where(scored).to_scipy(), metric)
+        return cls(train, rows.where(scored).to_scipy(), metric, seen)
 
     def score(self, model: Any) -> float:
         name, cutoff = parse_metric(self.metric)

@@ -20,19 +20,6 @@ from rir_plugin.training.validation import Validation
 pytestmark = pytest.mark.filterwarnings("ignore:OpenBLAS")
 
 
-@pytest.fixture
-def rir(tmp_path, plays, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    plays.replace({"item": {"i0": "=1+1"}}).to_csv("plays.csv", index=False)
-
-    def run(command, status=0):
-        assert main(command.split()) == status
-        output = capsys.readouterr()
-        return output.err if status else output.out
-
-    return run
-
-
 def table(text):
     return pd.read_csv(io.StringIO(text), dtype={"user": str, "code": str})
 

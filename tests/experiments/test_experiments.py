@@ -35,7 +35,7 @@ def folder(tmp_path, clustered, monkeypatch):
 
 
 def run(text, *flags):
-    Path("child.yaml").write_text(f"extends: base.yaml\n{text}")
+    Path("child.yaml").write_text(text if "extends" in text else f"extends: base.yaml\n{text}")
     return main(["benchmark", "data.npz", "--config", "child.yaml", "--json", "out.json", *flags])
 
 

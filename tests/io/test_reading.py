@@ -1,13 +1,12 @@
 import gzip
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy.sparse import csr_matrix, save_npz
 
 from rir_plugin import read_interactions
-from rir_plugin.data.splits import latest_split, moment_split
+from support.logs import pairs
 
 PAIRS = {
     ("0042", "Tea, green"): 2.5,
@@ -25,20 +24,6 @@ HEADER, BODY = CLEAN.split("\n", 1)
 
 def separated(separator):
     return CLEAN.replace(",", separator).replace(f"Tea{separator} ", "Tea, ")
-
-
-def pairs(found):
-    matrix = found.matrix.todok()
-    return {(found.user_ids[u], found.item_ids[i]): value for (u, i), value in matrix.items()}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(text, name="log.csv", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_interactions(tmp_path / name, **options)
-
-    return write_and_read
 
 
 SAVED_AS = {
@@ -170,6 +155,7 @@ def test_the_summary_counts_all_that_is_left_out(read):
     assert set(pairs(found)) == {("a", "x"), ("a", "y"), ("b", "x"), ("b", "y")}
     assert {name: count for name, count in found.summary.items() if name != "columns"} == {
         **{"users": 2, "items": 2, "interactions": 4, "rows": 10, "merged_repeats": 1},
+        "repeats": "sum",
         **{"skipped_title_lines": 1, "skipped_empty_rows": 1, "skipped_repeated_headers": 0},
         **{"dropped_not_positive": 1, "dropped_below_min_value": 1, "dropped_below_min_count": 3},
         **{"dropped_users": 3, "dropped_items": 2, "ids_that_look_like_another": 1},
@@ -193,13 +179,6 @@ def test_ambiguous_dates_matter_only_to_a_split_by_time(read):
     assert read(text, with_times=True, time_format="%d/%m/%Y").times.argsort().tolist() == [1, 0]
 
 
-def test_splits_by_time_date_a_pair_by_its_first_row(read):
-    rows = "a,x,99 a,x,1 a,y,2 a,z,3 a,w,4 b,x,5 b,y,8 c,x,9"
-    found = read("user,item,time\n" + rows.replace(" ", "\n"), with_times=True)
-
-    def held_out(split):
-        test = split(found.matrix, found.times, 0.3)[1]
-        return {found.user_ids[u] + found.item_ids[i] for u, i in np.transpose(test.nonzero())}
-
-    assert held_out(latest_split) == {"aw", "by"}
-    assert held_out(moment_split) == {"by"}
+def test_a_pair_is_dated_by_its_first_event(read):
+    found = read("user,item,time\na,x,99\na,x,1\na,y,2\n", with_times=True)
+    assert found.times.tolist() == [1, 2]

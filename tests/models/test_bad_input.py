@@ -110,7 +110,7 @@ def test_a_damaged_matrix_is_refused_everywhere(clustered, part, place, value, m
         (lambda m, x: m.recommend(0.5, x[0]), ValueError, "userid must be a whole number"),
         (lambda m, x: m.recommend(0, x[0], N=0), ValueError, "N must be"),
         (lambda m, x: m.recommend(0, x), ValueError, "one row for each id: 1, not 120"),
-        (lambda m, x: m.recommend(0, x[0].tocoo()), ValueError, "CSR"),
+        (lambda m, x: m.recommend(0, x[0].toarray()), ValueError, "sparse"),
         (lambda m, x: m.recommend(0, x[0], filter_items=[90]), IndexError, "filter_items"),
         (lambda m, x: m.recommend(0, x[0], items=[1], filter_items=[2]), ValueError, "not both"),
         (lambda m, x: m.similar_items(90), IndexError, "itemid"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rir_plugin import DPR, DiscreteRIR, evaluate, random_split
@@ -77,3 +78,12 @@ def test_faiss_takes_the_codes_as_they_are(clustered):
     index.add(model.item_codes)
     scores = model.recommend(np.arange(120), None, filter_already_liked_items=False)[1]
     assert_array_equal(20 - 2 * index.search(model.user_codes, 10)[0], scores)
+
+
+@pytest.mark.filterwarnings("error")
+def test_dpr_warns_where_most_users_or_items_have_one_or_two_interactions(clustered):
+    thin = scipy.sparse.vstack([clustered, *[scipy.sparse.eye(90)] * 2], "csr")
+    DPR(8).fit(clustered, False)
+    for side, matrix in (("users", thin), ("items", thin.T.tocsr())):
+        with pytest.warns(UserWarning, match=f"60% of the {side} have only one or two"):
+            DPR(8).fit(matrix, False)

@@ -9,7 +9,7 @@ import pytest
 from implicit.evaluation import ranking_metrics_at_k
 from implicit.utils import ParameterWarning
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array, csr_matrix, hstack, vstack
+from scipy.sparse import coo_array, csr_array, csr_matrix, hstack, vstack
 
 from rir_plugin import random_split
 from support.models import MODELS, fitted
@@ -80,7 +80,7 @@ def test_empty_batches_and_item_lists_give_empty_results(model, clustered):
 def test_sparse_arrays_work_as_matrices_do(model, clustered):
     expected = model.recommend(4, clustered[4])[0]
     assert_array_equal(model.recommend(4, csr_array(clustered)[[4]])[0], expected)
-    assert_array_equal(model.recommend(4, csr_array(clustered)[4])[0], expected)
+    assert_array_equal(model.recommend(4, coo_array(clustered.toarray()[4]))[0], expected)
 
 
 def test_implicits_evaluator_runs_even_past_the_catalogue(make, clustered):

@@ -1,11 +1,14 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from pandas.testing import assert_frame_equal
+from scipy.sparse import csr_matrix
 
-from rir_plugin import RIR, Recommender, read_events, read_interactions
+from rir_plugin import RIR, Interactions, Recommender, read_events, read_interactions
 from support.models import MODELS
 from support.paths import SAVED
 
@@ -144,3 +147,51 @@ def test_a_refit_of_implicits_model_keeps_nothing_derived(plays, kind):
     used.similar("i4")
     expected = Recommender(model).fit(plays, False).similar("i4")
     assert_frame_equal(used.fit(plays, False).similar("i4"), expected)
+
+
+@pytest.mark.parametrize("stored", ["17850", "17850.0"])
+def test_a_number_finds_its_user_in_any_spelling_also_in_an_old_model(stored):
+    ids = np.array([stored, "007"], object), np.array(["3.0", "b", "c"], object)
+    found = Interactions(csr_matrix([[1.0, 0, 0], [0, 1, 1]]), *ids)
+    recommender = Recommender(RIR(2)).fit(found, False)
+    for user in (17850, 17850.0, "17850", "17850.0", np.float32(17850), Decimal("17850.00")):
+        assert set(recommender.recommend(user)["item"]) == {"b", "c"}
+    with pytest.raises(KeyError):
+        recommender.recommend(7)
+    recommender.update(pd.DataFrame({"user": [17850], "item": [3]}))
+    assert recommender.interactions.matrix.toarray().tolist() == [[2, 0, 0], [0, 1, 1]]
+
+
+def test_a_subclass_is_what_trains(plays):
+    class Logged(RIR):
+        def __init__(self, note):
+            super().__init__(factors=3)
+            self.note = note
+
+        def fit(self, *arguments):
+            super().fit(*arguments)
+            self.note += " fitted"
+
+    recommender = Recommender(Logged("mine")).fit(plays, False).update(plays[:3])
+    assert (type(recommender.model), recommender.model.note) == (Logged, "mine fitted")
+
+
+def test_implicits_als_keeps_all_its_settings_in_the_fit_and_the_file(plays, tmp_path):
+    def make():
+        als = AlternatingLeastSquares(3, 7.0, 2.0, random_state=np.random.default_rng(5))
+        als.cg_steps = 1
+        return als
+
+    recommender, alone = Recommender(make()).fit(plays, False), make()
+    alone.fit(recommender.interactions.matrix, False)
+    assert np.array_equal(recommender.model.item_factors, alone.item_factors)
+    recommender.save(path := tmp_path / "als.npz")
+    for loaded in (Recommender.load(path).model, AlternatingLeastSquares.load(str(path))):
+        assert (loaded.factors, loaded.regularization, loaded.alpha, loaded.cg_steps) == (
+            3,
+            7,
+            2,
+            1,
+        )
+        row = recommender.interactions.matrix[0]
+        assert np.allclose(loaded.recalculate_user(0, row), alone.recalculate_user(0, row))

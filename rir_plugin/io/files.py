@@ -1,0 +1,107 @@
+"""A file's bytes, out of whatever compression its name says."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from .. import limits
+from ..data.memory import require_memory
+
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".gzip": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: pa.input_stream(str(path), compression="zstd"),
+    ".lz4": lambda path: pa.input_stream(str(path), compression="lz4"),
+}
+_TARS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+
+
+@dataclass(frozen=True)
+class Contents:
+    suffix: str  # in lower case, of what is inside
+    open: Callable[[], contextlib.AbstractContextManager[IO[bytes]]]
+
+    @classmethod
+    def of(cls, path: Path) -> "Contents":
+        name = Path(path.name.lower())
+        if name.name.endswith(_TARS):
+            with tarfile.open(path) as tar:
+                member = _only(entry.name for entry in tar if entry.isfile())
+            return cls(Path(member.lower()).suffix, partial(_in_tar, path, member))
+        if name.suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                member = _only(entry.filename for entry in archive.infolist() if not entry.is_dir())
+                if archive.getinfo(member).flag_bits & 1:
+                    raise ValueError("it is encrypted; unpack it first")
+            return cls(Path(member.lower()).suffix, partial(_in_zip, path, member))
+        if name.suffix in _OPENERS:
+            return cls(Path(name.stem).suffix, partial(_OPENERS[name.suffix], path))
+        return cls(name.suffix, lambda: path.open("rb"))
+
+    @classmethod
+    def holding(cls, data: bytes) -> "Contents":
+        return cls("", partial(io.BytesIO, data))
+
+    @contextlib.contextmanager
+    def text(self, encoding: str) -> Iterator[IO[str]]:
+        with self.open() as stream:
+            yield io.TextIOWrapper(stream, encoding, newline="")
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        with self.text(encoding) as stream:
+            while line := stream.readline(limits.LINE_CHARACTERS + 1):
+                limits.require(len(line), limits.LINE_CHARACTERS, "the length of a line")
+                if "\0" in line:
+                    raise UnicodeError
+                yield line
+
+    def whole(self) -> bytes:
+        """For the formats that are not read in order."""
+        data = io.BytesIO()
+        with self.open() as stream:
+            while chunk := stream.read(1 << 24):
+                require_memory(3 * data.tell(), "unpacking it")
+                data.write(chunk)
+        return data.getvalue()
+
+
+def _only(members: Iterable[str]) -> str:
+    found = [m for m in members if not PurePosixPath(m).name.startswith(".")]  # as macOS adds
+    if len(found) != 1:
+        raise ValueError(f"it holds {len(found)} files, not one: {', '.join(found[:10])}")
+    return found[0]
+
+
+@contextlib.contextmanager
+def _in_zip(path: Path, member: str) -> Iterator[IO[bytes]]:
+    with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
+        yield stream
+
+
+@contextlib.contextmanager
+def _in_tar(path: Path, member: str) -> Iterator[Any]:
+    with tarfile.open(path) as tar:
+        yield tar.extractfile(member)
+
+
+def check_unpacked_size(stream: IO[bytes]) -> None:
+    """Of a zip that is read whole, as an .npz or a workbook is."""
+    with zipfile.ZipFile(stream) as archive:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+    limit = limits.UNPACKED_BYTES + limits.UNPACKED_RATIO * stream.seek(0, io.SEEK_END)
+    limits.require(unpacked, limit, f"its unpacked size of {unpacked:,} bytes")
+    require_memory(unpacked, "unpacking it")
+    stream.seek(0)

@@ -1,0 +1,23 @@
+"""What every format gives: column names, and Arrow columns on request."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+
+class NoEvents(ValueError):
+    """The source is empty: an error to a fit, but not to an update."""
+
+
+@dataclass
+class Source:
+    names: list[str]
+    read: Callable[[list[int]], list[pa.ChunkedArray]]
+    takes: Sequence[str] = ()  # those of the options for text files that apply to it
+    order: Sequence[str] | None = None  # with no header, the usual role of each column
+    where: Callable[[int], str] = lambda row: f"row {row + 1}"
+    is_text: bool = False  # so it may have empty rows, and its header again
+    padded: bool = False  # with a space after each separator
+    usual_decimal: str | None = "."  # where a column can be read with either
+    skipped: dict[str, int] = field(default_factory=dict)  # counts, whole once it is read

@@ -1,0 +1,18 @@
+"""The sizes past which input is refused at once. docs/limits.md lists them."""
+
+LINE_CHARACTERS = 32_000_000
+YAML_BYTES = 1_000_000
+YAML_VALUES = 100_000  # with every alias written out
+SWEEP_ROWS = 10_000
+SPLITS = 1_000
+
+# An .npz or .xlsx may unpack to this much more than UNPACKED_RATIO times its size.
+UNPACKED_BYTES, UNPACKED_RATIO = 50_000_000, 100
+# Each row and column of a matrix gets an id, so a side may be this much longer than
+# SIDE_PER_ENTRY times the entries.
+EMPTY_SIDE, SIDE_PER_ENTRY = 5_000_000, 100
+
+
+def require(size: float, limit: float, what: str) -> None:
+    if size > limit:
+        raise ValueError(f"{what} is past the limit of {limit:,.0f} (docs/limits.md)")
