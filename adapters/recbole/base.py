@@ -2,9 +2,12 @@
 
 import io
 import textwrap
+import warnings
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
+import recbole.trainer
 import torch
 from numpy.typing import NDArray
 from recbole.model.abstract_recommender import GeneralRecommender
@@ -18,6 +21,9 @@ from rir_plugin.recommender import Recommender
 from rir_plugin.validation import Rule, describe, one_of
 
 from .interactions import training_interactions
+from .trainer import SolverTrainer
+
+KEY_OF = {"factors": "embedding_size", "bits": "embedding_size", "random_state": "seed"}
 
 
 class HeldModel(GeneralRecommender):
@@ -27,6 +33,10 @@ class HeldModel(GeneralRecommender):
     keys: ClassVar[dict[str, tuple[Any, Rule]]]  # each config key's default and rule
     meanings: ClassVar[dict[str, str]]
     masked: Any = None  # while the trainer scores a batch: the rows and items that it will hide
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        vars(recbole.trainer).setdefault(f"{cls.__name__}Trainer", SolverTrainer)  # for get_trainer
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
@@ -62,6 +72,7 @@ class HeldModel(GeneralRecommender):
         self.settings = self.checked(config)
         self.interactions = training_interactions(config, dataset)
         self._held = self.build()
+        self._epoch_is_due = True
         self._embeddings: tuple[torch.Tensor, torch.Tensor] | None = None
 
     def train_epoch(self) -> float:
@@ -72,6 +83,43 @@ class HeldModel(GeneralRecommender):
         """
         self._embeddings = None
         return self.advance()
+
+    # RecBole's plain Trainer wants an optimiser and a loss for each batch.
+
+    def parameters(self, recurse: bool = True) -> Iterator[torch.Tensor]:
+        """For torch's optimisers, which refuse an empty list.
+
+        Args:
+            recurse: As in torch.
+
+        Returns:
+            An empty parameter, after any that a subclass has.
+        """
+        return iter([*super().parameters(recurse), torch.nn.Parameter(torch.empty(0))])
+
+    def train(self, mode: bool = True) -> Any:
+        """As in torch. Trainers call it before each epoch.
+
+        Args:
+            mode: Whether training follows.
+
+        Returns:
+            This model.
+        """
+        self._epoch_is_due = mode
+        return super().train(mode)
+
+    def calculate_loss(self, interaction: Any) -> torch.Tensor:
+        """Runs a solver epoch at the first batch after `train`.
+
+        Args:
+            interaction: RecBole's batch, which plays no part.
+
+        Returns:
+            That epoch's loss, or 0 for the later batches.
+        """
+        is_due, self._epoch_is_due = self._epoch_is_due, False
+        return torch.tensor(self.train_epoch() if is_due else 0.0, requires_grad=True)
 
     def to_recommender(self) -> Recommender:
         """Takes the trained model out of RecBole.
@@ -169,6 +217,17 @@ class HeldModel(GeneralRecommender):
             found = (len(held.user_factors), len(held.item_factors), type(held))
             if found != (*self.interactions.matrix.shape, type(self._held)):
                 raise ValueError("the checkpoint is of another model or another data set")
+        asked, kept = (to_archive(m).header["settings"] for m in (self._held, held))
+        changed = [
+            f"{KEY_OF.get(name, name)} stays {value!r}, not {asked[name]!r}"
+            for name, value in kept.items()
+            if asked.get(name, value) != value
+            and KEY_OF.get(name, name) in self.keys.keys() - {"num_threads"}
+        ]
+        if changed:
+            warnings.warn(
+                f"a checkpoint keeps its own settings: {'; '.join(changed)}", stacklevel=2
+            )
         self._held, self._embeddings = held, None
         self.restored(archive.header["progress"])
 

@@ -10,7 +10,16 @@ from recbole.config import Config
 from recbole.data import create_dataset, data_preparation
 from recbole.utils import get_trainer, init_logger, init_seed
 
+from rir_plugin.io.yaml_files import checked_text, parse_yaml
+
 from .base import HeldModel
+
+# Those that RecBole reads, though no file of its own gives them a default.
+_KEYS_WITHOUT_DEFAULT = ("model", "dataset", "encoding", "tail_ratio", "nproc", "verbose")
+_GRADIENT_KEYS = (
+    "learner learning_rate train_batch_size train_neg_sample_args clip_grad_norm weight_decay"
+)
+_SPLIT_KEYS = ("eval_args", "repeatable", "metrics", "topk", "val_interval", "threshold")
 
 
 class Outcome(NamedTuple):
@@ -19,12 +28,15 @@ class Outcome(NamedTuple):
     seconds_to_best: float  # of training, the model's constructor included and validation not
     seconds: float
     checkpoint: str
+    test_part: int  # a digest of its pairs
 
 
 def load_config(
     model: str | None, dataset: str | None, files: Sequence[str], overrides: Sequence[str]
 ) -> Any:
     """`overrides` are RecBole's `--key=value` arguments, which it reads from sys.argv."""
+    for file in files:
+        parse_yaml(checked_text(file), file, build=False)
     arguments, sys.argv = sys.argv, ["rir", *overrides]
     try:
         config = Config(model=model, dataset=dataset, config_file_list=list(files))
@@ -37,12 +49,41 @@ def load_config(
     return config
 
 
-def run(config: Any) -> Outcome:
+def check_together(configs: Sequence[Any]) -> None:
+    """That each key of the command line applies to some model, and that all share a split."""
+    known = set(_KEYS_WITHOUT_DEFAULT)
+    for config in configs:
+        keys = set(config.internal_config_dict).union(*config.parameters.values())
+        is_ours = issubclass(config.model_class, HeldModel)
+        known |= keys.difference(_GRADIENT_KEYS.split() if is_ours else ())
+    first = configs[0]
+    if unused := set(first.cmd_config_dict) - known:
+        raise ValueError(f"--{min(unused)} does not apply: none of these models has that key")
+    for config in configs[1:]:
+        if unlike := [key for key in _SPLIT_KEYS if config[key] != first[key]]:
+            raise ValueError(
+                f"{first['model']} and {config['model']} would not be judged on the same split, "
+                f"since their defaults differ in {' and '.join(unlike)}. Set these alike in a "
+                "config file, or run the models apart"
+            )
+
+
+def _digest(loader: Any) -> int:
+    dataset = loader._dataset
+    fields = dataset.uid_field, dataset.iid_field
+    pairs = zip(*(dataset.id2token(f, dataset.inter_feat[f].numpy()) for f in fields), strict=True)
+    return hash(frozenset(pairs))
+
+
+def run(config: Any, earlier: Outcome | None = None) -> Outcome:
     init_seed(config["seed"], config["reproducibility"])
     logging.getLogger().handlers.clear()  # or each run would log to the first one's file
     init_logger(config)
     logging.getLogger().info(config)
     train, valid, test = data_preparation(config, create_dataset(config))
+    test_part = _digest(test)
+    if earlier and earlier.test_part != test_part:
+        raise ValueError(f"RecBole gives {config['model']} another split of the data; run it apart")
     init_seed(config["seed"] + config["local_rank"], config["reproducibility"])
 
     started = time.perf_counter()
@@ -66,4 +107,4 @@ def run(config: Any) -> Outcome:
     metrics = trainer.evaluate(test, show_progress=config["show_progress"]) or {}
     best = best_epochs[-1] if best_epochs else len(elapsed) - 1
     metrics = {name: float(value) for name, value in metrics.items()}
-    return Outcome(metrics, best, elapsed[best], elapsed[-1], trainer.saved_model_file)
+    return Outcome(metrics, best, elapsed[best], elapsed[-1], trainer.saved_model_file, test_part)

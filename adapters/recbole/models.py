@@ -4,8 +4,7 @@ import dataclasses
 from typing import Any, ClassVar
 
 import numpy as np
-from implicit.cpu import _als
-from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.als import AlternatingLeastSquares, calculate_loss
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
@@ -17,16 +16,14 @@ from rir_plugin.search.ties import tie_bonus
 from rir_plugin.solvers.settings import RANK_ALS
 from rir_plugin.validation import Rule, number, plain_values, whole
 
-from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, HeldModel, documenting_keys
-
-_KEY_OF = {"factors": "embedding_size", "bits": "embedding_size", "random_state": "seed"}
+from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, KEY_OF, HeldModel, documenting_keys
 
 
 def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Rule]]:
     """RecBole's keys for a model's declared settings. RecBole runs the epochs and wants a loss."""
     values = plain_values(kind(**defaults))
     keys = {
-        _KEY_OF.get(field.name, field.name): (values[field.name], field.metadata["rule"])
+        KEY_OF.get(field.name, field.name): (values[field.name], field.metadata["rule"])
         for field in dataclasses.fields(kind)
         if field.name not in ("iterations", "calculate_training_loss")
     }
@@ -35,9 +32,7 @@ def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Rule]]:
 
 def _meanings(kind: Any) -> dict[str, str]:
     fields = dataclasses.fields(kind)
-    return {
-        _KEY_OF.get(f.name, f.name): f.metadata["meaning"] for f in fields
-    } | CONFIDENCE_MEANINGS
+    return {KEY_OF.get(f.name, f.name): f.metadata["meaning"] for f in fields} | CONFIDENCE_MEANINGS
 
 
 class SolverModel(HeldModel):
@@ -50,7 +45,7 @@ class SolverModel(HeldModel):
         self._behind = False  # whether the solver has moved on from the held model
 
     def build(self) -> Any:
-        names = {_KEY_OF.get(f.name, f.name): f.name for f in dataclasses.fields(self.kind)}
+        names = {KEY_OF.get(f.name, f.name): f.name for f in dataclasses.fields(self.kind)}
         return self.kind(**{names[key]: value for key, value in self.settings.items()})
 
     def advance(self) -> float:
@@ -169,11 +164,9 @@ class WRMF(HeldModel):
         matrix = self.interactions.matrix.astype(np.float32)
         weigh: dict[str, Any] = {"binary": np.ones_like, "log": np.log1p, "linear": np.asarray}
         matrix.data = weigh[self.settings["confidence"]](matrix.data)
-        self.interactions = dataclasses.replace(
-            self.interactions, matrix=matrix
-        )  # as its fold-in will want them
-        self._by_user = matrix * np.float32(self.settings["alpha"])
-        self._by_item = self._by_user.T.tocsr()
+        # As its fold-in will want them.
+        self.interactions = dataclasses.replace(self.interactions, matrix=matrix)
+        self._weigh()
         self._epochs = 0
 
     def build(self) -> Any:
@@ -197,10 +190,16 @@ class WRMF(HeldModel):
             als.solver(self._by_user, users, items, **rest)
             als.solver(self._by_item, items, users, **rest)
             self._epochs += 1
-            return float(_als.calculate_loss(self._by_user, users, items, **rest))
+            return float(calculate_loss(self._by_user, users, items, **rest))
 
     def progress(self) -> dict[str, Any] | None:
         return {"epochs": self._epochs} if self._epochs else None
 
     def restored(self, progress: dict[str, Any] | None) -> None:
         self._epochs = progress["epochs"] if progress else 0
+        self._held.num_threads = self.settings["num_threads"]
+        self._weigh()
+
+    def _weigh(self) -> None:
+        self._by_user = self.interactions.matrix * np.float32(self._held.alpha)
+        self._by_item = self._by_user.T.tocsr()

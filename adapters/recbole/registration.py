@@ -1,4 +1,4 @@
-"""Makes RecBole find our models, their trainer and their defaults by name."""
+"""Makes RecBole find our models and their defaults by name."""
 
 import functools
 import importlib.machinery
@@ -6,20 +6,16 @@ import importlib.util
 import sys
 from typing import Any
 
-import recbole.trainer
 from recbole.config import Config
-
-from .trainer import SolverTrainer
 
 
 def register(models: list[type]) -> None:
-    # get_model and get_trainer are imported by value, so what they search is what has to change.
+    # get_model is imported by value, so what it searches is what has to change.
     for model in models:
         name = f"recbole.model.general_recommender.{model.__name__.lower()}"
         module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
         setattr(module, model.__name__, model)
         sys.modules[name] = module
-        setattr(recbole.trainer, f"{model.__name__}Trainer", SolverTrainer)
 
     original = Config._load_internal_config_dict
 

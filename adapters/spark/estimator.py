@@ -84,4 +84,7 @@ class SparkRIR(Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritabl
         with Storage(context) as storage:
             graph = Graph.of(frame, settings, blocks, storage)
             tables = Tables.of(frame, graph, train(graph, settings, interval, storage), settings)
-        return self._copyValues(SparkRIRModel(tables))
+        model = SparkRIRModel(tables, self.uid)
+        for param in filter(self.isSet, model.params):
+            model.set(param, self.getOrDefault(param))
+        return model

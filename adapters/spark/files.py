@@ -60,10 +60,9 @@ class Reader(MLReader):
         if "rir" not in metadata:
             raise ValueError(f"{path} holds a {metadata['class']}, not a SparkRIRModel")
         try:
-            model = self._kind(self._tables(path, metadata["rir"]))
+            model = self._kind(self._tables(path, metadata["rir"]), metadata["uid"])
         except (KeyError, TypeError) as error:
             raise ValueError(f"the metadata in {path} is damaged: {error}") from None
-        model._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(model, metadata)
         return model
 

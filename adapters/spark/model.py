@@ -27,10 +27,11 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
 
     Args:
         tables: What a fit or a file gives; programs don't call this constructor.
+        uid: That of its estimator, whose Params are then its own in a param map.
     """
 
-    def __init__(self, tables: Tables) -> None:
-        super().__init__()
+    def __init__(self, tables: Tables, uid: str | None = None) -> None:
+        ModelParams.__init__(self, uid)
         self._tables = tables
 
     @property

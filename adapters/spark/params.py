@@ -52,6 +52,9 @@ _FOR_EVALUATORS: Declared = {
     "predictionCol": ("prediction", _COLUMN, "Column of scores."),
 }
 
+_NOBODY = Params()
+_NOBODY.uid = "undefined"  # Spark gives each object its own copy of a Param with this parent
+
 
 def _declaring(declared: Declared) -> Callable[[Any], Any]:
     """Gives a class each Param, with the getter and setter that Spark's users expect."""
@@ -60,7 +63,7 @@ def _declaring(declared: Declared) -> Callable[[Any], Any]:
         kind._declared = kind._declared | declared
         for name, (_, rule, meaning) in declared.items():
             described = f"{meaning} It must be {rule.expected}."
-            setattr(kind, name, Param(Params._dummy(), name, described, partial(rule.check, name)))
+            setattr(kind, name, Param(_NOBODY, name, described, partial(rule.check, name)))
             for accessor in _accessors(name, meaning, described):
                 accessor.__name__ += name[0].upper() + name[1:]
                 accessor.__qualname__ = f"{kind.__name__}.{accessor.__name__}"
@@ -97,17 +100,24 @@ def documenting_params(kind: Documented) -> Documented:
 class _CheckedParams(Params):
     _declared: ClassVar[Declared] = {}
 
-    def __init__(self) -> None:
+    def __init__(self, uid: str | None = None) -> None:
         super().__init__()
+        if uid:
+            self.uid = uid
+        for name in self._declared:
+            self.getParam(name).parent = self.uid
         self._setDefault(**{name: parts[0] for name, parts in self._declared.items()})
 
     def _put(self, values: dict[str, Any]) -> Any:
-        """All or none. Unlike Spark's `_set`, it does not let None through."""
+        """All or none."""
         for name in values:
             if not isinstance(getattr(self, name, None), Param):
                 known = ", ".join(param.name for param in self.params)
                 raise TypeError(f"{type(self).__name__} has no parameter {name!r}; it has {known}")
-        return self._set(**{k: self.getParam(k).typeConverter(v) for k, v in values.items()})
+        checked = {name: self.getParam(name).typeConverter(v) for name, v in values.items()}
+        for name, value in checked.items():
+            self.set(self.getParam(name), value)
+        return self
 
 
 @_declaring(_FOR_EVALUATORS)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pyspark import RDD, SparkContext, StorageLevel
-from pyspark.serializers import BatchedSerializer
 from pyspark.sql import DataFrame
 
 
@@ -34,11 +33,7 @@ def pinned(frame: DataFrame) -> DataFrame:
 
 def routed(pairs: RDD, blocks: int) -> RDD:
     """Moves each (block, value) to the partition of that number."""
-    moved = pairs.partitionBy(blocks, int)
-    # Both read batches of pickles. Told so, `union` does not pass it all through Python once more.
-    if isinstance(pairs.context.serializer, BatchedSerializer):
-        moved._jrdd_deserializer = pairs.context.serializer
-    return moved
+    return pairs.partitionBy(blocks, int)
 
 
 @functools.cache

@@ -27,7 +27,7 @@ import torch
 from recbole.config import Config
 from recbole.data import create_dataset, data_preparation
 from recbole.quick_start import objective_function, run_recbole
-from recbole.trainer import HyperTuning
+from recbole.trainer import HyperTuning, Trainer
 from recbole.utils import get_trainer, init_seed
 from recbole.utils.case_study import full_sort_topk
 
@@ -56,7 +56,9 @@ class Run:
             self.config, create_dataset(self.config)
         )
         self.model = self.config.model_class(self.config, self.train._dataset)
-        self.trainer = get_trainer(self.config["MODEL_TYPE"], name)(self.config, self.model)
+        self.trainer = get_trainer(self.config["MODEL_TYPE"], self.config["model"])(
+            self.config, self.model
+        )
 
     def fit(self, validate=True):
         self.trainer.fit(self.train, self.valid if validate else None, verbose=False)
@@ -219,3 +221,43 @@ import rir_plugin.adapters.recbole
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_plain_trainer_trains_as_ours_does(name):
+    plain = Run(name, train_batch_size=256)
+    plain.trainer = Trainer(plain.config, plain.model)
+    found, expected = (run.fit(validate=False) for run in (plain, Run(name)))
+    assert_array_equal(found.model.embeddings()[1], expected.model.embeddings()[1])
+    assert found.trainer.train_loss_dict == pytest.approx(expected.trainer.train_loss_dict)
+
+
+class MyRIR(adapter.RIR):
+    pass
+
+
+def test_a_subclass_gets_the_defaults_and_the_trainer():
+    found, expected = Run(MyRIR).fit(), Run("RIR").fit()
+    assert type(found.trainer) is type(expected.trainer)
+    assert_array_equal(found.model.embeddings()[1], expected.model.embeddings()[1])
+
+
+@pytest.mark.parametrize("name", ["RIR", "WRMF"])
+def test_resuming_under_a_changed_config_names_what_stays(name):
+    first, resumed = Run(name, regularization=2).fit(), Run(name, regularization=9, num_threads=1)
+    with pytest.warns(UserWarning, match=r"settings: regularization stays 2\.0, not 9\.0$"):
+        resumed.trainer.resume_checkpoint(first.trainer.saved_model_file)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("RIR,FPMC --train_neg_sample_args=None", "not be judged on the same split"),
+        ("RIR --embeding_size=8", "--embeding_size does not apply"),
+        ("RIR,WRMF --learning_rate=0.1", "--learning_rate does not apply"),
+        ("RIR --config-files twice.yaml", "repeats the key 'epochs'"),
+    ],
+)
+def test_the_command_refuses_what_would_mislead(rir, arguments, message):
+    Path("twice.yaml").write_text("epochs: 1\nepochs: 2")
+    assert message in rir(f"recbole --dataset ml-100k --model {arguments}", 1)

@@ -61,8 +61,13 @@ def estimator(**params):
 
 
 @pytest.fixture(scope="module")
-def model(frame):
-    return estimator(maxIter=3, checkpointInterval=2).fit(frame)
+def trainer():
+    return estimator(maxIter=3, checkpointInterval=2)
+
+
+@pytest.fixture(scope="module")
+def model(trainer, frame):
+    return trainer.fit(frame)
 
 
 def cached(spark):
@@ -79,7 +84,7 @@ def test_it_minimises_the_literal_objective_as_one_machine_does(frame, log):
     sparks = ours | {f"{name}Exponent": value for name, value in exponents.items()}
     ours |= {f"{name}_exponent": value for name, value in exponents.items()}
     found = estimator(maxIter=8, rank=2, numItemBlocks=1, **sparks).fit(frame).to_local()
-    read = read_interactions(log)
+    read = read_interactions(log, repeats="sum")
     single = RIR(2, iterations=8, random_state=0, **ours)
     single.fit(read.matrix, show_progress=False)
 
@@ -149,7 +154,7 @@ def test_a_subset_has_each_known_user_once(spark, model, tmp_path):
     assert not model.recommendForUserSubset(asked.limit(0), 3).collect()
 
 
-def test_transform_scores_known_pairs_and_marks_or_drops_the_others(spark, model):
+def test_transform_scores_known_pairs_and_marks_or_drops_the_others(spark, trainer, model):
     rows = [("ü 01", BIG + 2, "x"), ("ü 01", BIG + 2, "y"), ("gone", BIG, "z"), ("ü 01", 7, "z")]
     pairs = spark.createDataFrame(rows, "user string, item long, features string")
     users, items = factors(model)
@@ -157,6 +162,7 @@ def test_transform_scores_known_pairs_and_marks_or_drops_the_others(spark, model
     assert scored.columns.tolist() == ["user", "item", "features", "prediction"]
     assert_allclose(scored["prediction"], [users[1] @ items[2]] * 2 + [np.nan] * 2, atol=1e-6)
     assert model.transform(pairs, {model.coldStartStrategy: "drop"}).count() == 2
+    assert model.transform(pairs, {trainer.coldStartStrategy: "drop"}).count() == 2
     with pytest.raises(ValueError, match="'prediction' exists"):
         model.transform(model.transform(pairs))
     with pytest.raises(ValueError, match="'item' holds text"):
