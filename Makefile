@@ -11,7 +11,7 @@ KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plug
 KERNEL_TESTS := $(addprefix $(CURDIR)/tests/,solvers search models)
 READY := $(VENV)/tools $(VENV)/built
 
-.PHONY: demo test lint docs assembled sanitize check-packages
+.PHONY: demo test lint docs assembled sanitize check-packages test-lowest test-neon
 .NOTPARALLEL:
 
 demo: $(VENV)/built
@@ -51,6 +51,18 @@ sanitize: $(READY)
 
 check-packages: $(READY)
 	.ci/check-packages $(BIN)/python
+
+# uv resolves each dependency in pyproject.toml to its lowest version.
+test-lowest: | $(BIN)/python
+	$(PIP) uv
+	uv venv --quiet --clear --python $(BIN)/python build/lowest
+	uv pip install --quiet --python build/lowest --resolution lowest-direct --requirement pyproject.toml
+	uv pip install --quiet --python build/lowest --no-deps --editable .
+	uv pip install --quiet --python build/lowest pytest pytest-xdist hypothesis
+	env -u VENV -u CI build/lowest/bin/pytest -q --numprocesses=logical --maxprocesses=4
+
+test-neon: $(READY)
+	.ci/test-neon $(BIN)/python $(KERNEL_TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

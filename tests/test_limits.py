@@ -31,7 +31,9 @@ def test_each_is_refused_by_its_limit(rir):
     save_npz("wide.npz", csr_matrix(([1], ([0], [0])), (3, 50_000_000)))
     aliases = [f"- &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)]
     Path("aliases.yaml").write_text("\n".join(["- &a0 x", *aliases]))
-    sweep = dict.fromkeys(("factors", "iterations", "rir_weight", "regularization"), tuple(range(100)))
+    sweep = dict.fromkeys(
+        ("factors", "iterations", "rir_weight", "regularization"), tuple(range(100))
+    )
     Path("sweep.yaml").write_text(json.dumps({"models": {"a": {"model": "rir"}}, "sweep": sweep}))
     endless = gzip.compress(b"a" * 10**7) * 200
     Path("line.csv.gz").write_bytes(endless)

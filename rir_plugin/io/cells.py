@@ -78,6 +78,8 @@ def to_numbers(column: pa.ChunkedArray, decimal: str | None, usual: str | None) 
     """`usual` is the decimal mark to take where a column can be read with either."""
     if is_text(column):
         places, texts = distinct_texts(column)
+        # Accounts write a negative as (3) or 3-.
+        texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.+)-$|^\x{2212}", r"-\1\2")
         readings = {mark: read_numbers(texts, mark) for mark in (decimal or ".,")}
         readable = {mark: np.isfinite(found).sum() for mark, found in readings.items()}
         best = [mark for mark in readings if readable[mark] == max(readable.values())]

@@ -56,7 +56,7 @@ def find_layout(
     found = [row for row in records(head, separator) if len(row[1]) > 1 and filled(row[1])]
     if not found:
         raise ValueError("no row has two columns; name the separator with --separator")
-    first = found[0]
+    first = next((row for row in found if not _is_title(row[1])), found[0])
     if header is not False:
         likely, certain = _likely_header(found, asked)
         if header or certain:
@@ -66,11 +66,15 @@ def find_layout(
                 f"line {likely[0] + 1} may be a header; {list_columns(likely[1], True)}. Pass "
                 "--header with --user-column and --item-column, or --no-header"
             )
+    sample = [cells for line, cells in found if line >= first[0]]
     shown = [first] if header else found
     padded = all(cell.startswith(" ") for _, cells in shown for cell in cells[1:] if cell)
-    return Layout(
-        separator, first[0], first[1], bool(header), padded, [cells for _, cells in found]
-    )
+    return Layout(separator, first[0], first[1], bool(header), padded, sample)
+
+
+def _is_title(cells: list[str]) -> bool:
+    """A spreadsheet pads one with separators, and Excel may write sep=; above all."""
+    return filled(cells) == 1 and (len(cells) > 2 or cells[0].lower() == "sep=")
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:

@@ -66,6 +66,8 @@ def text_source(contents: Contents, encoding: str, options: Reading, hints: Hint
 def _usual_order(rows: list[list[str]]) -> Sequence[str]:
     """User, item, value and time, unless the third column holds times."""
     width = len(rows[0])
+    if width > 2 and not any(row[-1].strip() for row in rows):  # a separator ends each line
+        return (*order, "") if (order := _usual_order([row[:-1] for row in rows])) else ()
     if width > len(ROLES):
         return ()
     thirds = [row[2].strip() for row in rows if len(row) == width > 2 and row[2].strip()]

@@ -44,6 +44,8 @@ SAVED_AS = {
     "joined Excel files": CLEAN.replace("\n42", f"\n\ufeff{HEADER}\n42"),
     "title": "Plays, by user, in March\n\n" + CLEAN,
     "title and no header": "March\n" + BODY,
+    "padded title and no header": "sep=,\nMarch,,\n" + BODY,
+    "separators at the end and no header": BODY.replace("\n", ",,\n"),
     "empty rows": CLEAN.replace("\n42", "\n\n,,\n  \n42") + "\n\n",
     "joined files": CLEAN.replace("\n42", f"\n{HEADER}\n42"),
     "spaces": CLEAN.replace(",", ", ").replace(', "Tea,  ', ',"Tea, '),
@@ -177,6 +179,11 @@ def test_ambiguous_dates_matter_only_to_a_split_by_time(read):
     with pytest.raises(ValueError, match=r"line 2.*--time-format"):
         read(text, with_times=True)
     assert read(text, with_times=True, time_format="%d/%m/%Y").times.argsort().tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("returned", ["-2", "\u22122", "(2)", "2-"])
+def test_a_negative_may_be_written_as_accounts_do(read, returned):
+    assert pairs(read(f"user,item,qty\na,x,3\na,x,{returned}")) == {("a", "x"): 1}
 
 
 def test_a_pair_is_dated_by_its_first_event(read):
