@@ -101,7 +101,7 @@ class CodesModel(SolverModel):
 
     def _scores(self, users: NDArray, items: NDArray | None) -> NDArray:
         scores = super()._scores(users, items)
-        if not self.is_trained:
+        if not self.is_trained or getattr(self._held, "float_users", False):
             return scores
         if not getattr(self._held, "rerank", 0):
             if self._bonus is None:

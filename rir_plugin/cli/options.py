@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from ..experiments.config import Config
     from ..recommender import Recommender
 
-MODELS = "rir, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, rankals, als or bpr"
+MODELS = (
+    "rir, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, "
+    "discrete-rir-float-users, rankals, als or bpr"
+)
 _ID_FLAGS = ("--user", "--item", "--history")
 _MARK = "\0"  # which no argument of a process can hold
 _SETTING_OF = {

@@ -20,16 +20,21 @@ def unpack(codes: NDArray[np.uint8], bits: int) -> NDArray[np.float32]:
 
 @dataclass(frozen=True)
 class Unpacking:
-    """Stands for `unpack(codes)`, but unpacks only the rows that are read."""
+    """Stands for `unpack(codes)` times any scales, but unpacks only the rows that are read."""
 
     codes: NDArray[np.uint8]
     bits: int
+    scales: NDArray[np.float32] | None = None
+    dtype = np.dtype(np.float32)
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: slice | NDArray) -> NDArray[np.float32]:
-        return unpack(self.codes[rows], self.bits)
+        signs = unpack(self.codes[rows], self.bits)
+        if self.scales is not None:
+            signs *= self.scales[rows, None]
+        return signs
 
     @property
     def shape(self) -> tuple[int, int]:

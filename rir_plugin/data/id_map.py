@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .spelling import respelled
+from .spelling import id_text, respelled
 
 Ids = NDArray[np.object_]  # of str
 
@@ -14,6 +14,7 @@ class IdMap:
 
     def __init__(self, ids: Ids) -> None:
         self._index = pd.Index(ids, dtype=object)
+        self.ids: Ids = self._index.to_numpy()
         self._floats: dict[str, int] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Ids]]:
@@ -21,10 +22,6 @@ class IdMap:
 
     def __len__(self) -> int:
         return len(self._index)
-
-    @property
-    def ids(self) -> Ids:
-        return self._index.to_numpy()
 
     def find(self, ids: Ids) -> NDArray[np.intp]:
         """The row of each, or -1. A number finds its row in any spelling, its own first."""
@@ -36,6 +33,14 @@ class IdMap:
                 found = np.where(found < 0, [floats.get(name, -1) for name in plain], found)
             rows[missing] = found
         return rows
+
+    def row_of(self, given: object, side: str) -> int:
+        """As `rows_of`, for one id of any type."""
+        name = given if type(given) is str else id_text(given)
+        try:
+            return self._index.get_loc(name)
+        except KeyError:
+            return self.rows_of(np.array([name], object), side).item()
 
     def _spelled_as_floats(self) -> dict[str, int]:
         """Earlier releases kept a file's 17850.0 as it was written."""

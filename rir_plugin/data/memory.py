@@ -1,8 +1,21 @@
-"""Refuses work that can't fit in memory before it starts, and not by the kernel's kill."""
+"""Aligned arrays, and refusing work that can't fit in memory before the system kills it."""
 
+import math
 import resource
 
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
 from ..kernels.resources import memory_limit
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
+    """They start on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
 
 
 def require_memory(size: float, work: str) -> None:

@@ -155,7 +155,7 @@ def _measure(
             seconds = _time_recommend(model, train)
             costs |= {"recommend_seconds": seconds, "queries_per_second": train.shape[0] / seconds}
         quality = evaluate(quick_to_score(model), train, test, protocol.cutoffs, protocol.auc)
-    if isinstance(model, CodeModel):
+    if getattr(model, "user_codes", None) is not None:
         shuffled = evaluate(with_random_ties(model, protocol.seed), train, test, protocol.cutoffs)
         quality |= {f"{name} random ties": value for name, value in shuffled.items()}
     return quality | costs | {"bytes_per_item": _bytes_per_item(model)}
@@ -167,7 +167,9 @@ def _bytes_per_item(model: Any) -> int:
         return model.item_factors[0].nbytes
     state = model.state_dict()
     return sum(
-        state[key][0].nbytes for key in ("item_codes", "floats_item_factors") if key in state
+        state[key][0].nbytes
+        for key in ("item_codes", "item_scales", "floats_item_factors")
+        if key in state
     )
 
 

@@ -11,7 +11,7 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from ..data.rows import Rows
 from ..models.codes import DPR, DiscreteRIR
 from ..models.rir import RIR
-from ..solvers.code_start import discrete_rir_problem, dpr_problem
+from ..solvers.code_start import discrete_rir_problem, dpr_problem, float_settings
 from ..solvers.problem import Problem
 from ..solvers.settings import RANK_ALS
 from ..validation import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
@@ -74,6 +74,10 @@ def _dpr_units(rows: Rows, model: DPR) -> Params:
 
 
 def _discrete_rir_units(rows: Rows, model: DiscreteRIR) -> Params:
+    if model.float_users:
+        return {
+            "rir_weight": Problem.from_settings(rows, float_settings(model)).objective.rir_weight
+        }
     objective = discrete_rir_problem(rows, model).objective
     return {"rir_weight": objective.rir_weight, "margin": objective.margin}
 
@@ -90,6 +94,13 @@ FAMILIES = {
         "DiscreteRIR re-ranked",
         DiscreteRIR,
         {"rerank": 200},
+        most_epochs=4,
+        units=_discrete_rir_units,
+    ),
+    "discrete-rir-float-users": Family(
+        "DiscreteRIR float users",
+        DiscreteRIR,
+        {"float_users": True},
         most_epochs=4,
         units=_discrete_rir_units,
     ),

@@ -48,6 +48,8 @@ def tune(
     if not kind.most_epochs:
         raise ValueError(f"{kind.label} has nothing to tune")
     ranges, given = kind.tuning_ranges() | (ranges or {}), kind.fixed | config.params
+    if given.get("float_users"):  # which has no margin
+        del ranges["margin"]
     ranges = {name: span for name, span in ranges.items() if name not in given}
     space: dict[str, BaseDistribution] = {
         name: FloatDistribution(span.low, span.high, span.log) for name, span in ranges.items()

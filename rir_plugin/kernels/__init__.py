@@ -14,10 +14,10 @@ from .arguments import Method as Method
 from .arguments import Plan as Plan
 
 if TYPE_CHECKING:
-    from . import best, dense, discrete, hamming, logit, square  # noqa: F401
+    from . import best, dense, discrete, hamming, logit, pruned, scaled, square  # noqa: F401
 
 LEVEL_VARIABLE = "RIR_SIMD"
-_PER_LEVEL = ("best", "dense", "discrete", "hamming", "logit", "square")
+_PER_LEVEL = ("best", "dense", "discrete", "hamming", "logit", "pruned", "scaled", "square")
 
 
 @functools.cache

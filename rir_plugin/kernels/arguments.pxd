@@ -1,6 +1,7 @@
 # Reads the tuples of arguments.py into structs. The caller's arrays outlive the call, so the
 # structs can point into them.
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t
 
 from .primitives cimport real
@@ -48,6 +49,17 @@ cdef struct UserWeights:  # USER_WEIGHTS
     double negatives
     double pair
     double negative_pair
+
+
+cdef inline void* start_of(array) except? NULL:
+    """Far quicker than a typed view, where a whole call takes microseconds. None gives NULL."""
+    cdef Py_buffer view
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void* start = view.buf
+    PyBuffer_Release(&view)
+    return start
 
 
 cdef inline Plan read_plan(plan) except *:

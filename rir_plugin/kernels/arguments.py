@@ -147,3 +147,26 @@ class Tiles(NamedTuple):
     ids: NDArray[np.int32] | None  # [codes]: the id at each place; None if it is the place
     first: int  # a multiple of 256
     stop: int
+
+
+class Marks(NamedTuple):
+    """The ids that a pruned search may return."""
+
+    bits: bytearray  # one for each id, the lowest first
+    wanted: bool  # whether those are the ids that are marked, or all others
+    listed: NDArray[np.int32] | None = None  # the wanted ids, where they are few enough to score
+
+
+class Sketch(NamedTuple):
+    """Vectors at four bits a number, in blocks of 64 (simd/sketch.h)."""
+
+    cells: NDArray[np.uint8]  # [blocks, factors / 8 rounded up, 256]
+    scales: NDArray[np.float32]  # [blocks, 64]
+    missed: NDArray[np.float32]  # [blocks]: the most that an item's cells miss
+
+
+class Route(NamedTuple):
+    """The order in which a pruned search visits items, block by block."""
+
+    ids: NDArray[np.int32]  # [visited]
+    reaches: NDArray[np.float64]  # [blocks]: the greatest length or scale from each on

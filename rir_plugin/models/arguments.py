@@ -8,11 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
+from ..kernels.threads import thread_count
 from ..search.index import Ranking
 from ..validation import whole
 from .implicit_base import ParameterWarning
 
 RESULT_COUNT = whole(1, MOST_IDS)
+_THREADS = whole(0)
+
+
+def checked_threads(num_threads: int) -> int:
+    return thread_count(_THREADS.check("num_threads", num_threads))
 
 
 class Ids(NamedTuple):

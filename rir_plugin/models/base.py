@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from dataclasses import MISSING, fields
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -13,17 +14,23 @@ from ..data.rows import Rows, SparseMatrix
 from ..data.state import State
 from ..io.archive import Archive, File
 from ..kernels.locks import Lock
-from ..kernels.threads import thread_count
 from ..search.index import Ranking
-from ..validation import Settings, from_values, plain_values, whole
-from . import old_pickles, queries
-from .arguments import Ids, checked_choice, checked_ids, converted_rows, fitted_to, placeholder_ids
+from ..validation import Settings, from_values, plain_values
+from . import old_pickles, queries, single
+from .arguments import (
+    Ids,
+    checked_choice,
+    checked_ids,
+    checked_threads,
+    converted_rows,
+    fitted_to,
+    placeholder_ids,
+)
 from .implicit_base import RecommenderBase
 from .space import Side, Space
 from .trainer import Callback, Solver, Trainer
 
 Own = TypeVar("Own", bound="Model")
-_THREADS = whole(0)
 _WRITING = Lock()  # so that no partial fit starts from a state that another is replacing
 
 
@@ -41,7 +48,8 @@ class Model(RecommenderBase, Settings):
         self.fit_callback: Callback | None = None
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        self.__dict__.update(old_pickles.migrated(attributes))
+        newer = {f.name: f.default for f in fields(self) if f.default is not MISSING}
+        self.__dict__.update(newer | old_pickles.migrated(attributes))
 
     def fit(
         self, user_items: SparseMatrix, show_progress: bool = True, callback: Callback | None = None
@@ -97,6 +105,17 @@ class Model(RecommenderBase, Settings):
             MemoryError: If the result would not fit in memory.
         """
         space = self._space()
+        if found := single.best_items(
+            space,
+            userid,
+            user_items,
+            N,
+            filter_already_liked_items,
+            filter_items,
+            recalculate_user,
+            items,
+        ):
+            return found
         users = _asked(space, "user", userid, "userid", new=recalculate_user)
         item_count = space.count("item")
         choice = checked_choice("items", items, filter_items, N, item_count)
@@ -172,6 +191,10 @@ class Model(RecommenderBase, Settings):
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
         space = self._space()
+        if not recalculate_item and (
+            found := single.nearest(space, "item", itemid, N, filter_items, items)
+        ):
+            return found
         asked = _asked(space, "item", itemid, "itemid", new=recalculate_item)
         choice = checked_choice("items", items, filter_items, N, space.count("item"))
         vectors = None
@@ -203,6 +226,8 @@ class Model(RecommenderBase, Settings):
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
         space = self._space()
+        if found := single.nearest(space, "user", userid, N, filter_users, users):
+            return found
         asked = _asked(space, "user", userid, "userid")
         choice = checked_choice("users", users, filter_users, N, space.count("user"))
         return asked.shaped_pair(queries.nearest(space, "user", asked.values, choice))
@@ -331,7 +356,7 @@ class Model(RecommenderBase, Settings):
 
     @property
     def _threads(self) -> int:
-        return thread_count(_THREADS.check("num_threads", self.num_threads))
+        return checked_threads(self.num_threads)
 
     def _space_to_store(self) -> Space[Any]:
         return self._space()

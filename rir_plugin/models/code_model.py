@@ -11,29 +11,31 @@ from ..data.rows import Rows, SparseMatrix
 from ..data.state import State
 from ..solvers.code_start import Signs
 from ..solvers.discrete import DiscreteSolver
+from ..solvers.scaled import ScaledSolver
 from ..solvers.start import memory_to_fit
 from .arguments import converted_rows, fitted_to
 from .base import Model
 from .code_space import CodeSpace
+from .scaled_space import ScaledSpace
 from .space import NOT_FITTED, SIDES, Side, Space
-from .states import CodeState
+from .states import CodeState, ScaledState
 
 
 class CodeModel(Model):
     """A score is the number of equal bits less the number of different ones."""
 
     bits: int
-    _state: CodeState | None
+    _state: CodeState | ScaledState | None
 
     @property
     def user_codes(self) -> NDArray[np.uint8] | None:
-        """Packed and read-only, a row for each user; None before a fit."""
-        return self._read_only("user")
+        """Packed and read-only, a row for each user; None before a fit, and with `float_users`."""
+        return self._codes("user")
 
     @property
     def item_codes(self) -> NDArray[np.uint8] | None:
         """Packed and read-only, a row for each item; None before a fit."""
-        return self._read_only("item")
+        return self._codes("item")
 
     @property
     def user_factors(self) -> NDArray | None:
@@ -63,22 +65,24 @@ class CodeModel(Model):
         )
 
     def _code_space(self) -> CodeSpace:
+        if isinstance(self._state, ScaledState):
+            raise ValueError("with float_users, users have no codes; recalculate_user gives floats")
         if self._state is None:
             raise ValueError(NOT_FITTED)
         return CodeSpace(self._state, self._threads)
 
     def _space(self) -> Space[Any]:
+        return self._space_to_store()
+
+    def _space_to_store(self) -> CodeSpace | ScaledSpace:
+        if isinstance(self._state, ScaledState):
+            return ScaledSpace(self._state, self.num_threads)
         return self._code_space()
 
-    def _space_to_store(self) -> CodeSpace:
-        return self._code_space()
-
-    def _read_only(self, side: Side) -> NDArray[np.uint8] | None:
-        if self._state is None:
-            return None
-        view = self._state.codes[side].view()
-        view.flags.writeable = False  # the search index would not notice a change
-        return view
+    def _codes(self, side: Side) -> NDArray[np.uint8] | None:
+        if isinstance(self._state, ScaledState):
+            return read_only(self._state.items.codes if side == "item" else None)
+        return None if self._state is None else read_only(self._state.codes[side])
 
     def _all_factors(self, side: Side) -> NDArray | None:
         if self._state is None:
@@ -90,18 +94,31 @@ class CodeModel(Model):
         return memory_to_fit(rows, self.bits, 4, copies=4)
 
     def _warm_start(self) -> Signs | None:
-        if self._state is None or self._state.bits != self.bits:
+        if not isinstance(self._state, CodeState) or self._state.bits != self.bits:
             return None
         return Signs(*(unpack(self._state.codes[side], self.bits) for side in SIDES))
 
-    def _adopt(self, solver: DiscreteSolver, copy: bool) -> None:
-        self._state = CodeState.of(solver, copy)
+    def _adopt(self, solver: DiscreteSolver | ScaledSolver, copy: bool) -> None:
+        self._state = (
+            ScaledState.of(solver)
+            if isinstance(solver, ScaledSolver)
+            else CodeState.of(solver, copy)
+        )
 
     def _plain_state(self) -> State:
-        return self._code_space().state.plain()
+        return self._space_to_store().state.plain()
 
     def _restore(self, state: State) -> None:
-        self._state = CodeState.from_plain(state)
+        self._state = (ScaledState if "item_scales" in state else CodeState).from_plain(state)
+
+
+def read_only(array: NDArray | None) -> NDArray | None:
+    """The search index would not notice a change."""
+    if array is None:
+        return None
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def with_random_ties(model: CodeModel, seed: int) -> CodeModel:

@@ -46,6 +46,12 @@ class CodeSpace:
     def similarity_index(self, side: Side) -> CodeIndex:
         return CodeIndex(self._scanner(side), self.state.bits, relative=True)
 
+    def lookup(self) -> None:
+        return None
+
+    def similarity_lookup(self, side: Side) -> None:
+        return None
+
     def item_similarities(self, first: Codes, second: Codes) -> NDArray:
         return np.mean(self.as_factors(first) * self.as_factors(second), axis=1)
 
@@ -133,6 +139,12 @@ class RerankedSpace:
     def similarity_index(self, side: Side) -> RefinedIndex:
         coarse, fine = self.codes.similarity_index(side), self.floats.similarity_index(side)
         return RefinedIndex(coarse, fine, self.depth)
+
+    def lookup(self) -> None:
+        return None
+
+    def similarity_lookup(self, side: Side) -> None:
+        return None
 
     def item_similarities(self, first: CodesAndFloats, second: CodesAndFloats) -> NDArray:
         return self.floats.item_similarities(first.floats, second.floats)

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.rows import Rows
 from ..solvers.code_start import start_discrete_rir, start_dpr
 from ..solvers.discrete import DiscreteSolver
+from ..solvers.scaled import ScaledSolver
 from ..solvers.settings import DiscreteRIRSettings, DPRSettings
 from ..validation import documenting, whole
-from .code_model import CodeModel
+from .code_model import CodeModel, read_only
 from .code_space import RerankedSpace
 from .float_space import FloatSpace
 from .space import Space
+from .states import ScaledState
 
 _DEPTH = whole(0)
 _FEW = 100  # rows, of which a share says little
@@ -64,7 +67,9 @@ def _warn_if_thin(rows: Rows) -> None:
 class DiscreteRIR(CodeModel, DiscreteRIRSettings):
     """Codes trained with RIR's regulariser, and optionally re-ranked by a float RIR.
 
-    After a fit with `rerank` above 0 it can be set to any other value, 0 included.
+    With `float_users`, a score is an item's scale times the dot product of the user's floats and
+    the item's signs. After a fit with `rerank` above 0 it can be set to any other value, 0
+    included.
 
     Args:
         {settings}
@@ -83,10 +88,32 @@ class DiscreteRIR(CodeModel, DiscreteRIRSettings):
 
     saved_as = "DiscreteRIR"
 
-    def _solver(self, rows: Rows) -> DiscreteSolver:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_together()
+
+    @property
+    def item_scales(self) -> NDArray[np.float32] | None:
+        """Read-only, one for each item, after a fit with `float_users`; else None."""
+        return read_only(self._state.items.scales if isinstance(self._state, ScaledState) else None)
+
+    def _check_together(self) -> None:
+        if self.float_users and (self.rerank or self.margin != "auto"):
+            raise ValueError("rerank and margin are for binary users; drop them, or float_users")
+
+    def _solver(self, rows: Rows) -> DiscreteSolver | ScaledSolver:
+        self._check_together()
+        if self.float_users:
+            state = self._state
+            if isinstance(state, ScaledState) and state.items.bits == self.bits:
+                return ScaledSolver(rows, self, (state.users, state.items[:]))
+            return ScaledSolver(rows, self)
         return start_discrete_rir(rows, self, self._warm_start())
 
     def _space(self) -> Space[Any]:
+        if isinstance(self._state, ScaledState):
+            self._check_together()
+            return super()._space()
         codes, depth = self._code_space(), _DEPTH.check("rerank", self.rerank)
         if not depth:
             return codes

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..data.rows import Rows
-from ..search.cosine import CosineIndex
+from ..search.cosine import CosineIndex, centre_of
 from ..search.floats import DotIndex
+from ..search.pruned import FEWEST_FACTORS, cosine_finder, dot_finder
 from ..solvers.fold_in import ItemFoldIn, UserFoldIn
-from .space import Side, grown
+from .arguments import checked_threads
+from .space import SIDES, Lookup, Side, grown
 from .states import FloatState
 
 
@@ -17,7 +19,11 @@ from .states import FloatState
 class FloatSpace:
     state: FloatState
     dtype: DTypeLike  # for factors that were assigned with no fit
-    threads: int
+    num_threads: int
+
+    @property
+    def threads(self) -> int:
+        return checked_threads(self.num_threads)
 
     def factors(self, side: Side) -> NDArray:
         return self.state.factors(side, self.dtype)
@@ -51,11 +57,33 @@ class FloatSpace:
         return DotIndex(self.factors("item"))
 
     def similarity_index(self, side: Side) -> CosineIndex:
-        def build() -> CosineIndex:
-            # Shifting every item changes no ranking, so the items' origin means nothing.
-            return CosineIndex(self.factors(side), self.active(side) if side == "item" else None)
+        return self.state.cache.get(
+            "cosines", (side,), lambda: CosineIndex(self.factors(side), self._centre(side))
+        )
 
-        return self.state.cache.get("cosines", (side,), build)
+    def lookup(self) -> Lookup | None:
+        return self.state.cache.get("lookup", SIDES, self._lookup)
+
+    def _lookup(self) -> Lookup | None:
+        count, items = self.count("item"), self.factors("item")
+        if items.shape[1] < FEWEST_FACTORS or items.dtype != self.factors("user").dtype:
+            return None
+        finder = self.state.cache.get("finder", ("item",), lambda: dot_finder(items, self.threads))
+        return Lookup(finder, self.factors("user"), count)
+
+    def similarity_lookup(self, side: Side) -> Lookup | None:
+        def build() -> Lookup | None:
+            count, rows = self.count(side), self.factors(side)
+            if rows.shape[1] < FEWEST_FACTORS:
+                return None
+            finder = cosine_finder(rows, self._centre(side), self.active(side), self.threads)
+            return Lookup(finder, rows, count)
+
+        return self.state.cache.get("cosine lookup", (side,), build)
+
+    def _centre(self, side: Side) -> NDArray:
+        # Shifting every item changes no ranking, so the items' origin means nothing.
+        return centre_of(self.factors(side), self.active(side) if side == "item" else None)
 
     def item_similarities(self, first: NDArray, second: NDArray) -> NDArray:
         direction = self.similarity_index("item").direction

@@ -48,7 +48,7 @@ def nearest(
             stored = space.stored(side, np.where(first, own, 0))
             own_scores = space.item_similarities(queries, stored)
             first &= own_scores >= scores[:, 0] - _SAME_ITEM
-        ids[first], scores[first] = _put_first(
+        ids[first], scores[first] = put_first(
             ids[first], scores[first], own[first], own_scores[first]
         )
     return ids, scores
@@ -72,7 +72,7 @@ def _append_filtered(ids: NDArray[np.int32], choice: Choice, seen: Rows | None) 
         ids[row, free] = filtered[: len(free)]
 
 
-def _put_first(
+def put_first(
     ids: NDArray[np.int32], scores: NDArray, own: NDArray[np.int32], own_scores: NDArray
 ) -> Ranking:
     """Moves or inserts each row's `own` id at the front, so that scores still descend."""

@@ -138,7 +138,7 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
     def _space(self) -> FloatSpace:
         if self._state is None:
             raise ValueError(NOT_FITTED)
-        return FloatSpace(self._state, self.dtype, self._threads)
+        return FloatSpace(self._state, self.dtype, self.num_threads)
 
     def _memory_to_fit(self, rows: Rows) -> float:
         return memory_to_fit(rows, self.factors, self.dtype.itemsize, sampled=self.loss == "logit")

@@ -1,11 +1,12 @@
 """What a model asks of its fitted state, whether that holds floats or codes."""
 
 from collections.abc import Callable
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import kernels
 from ..data.memory import require_memory
 from ..data.rows import Rows
 from ..search.index import Index
@@ -16,6 +17,14 @@ NOT_FITTED = "the model is not fitted; call fit first"
 
 Vectors = TypeVar("Vectors")  # some users or items, in the form that the indexes take
 Derived = TypeVar("Derived")
+
+
+class Lookup(NamedTuple):
+    """All that a single request needs."""
+
+    finder: "kernels.pruned.Finder"
+    queries: NDArray  # the stored rows that can be asked about
+    count: int  # type: ignore[assignment]  # of the rows that can be found
 
 
 class Space(Protocol[Vectors]):
@@ -40,6 +49,11 @@ class Space(Protocol[Vectors]):
         """Of the items, by a user's scores."""
 
     def similarity_index(self, side: Side) -> Index[Vectors]: ...
+
+    def lookup(self) -> Lookup | None:
+        """As `ranking_index`, for one user; None where there is nothing quicker."""
+
+    def similarity_lookup(self, side: Side) -> Lookup | None: ...
 
     def item_similarities(self, first: Vectors, second: Vectors) -> NDArray:
         """Row by row, from -1 to 1."""

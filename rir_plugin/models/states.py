@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.bits import pack
+from ..data.bits import Unpacking, pack
 from ..data.state import State, checked_array
 from ..kernels.arguments import Statistic
 from ..solvers.discrete import DiscreteSolver
 from ..solvers.objective import Objective
+from ..solvers.scaled import ScaledSolver
 from ..solvers.settings import MOST_BITS, RIRSettings
 from ..solvers.square import SquareSolver
 from ..validation import plain_values
@@ -162,6 +163,46 @@ class CodeState:
             if not floats or any(len(floats.factors(s)) != len(codes[s]) for s in SIDES):
                 raise ValueError("the model file is damaged: its floats and codes differ in number")
         return cls(objective, bits, codes, counts, score_sums, floats)
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledState:
+    users: NDArray[np.float32]
+    items: Unpacking  # with scales
+    facts: FoldInFacts
+    cache: Cache = field(default_factory=Cache)
+
+    @classmethod
+    def of(cls, solver: ScaledSolver) -> "ScaledState":
+        (users, statistics), problem = solver.users(), solver.problem
+        facts = FoldInFacts(problem.objective, statistics, problem.item_counts.copy())
+        return cls(users, solver.items(), facts)
+
+    def plain(self) -> State:
+        return {
+            "objective": asdict(self.facts.objective),
+            "user_factors": self.users,
+            "user_terms": self.facts.user_statistics,
+            "item_codes": self.items.codes,
+            "item_scales": self.items.scales,
+            "item_counts": self.facts.item_counts,
+        }
+
+    @classmethod
+    def from_plain(cls, state: State) -> "ScaledState | None":
+        if (objective := _objective_in(state)) is None:
+            return None
+        users = checked_array(state, "user_factors", np.float32, None, None)
+        bits = users.shape[1]
+        codes = checked_array(state, "item_codes", np.uint8, None, -(-bits // 8))
+        scales = checked_array(state, "item_scales", np.float32, len(codes))
+        if bits > MOST_BITS or (scales < 0).any():
+            raise ValueError("the model file is damaged: a scale is negative, or bits too many")
+        statistics = checked_array(state, "user_terms", np.float32, len(users), len(Statistic))
+        counts = checked_array(state, "item_counts", np.int64, len(codes))
+        return cls(
+            users, Unpacking(codes, bits, scales), FoldInFacts(objective, statistics, counts)
+        )
 
 
 def _objective_in(state: State) -> Objective | None:

@@ -25,12 +25,23 @@ def ranked(asked: str, names: Ids, found: str, item_ids: Ids, ranking: Ranking) 
     )
 
 
+def plain(item_ids: Ids, ranking: Ranking) -> tuple[list[str], list[float]]:
+    """Of one query, likewise."""
+    ids, scores = ranking
+    if ids[-1] < 0 or scores[-1] <= _FILTERED:
+        real = (ids >= 0) & (scores > _FILTERED)
+        ids, scores = ids[real], scores[real]
+    return item_ids.take(ids).tolist(), scores.tolist()
+
+
 def embeddings(model: Any, side: str, ids: Ids, codes: bool | None) -> pd.DataFrame:
     packed = getattr(model, f"{side}_codes", None)
     if codes or (codes is None and packed is not None):
         if packed is None:
-            raise ValueError(f"{type(model).__name__} has no codes")
-        return pd.DataFrame({side: ids, "code": [code.tobytes().hex() for code in packed]})
+            raise ValueError(f"{type(model).__name__} has no codes for its {side}s")
+        frame = pd.DataFrame({side: ids, "code": [code.tobytes().hex() for code in packed]})
+        scales = getattr(model, f"{side}_scales", None)
+        return frame if scales is None else frame.assign(scale=scales)
     frame = pd.DataFrame(getattr(model, f"{side}_factors"), copy=True).add_prefix("f")
     frame.insert(0, side, ids)
     return frame

@@ -21,6 +21,16 @@ class History:
             self._users, self.seen = users.extended(found.withheld.user_ids), found.matrix.copy()
             self.seen.resize(len(self._users), len(items))
             self.seen += marked(found.withheld, self._users, items)
+        self._blank_row = vars(csr_matrix((1, len(items))))
+
+    def seen_by(self, user: int) -> csr_matrix:
+        """As `seen[user]`, which would take longer than the search."""
+        row, seen = csr_matrix.__new__(csr_matrix), self.seen
+        first, end = seen.indptr[user : user + 2].tolist()
+        vars(row).update(self._blank_row)
+        row.indices, row.data = seen.indices[first:end], seen.data[first:end]
+        row.indptr = np.array((0, end - first), row.indices.dtype)
+        return row
 
     def most_popular(self, users: Ids, count: int) -> NDArray[np.int32]:
         """For users whom the model does not know. -1 pads."""

@@ -27,6 +27,7 @@ from . import frames
 from .fitted import Fitted
 
 _ROWS_AT_ONCE = 1 << 17
+_COUNT = whole(1)
 
 
 class Recommender:
@@ -109,9 +110,7 @@ class Recommender:
             ValueError: If the model is not fitted, or has other numbers of users or items.
         """
         found = _as_interactions(interactions, options)
-        held = "codes" if hasattr(model, "item_codes") else "factors"
-        sides = [getattr(model, f"{side}_{held}") for side in ("user", "item")]
-        shape = tuple(0 if rows is None else len(rows) for rows in sides)
+        shape = _row_count(model, "user"), _row_count(model, "item")
         if shape != found.matrix.shape:
             raise ValueError(
                 f"the model is fitted on a matrix of shape {shape}, not {found.matrix.shape}"
@@ -194,6 +193,25 @@ class Recommender:
             ValueError: If it is not fitted, or n is below 1.
         """
         return _recommend(self._now(), as_ids(users), n, unknown)
+
+    def recommend_one(self, user: object, n: int = 10) -> tuple[list[str], list[float]]:
+        """`recommend` for one user, with no data frame, for a server's requests.
+
+        Args:
+            user: The user's id.
+            n: How many items.
+
+        Returns:
+            The items' ids and their scores, best first. There are fewer than n if items run out.
+
+        Raises:
+            KeyError: If the user is unknown.
+            ValueError: If it is not fitted, or n is below 1.
+        """
+        now = self._now()
+        row = now.users.row_of(user, "user")
+        found = now.model.recommend(row, now.history.seen_by(row), N=_count(now, n))
+        return frames.plain(now.items.ids, found)
 
     def recommend_all(self, n: int = 10) -> Iterator[pd.DataFrame]:
         """`recommend` for every user.
@@ -290,7 +308,8 @@ class Recommender:
             codes: Whether to give codes. The default is to, if the model has them.
 
         Returns:
-            The column item or user, and then f0, f1 and so on, or the packed `code` in hex.
+            The column item or user, and then f0, f1 and so on, or the packed `code` in hex
+                and any `scale`.
 
         Raises:
             ValueError: If it is not fitted, or the model has no codes to give.
@@ -356,7 +375,13 @@ def _recommend(now: Fitted, names: Ids, n: int, unknown: str) -> pd.DataFrame:
 
 
 def _count(now: Fitted, n: int) -> int:
-    return min(whole(1).check("n", n), len(now.items))
+    return min(_COUNT.check("n", n), len(now.items))
+
+
+def _row_count(model: Any, side: str) -> int:
+    rows = getattr(model, f"{side}_codes", None)
+    rows = getattr(model, f"{side}_factors") if rows is None else rows
+    return 0 if rows is None else len(rows)
 
 
 def _require(model: object, method: str, purpose: str) -> None:

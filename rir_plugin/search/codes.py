@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
+from ..data.memory import aligned_zeros
 from ..kernels.arguments import Tiles
 from ..kernels.threads import even_blocks, run
 from .index import Filter, Ranking
@@ -16,15 +17,23 @@ _TILE, _PADDING = 64, 256  # in codes, as hamming.pyx needs
 _LEAST_BYTES_A_THREAD = 1 << 21
 
 
+def tiled(codes: NDArray[np.uint8], order: NDArray[np.int32] | None) -> NDArray[np.uint8]:
+    """In that order, as the scans read them."""
+    count, size = codes.shape
+    padded = np.zeros(((count // _PADDING + 1) * _PADDING, size), np.uint8)
+    padded[:count] = codes if order is None else codes[order]
+    tiles = aligned_zeros((len(padded) // _TILE, size, _TILE), np.uint8)
+    tiles[:] = padded.reshape(-1, _TILE, size).transpose(0, 2, 1)
+    return tiles
+
+
 class Scanner:
     """An index whose scores are distances. Ties go to the id that is earlier in `order`."""
 
     def __init__(self, codes: NDArray[np.uint8], order: NDArray[np.int32] | None = None) -> None:
         self.count, self.size = codes.shape
         self.order = order
-        padded = np.zeros(((self.count // _PADDING + 1) * _PADDING, self.size), np.uint8)
-        padded[: self.count] = codes if self.order is None else codes[self.order]
-        self.tiles = np.ascontiguousarray(padded.reshape(-1, _TILE, self.size).transpose(0, 2, 1))
+        self.tiles = tiled(codes, order)
 
     def __len__(self) -> int:
         return self.count

@@ -3,26 +3,33 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import kernels
 from .floats import DotIndex
 from .index import Filter, Ranking
 
 
+def centre_of(factors: NDArray, among: NDArray[np.bool_] | None) -> NDArray:
+    """The mean of those rows, or else the origin."""
+    centre = np.zeros(factors.shape[1], factors.dtype)
+    if among is not None and among.any():
+        centre[:] = factors.mean(axis=0, dtype=np.float64, where=among[:, None])
+    return centre
+
+
 class CosineIndex:
-    def __init__(self, factors: NDArray, centre_on: NDArray[np.bool_] | None = None) -> None:
-        """Angles are taken about the mean of the rows in `centre_on`."""
-        self.centre = np.zeros(factors.shape[1], factors.dtype)
-        if centre_on is not None and centre_on.any():
-            self.centre[:] = factors.mean(axis=0, dtype=np.float64, where=centre_on[:, None])
+    def __init__(self, factors: NDArray, centre: NDArray) -> None:
+        """Angles are taken about `centre`."""
+        self.centre = centre
         self.directions = DotIndex(self.direction(factors))
 
     def __len__(self) -> int:
         return len(self.directions)
 
     def direction(self, vectors: NDArray) -> NDArray:
-        centred = vectors - self.centre
-        norms = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-        centred /= np.where(norms > 0, norms, 1)[:, None]
-        return centred
+        vectors = np.ascontiguousarray(vectors, self.centre.dtype)
+        directions = np.empty_like(vectors)
+        kernels.pruned.fill_directions(vectors, self.centre, directions)
+        return directions
 
     def search(self, queries: NDArray, k: int, filter: Filter, threads: int) -> Ranking:
         return self.directions.search(self.direction(queries), k, filter, threads)

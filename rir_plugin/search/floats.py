@@ -34,7 +34,7 @@ class DotIndex:
             None,
         )
         if len(queries) >= _QUERIES_WORTH_SORTING:
-            candidates, reaches = _longest_first(items, candidates)
+            candidates, reaches = longest_first(items, candidates)
 
         def search(block: slice) -> None:
             batch, excluded = queries[block], filter.excluded_for(block)
@@ -72,7 +72,7 @@ def _lengths(rows: NDArray) -> NDArray[np.float64]:
         return np.sqrt(squares + depth * float(limits.tiny)) * (1 + 2 * depth * float(limits.eps))
 
 
-def _longest_first(
+def longest_first(
     items: NDArray, candidates: NDArray[np.int32] | None
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
     """An order in which a query can stop early, and the greatest length from each place on."""

@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import kernels
 from ..data.bits import Unpacking
+from ..data.memory import aligned_zeros
 from ..kernels.threads import even_blocks, run, single_threaded_blas
 
 _PANEL = 16  # as in simd/vector.h
-_CACHE_LINE = 64
 
 
 def padded_width(factors: int) -> int:
@@ -21,11 +21,7 @@ def padded_width(factors: int) -> int:
 
 def padded_zeros(rows: int, factors: int, dtype: DTypeLike) -> NDArray:
     """Rows that start on a cache line and are a whole number of panels wide."""
-    width = padded_width(factors)
-    size = rows * width * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    first = -memory.ctypes.data % _CACHE_LINE
-    return memory[first : first + size].view(dtype).reshape(rows, width)
+    return aligned_zeros((rows, padded_width(factors)), dtype)
 
 
 def padded_copy(factors: NDArray, dtype: DTypeLike) -> NDArray:

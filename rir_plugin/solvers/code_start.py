@@ -18,7 +18,7 @@ from .square import SquareSolver
 from .start import start_solver
 from .steps import PLANS
 
-_FLOAT_EPOCHS = 6
+FLOAT_EPOCHS = 6
 # The mean square of the soft bits after each round of annealing.
 _FIRMNESS = (0.55, 0.65, 0.74, 0.82, 0.88, 0.92)
 
@@ -81,9 +81,9 @@ def _relax(problem: Problem, factors: list[NDArray], bits: int, threads: int) ->
     users[:] = 0
     items *= margin**-0.5
     solver = SquareSolver(problem.under(relaxed), users, items, bits, PLANS["cg"], threads)
-    for epoch in range(_FLOAT_EPOCHS):
+    for epoch in range(FLOAT_EPOCHS):
         # A pull towards a random start would only hold the factors there.
-        if epoch >= _FLOAT_EPOCHS // 2:
+        if epoch >= FLOAT_EPOCHS // 2:
             solver.user_linear_terms, solver.item_linear_terms = (
                 np.float32(weight * margin**-1.5) * balanced(matrix, bits, threads)
                 for weight, matrix in zip(balance, factors, strict=True)
@@ -120,8 +120,8 @@ def start_discrete_rir(
     floats = None
     if settings.rerank or not warm:
         floats = start_solver(rows, float_settings(settings))
-        for epoch in range(_FLOAT_EPOCHS):
-            floats.epoch(last=settings.rerank > 0 and epoch + 1 == _FLOAT_EPOCHS)
+        for epoch in range(FLOAT_EPOCHS):
+            floats.epoch(last=settings.rerank > 0 and epoch + 1 == FLOAT_EPOCHS)
     if warm:
         codes = _resized(warm, rows, bits)
     else:

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
+from ..data.bits import Unpacking
 from ..data.rows import Rows
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from ..kernels.threads import single_threaded_blas
@@ -16,7 +17,7 @@ from .objective import Negatives, Objective, Users
 
 
 def _gather(
-    rows: Rows, factors: NDArray, weights: NDArray | None, basis: Basis, threads: int
+    rows: Rows, factors: NDArray | Unpacking, weights: NDArray | None, basis: Basis, threads: int
 ) -> tuple[Rows, Fixed]:
     """The rows of `factors` that `rows` names, turned to `basis`, and `rows` pointing at them."""
     rows, named = rows.compacted()
@@ -37,7 +38,11 @@ class FoldedUsers(NamedTuple):
 
 class UserFoldIn:
     def __init__(
-        self, objective: Objective, item_factors: NDArray, item_counts: NDArray, threads: int
+        self,
+        objective: Objective,
+        item_factors: NDArray | Unpacking,
+        item_counts: NDArray,
+        threads: int,
     ) -> None:
         self.objective, self.item_factors, self.item_counts = objective, item_factors, item_counts
         self.dtype = item_factors.dtype

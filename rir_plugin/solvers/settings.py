@@ -115,6 +115,11 @@ class DiscreteRIRSettings(Settings):
         0, whole(0), "Keep float factors too, and order this many nearest items by them."
     )
     _: KW_ONLY
+    float_users: bool = setting(
+        False,
+        FLAG,
+        "Keep users as floats, and a scale beside each item's code. It ranks far better.",
+    )
     rir_weight: float | str = _rir_weight(Range(0.2, 4, 1, log=True))
     margin: float | str = setting(
         "auto",

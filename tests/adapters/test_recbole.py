@@ -77,6 +77,7 @@ class Run:
         *((name, {}) for name in NAMES),
         ("RIR", {"loss": "logit", "solver": "cd"}),
         ("DiscreteRIR", {"rerank": 200}),
+        ("DiscreteRIR", {"float_users": True}),
     ],
 )
 def test_recboles_metrics_equal_ours_on_the_converted_model(name, settings):

@@ -52,6 +52,14 @@ def test_exports_hold_factors_or_codes_and_keep_ids_text_for_spreadsheets(rir):
     assert np.array_equal(factors.iloc[:, 1:], model.item_factors)
 
 
+def test_an_export_of_scaled_codes_has_their_scales(rir):
+    rir("fit plays.csv -o model --model discrete-rir --set float_users=true --bits 16")
+    items, model = table(rir("export model")), Recommender.load("model").model
+    assert b"".join(map(bytes.fromhex, items["code"])) == model.item_codes.tobytes()
+    assert np.allclose(items["scale"], model.item_scales)
+    assert table(rir("export model --side users")).shape == (120, 17)
+
+
 def test_evaluate_takes_splits_or_a_saved_model(rir, plays):
     by_time = json.loads(rir("evaluate plays.csv --split time --factors 4 --json"))
     at_random = json.loads(rir("evaluate plays.csv --factors 4 --json"))
@@ -64,7 +72,9 @@ def test_evaluate_takes_splits_or_a_saved_model(rir, plays):
     assert saved["ndcg@10"] == given["ndcg@10"] > 0.1
 
 
-@pytest.mark.parametrize("model", ["rir", "dpr", "discrete-rir", "als", "bpr"])
+@pytest.mark.parametrize(
+    "model", ["rir", "dpr", "discrete-rir", "discrete-rir-float-users", "als", "bpr"]
+)
 def test_fit_and_benchmark_read_what_tune_writes(rir, model):
     rir(f"tune plays.csv --model {model} --trials 2 -o best.yaml")
     config = yaml.safe_load(Path("best.yaml").read_text())
@@ -112,7 +122,9 @@ def same_models(first, second):
 
 
 @pytest.mark.parametrize("stopping", ["", "--early-stopping 2"])
-@pytest.mark.parametrize("model", ["rir", "rir-logit", "dpr", "discrete-rir-rerank"])
+@pytest.mark.parametrize(
+    "model", ["rir", "rir-logit", "dpr", "discrete-rir-rerank", "discrete-rir-float-users"]
+)
 def test_a_fit_stopped_at_any_checkpoint_resumes_to_the_same_bits(
     rir, monkeypatch, model, stopping
 ):

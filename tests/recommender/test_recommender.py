@@ -195,3 +195,16 @@ def test_implicits_als_keeps_all_its_settings_in_the_fit_and_the_file(plays, tmp
         )
         row = recommender.interactions.matrix[0]
         assert np.allclose(loaded.recalculate_user(0, row), alone.recalculate_user(0, row))
+
+
+@pytest.mark.parametrize("n", [1, 10, 500])
+def test_one_user_gets_the_frames_list_as_plain_values(recommender, n):
+    frame = recommender.recommend(["007", "008"], n).query("user == '007'")
+    ids, scores = recommender.recommend_one("007", n)
+    assert (ids, scores) == (
+        frame["item"].tolist(),
+        pytest.approx(frame["score"].tolist(), abs=1e-5),
+    )
+    assert (type(ids[0]), type(scores[0])) == (str, float)
+    with pytest.raises(KeyError, match="does not know the user '7'"):
+        recommender.recommend_one(7)

@@ -19,7 +19,12 @@ CODE_MODELS = {
     "discrete": lambda **given: DiscreteRIR(**{"bits": 20, "random_state": 0} | given),
     "reranked": lambda **given: DiscreteRIR(**{"bits": 12, "random_state": 0} | given, rerank=80),
 }
-MODELS = FLOAT_MODELS | CODE_MODELS
+SCALED_MODELS = {
+    "scaled": lambda **given: DiscreteRIR(
+        **{"bits": 20, "random_state": 0} | given, float_users=True
+    )
+}
+MODELS = FLOAT_MODELS | CODE_MODELS | SCALED_MODELS
 
 
 def fitted(make, matrix, **given):

@@ -100,6 +100,17 @@ RIR_INLINE bool any_lane(Mask mask) {
 #endif
 }
 
+// One bit for each 32-bit lane in which a comparison came out true.
+RIR_INLINE uint32_t lane_bits(Vector<int32_t> mask) {
+#if defined(__AVX512F__)
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps((__m256)mask);
+#else
+    return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
+#endif
+}
+
 // Adds a vector's halves together until 16 bytes are left.
 template <class T, int Bytes = VECTOR_BYTES>
 RIR_INLINE typename VectorOf<T, 16>::type narrow(typename VectorOf<T, Bytes>::type value) {

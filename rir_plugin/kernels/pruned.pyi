@@ -1,0 +1,35 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .arguments import Marks, Route, Sketch
+
+class Finder:
+    def search(
+        self,
+        queries: NDArray[np.floating],
+        indptr: NDArray[np.int64] | None,
+        excluded: NDArray[np.int32] | None,
+        marks: Marks | None,
+        ids: NDArray[np.int32],
+        scores: NDArray[np.floating],
+    ) -> bool: ...
+
+class FloatFinder(Finder):
+    def __init__(
+        self, vectors: NDArray, centre: NDArray | None, route: Route, sketch: Sketch
+    ) -> None: ...
+
+class ScaledFinder(Finder):
+    def __init__(
+        self,
+        codes: NDArray[np.uint8],
+        scales: NDArray[np.float32],
+        bits: int,
+        route: Route,
+        tiles: NDArray[np.uint8],
+    ) -> None: ...
+
+def fill_sketch(
+    vectors: NDArray, centre: NDArray | None, ids: NDArray[np.int32], sketch: Sketch
+) -> None: ...
+def fill_directions(vectors: NDArray, centre: NDArray, directions: NDArray) -> None: ...

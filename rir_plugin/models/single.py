@@ -1,0 +1,112 @@
+"""One plain request, in a few compiled calls.
+
+Each function gives None for anything else, such as a fault or a list that would run out of items.
+The general path then answers, or names the fault.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.rows import Rows
+from ..kernels import requests
+from ..kernels.arguments import Marks
+from ..search.index import Ranking
+from ..search.pruned import marks_of
+from .queries import put_first
+from .space import Side, Space
+
+_WHOLE = frozenset({int, np.int32, np.int64, np.uint32, np.uint64})
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+
+
+def best_items(
+    space: Space[Any],
+    userid: Any,
+    user_items: Any,
+    count: Any,
+    unseen: bool,
+    without: Any,
+    recalculate: bool,
+    only: Any,
+) -> Ranking | None:
+    """The arguments are those of `recommend`."""
+    user = userid if type(userid) in _WHOLE else _only_one(userid)
+    if user is None or type(count) not in _WHOLE or (lookup := space.lookup()) is None:
+        return None
+    users, items = lookup.queries, lookup.count
+    if not 0 < count <= items or not (recalculate or 0 <= user < len(users)):
+        return None
+    seen = marks = None
+    if (unseen or recalculate) and (seen := _plain_row(user_items, items)) is None:
+        return None
+    if (only is not None or without is not None) and not (marks := _marks(only, without, items)):
+        return None
+    if recalculate and seen is not None:
+        row = Rows(np.array([0, len(seen)]), seen, items, user_items.data)
+        query = space.folded_in("user", row)
+    else:
+        query = users[user]
+    shape = count if user is userid else (1, count)
+    ids, scores = np.empty(shape, _INT32), np.empty(shape, users.dtype)
+    filled = lookup.finder.search(query, None, seen if unseen else None, marks, ids, scores)
+    return (ids, scores) if filled else None
+
+
+def nearest(
+    space: Space[Any], side: Side, given: Any, count: Any, without: Any, only: Any
+) -> Ranking | None:
+    """The arguments are those of `similar_items` or `similar_users`."""
+    own = given if type(given) in _WHOLE else _only_one(given)
+    if own is None or type(count) not in _WHOLE:
+        return None
+    lookup = space.similarity_lookup(side)
+    if lookup is None or not (0 <= own < lookup.count and 0 < count <= lookup.count):
+        return None
+    marks, own_is_allowed = None, True
+    if only is not None or without is not None:
+        if (marks := _marks(only, without, lookup.count)) is None:
+            return None
+        if marks.listed is not None:
+            marks = marks._replace(listed=marks.listed[space.active(side)[marks.listed]])
+        own_is_allowed = marks.bits[own >> 3] >> int(own & 7) & 1 == marks.wanted
+    ids, scores = np.empty((1, count), _INT32), np.empty((1, count), lookup.queries.dtype)
+    if not lookup.finder.search(lookup.queries[own], None, None, marks, ids, scores):
+        return None
+    if own_is_allowed and ids[0, 0] == own:
+        scores[0, 0] = max(scores[0, 0], 1)
+    elif own_is_allowed:
+        ids, scores = put_first(ids, scores, np.array([own], _INT32), np.ones(1))
+    return (ids[0], scores[0]) if own is given else (ids, scores)
+
+
+def _only_one(ids: Any) -> int | None:
+    is_one = (type(ids) is list and len(ids) == 1) or getattr(ids, "shape", None) == (1,)
+    return ids[0] if is_one and type(ids) in (list, np.ndarray) and type(ids[0]) in _WHOLE else None
+
+
+def _plain_row(matrix: Any, most_columns: int) -> NDArray[np.int32] | None:
+    if getattr(matrix, "format", None) != "csr":
+        return None
+    indptr, indices, values, shape = matrix.indptr, matrix.indices, matrix.data, matrix.shape
+    if shape[:-1] not in ((1,), ()) or shape[-1] > most_columns or len(indptr) != 2:
+        return None
+    if indptr.tolist() != [0, len(indices)] or values.shape != indices.shape:
+        return None
+    if indices.dtype != _INT32:
+        if not np.array_equal(indices, narrow := indices.astype(_INT32)):
+            return None
+        indices = narrow
+    contiguous = indices.flags.c_contiguous and values.flags.c_contiguous
+    return indices if contiguous and requests.is_plain_row(indices, values, shape[-1]) else None
+
+
+def _marks(only: Any, without: Any, count: int) -> Marks | None:
+    if only is not None and without is not None:
+        return None
+    given = without if only is None else only
+    ids = np.asarray(list(given) if isinstance(given, set | frozenset) else given, order="C")
+    if ids.ndim != 1 or (ids.dtype not in (_INT32, _INT64) and ids.size):
+        return None
+    return marks_of(ids, count, only is not None)
