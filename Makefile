@@ -62,7 +62,7 @@ test-lowest: | $(BIN)/python
 	env -u VENV -u CI build/lowest/bin/pytest -q --numprocesses=logical --maxprocesses=4
 
 test-neon: $(READY)
-	.ci/test-neon $(BIN)/python $(KERNEL_TESTS)
+	.ci/test-neon $(BIN)/python $(CURDIR)/tests/solvers $(CURDIR)/tests/search
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

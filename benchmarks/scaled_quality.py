@@ -13,7 +13,7 @@ from rir_plugin import RIR, DiscreteRIR, evaluate, random_split
 # With its scale, a 64-bit code takes 12 bytes and a 256-bit one 36.
 PEERS = {
     64: ("PQ16x6np", "OPQ16,PQ16x6np", "RR64,RaBitQ"),
-    256: ("PQ32x9np", "OPQ32,PQ32x9np", "RR64,RaBitQ4"),
+    256: ("PQ32x9np", "OPQ32,PQ32x9np", "RR64,RaBitQ2"),
 }
 
 
