@@ -65,15 +65,16 @@ def measure(matrix: csr_matrix, options: argparse.Namespace) -> None:
     generator, item_count = np.random.default_rng(0), matrix.shape[1]
     users = generator.integers(matrix.shape[0], size=REQUESTS).tolist()
     items = generator.choice(np.unique(matrix.indices), REQUESTS).tolist()
-    rows = [matrix[user] for user in users]
+    rows: dict[Any, list[csr_matrix]] = {}
     most, few = (np.flatnonzero(generator.random(item_count) < share) for share in (0.8, 0.01))
     calls: dict[str, Call] = {
-        "recommend": lambda m, n: m.recommend(users[n], rows[n]),
-        "items=, 80%": lambda m, n: m.recommend(users[n], rows[n], items=most),
-        "items=, 1%": lambda m, n: m.recommend(users[n], rows[n], items=few),
+        "recommend": lambda m, n: m.recommend(users[n], rows[m][n]),
+        "items=, 80%": lambda m, n: m.recommend(users[n], rows[m][n], items=most),
+        "items=, 1%": lambda m, n: m.recommend(users[n], rows[m][n], items=few),
         "similar_items": lambda m, n: m.similar_items(items[n]),
-        "recalculate_user": lambda m, n: m.recommend(0, rows[n], recalculate_user=True),
+        "recalculate_user": lambda m, n: m.recommend(0, rows[m][n], recalculate_user=True),
     }
+    rows[ours] = [matrix[user] for user in users]
     ours.recommend(users[:2], matrix[users[:2]])
     tracemalloc.start()
     builds = [seconds(lambda c=calls[c]: c(ours, 0)) for c in ("recommend", "similar_items")]
@@ -86,6 +87,7 @@ def measure(matrix: csr_matrix, options: argparse.Namespace) -> None:
         *(f"A second, on {options.threads} threads", "implicit"),
     )
     for name, call in calls.items():
+        rows[theirs] = [row.copy() for row in rows[ours]]  # with items=, it changes them
         compare(name, call, ours, theirs, options)
 
     with_ids, names = Recommender.from_fitted(ours, matrix), list(map(str, users))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .io.reading import read_events, read_interactions
     from .metrics.ranking import evaluate
     from .models.codes import DPR, DiscreteRIR
+    from .models.hybrid import HybridRIR
     from .models.rir import RIR
     from .recommender import Recommender
     from .search.hamming import HammingIndex
@@ -26,6 +27,7 @@ _HOMES = {
     "DiscreteRIR": ".models.codes",
     "Events": ".data.events",
     "HammingIndex": ".search.hamming",
+    "HybridRIR": ".models.hybrid",
     "Interactions": ".data.interactions",
     "RIR": ".models.rir",
     "Recommender": ".recommender",
@@ -41,6 +43,7 @@ __all__ = [
     "DiscreteRIR",
     "Events",
     "HammingIndex",
+    "HybridRIR",
     "Interactions",
     "Recommender",
     "evaluate",

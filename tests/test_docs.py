@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from rir_plugin import DPR, RIR, DiscreteRIR
+from rir_plugin import DPR, RIR, DiscreteRIR, HybridRIR
 from rir_plugin.cli import main
+from rir_plugin.solvers.settings import HybridSettings
 from rir_plugin.validation import plain_values
 from support.paths import EXAMPLE, ROOT
 
@@ -42,6 +43,7 @@ def settings_table(kind):
         f"| `{f.name}` | `{defaults[f.name]!r}` | {f.metadata['rule'].expected} "
         f"| {f.metadata['meaning']} |"
         for f in dataclasses.fields(kind)
+        if kind is not HybridRIR or f.name in HybridSettings.__annotations__
     ]
     head = [
         f"## {kind.__name__}",
@@ -52,6 +54,6 @@ def settings_table(kind):
     return "\n".join([*head, *rows, ""]).replace("`'", '`"').replace("'`", '"`')
 
 
-@pytest.mark.parametrize("kind", [RIR, DPR, DiscreteRIR])
+@pytest.mark.parametrize("kind", [RIR, HybridRIR, DPR, DiscreteRIR])
 def test_the_settings_page_is_current(kind):
     assert settings_table(kind) in (ROOT / "docs" / "settings.md").read_text("utf-8")

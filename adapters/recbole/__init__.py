@@ -1,4 +1,4 @@
-"""Importing this makes RIR, DPR, DiscreteRIR, RankALS and WRMF names that RecBole knows."""
+"""Importing this makes the models in `__all__` names that RecBole knows."""
 
 import importlib.util
 
@@ -12,9 +12,9 @@ from . import compat
 
 compat.apply()
 
-from .models import DPR, RIR, WRMF, DiscreteRIR, RankALS
+from .models import DPR, RIR, WRMF, DiscreteRIR, HybridRIR, RankALS
 from .registration import register
 
-__all__ = ["DPR", "RIR", "WRMF", "DiscreteRIR", "RankALS"]
+__all__ = ["DPR", "RIR", "WRMF", "DiscreteRIR", "HybridRIR", "RankALS"]
 
-register([RIR, DPR, DiscreteRIR, RankALS, WRMF])
+register([RIR, HybridRIR, DPR, DiscreteRIR, RankALS, WRMF])

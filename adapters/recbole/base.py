@@ -20,7 +20,7 @@ from rir_plugin.persistence.registry import from_archive, to_archive
 from rir_plugin.recommender import Recommender
 from rir_plugin.validation import Rule, describe, one_of
 
-from .interactions import training_interactions
+from .interactions import training_log
 from .trainer import SolverTrainer
 
 KEY_OF = {"factors": "embedding_size", "bits": "embedding_size", "random_state": "seed"}
@@ -70,7 +70,7 @@ class HeldModel(GeneralRecommender):
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
         self.settings = self.checked(config)
-        self.interactions = training_interactions(config, dataset)
+        self.interactions, self._events = training_log(config, dataset)
         self._held = self.build()
         self._epoch_is_due = True
         self._embeddings: tuple[torch.Tensor, torch.Tensor] | None = None

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from rir_plugin.data.events import Events
 from rir_plugin.data.interactions import Interactions
 
 
-def training_interactions(config: Any, dataset: Any) -> Interactions:
+def training_log(config: Any, dataset: Any) -> tuple[Interactions, Events]:
+    """The events have times where RecBole splits by them."""
     table = dataset.inter_feat
     users, items = (
         np.asarray(table[field]) - 1 for field in (dataset.uid_field, dataset.iid_field)
@@ -22,9 +24,11 @@ def training_interactions(config: Any, dataset: Any) -> Interactions:
         for field in (dataset.uid_field, dataset.iid_field)
     )
     shape = (len(user_ids), len(item_ids))
-    return Interactions(
-        csr_matrix((values[keep], (users[keep], items[keep])), shape), user_ids, item_ids
-    )
+    matrix = csr_matrix((values[keep], (users[keep], items[keep])), shape)
+    by_time = config["eval_args"]["order"] == "TO"
+    times = np.asarray(table[config["TIME_FIELD"]], np.float64)[keep] if by_time else None
+    events = Events(users[keep], items[keep], user_ids, item_ids, times)
+    return Interactions(matrix, user_ids, item_ids), events
 
 
 def _values(field: str | None, table: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin.data.rows import checked_rows
 from rir_plugin.kernels.threads import single_threaded_blas
-from rir_plugin.models import codes, rir
+from rir_plugin.models import codes, hybrid, rir
 from rir_plugin.models.trainer import Trainer
 from rir_plugin.search.ties import tie_bonus
 from rir_plugin.solvers.settings import RANK_ALS
@@ -92,6 +92,32 @@ class RankALS(SolverModel):
 
     def build(self) -> Any:
         return dataclasses.replace(super().build(), rir_weight=RANK_ALS["rir_weight"])
+
+
+@documenting_keys
+class HybridRIR(SolverModel):
+    """Taste, recent items, neighbours, trend and repeats. Its first epoch is the whole fit."""
+
+    kind = hybrid.HybridRIR
+    keys: ClassVar = {
+        key: declared for key, declared in _keys(kind, horizon="next").items() if key != "target"
+    }
+    meanings = _meanings(kind)
+
+    def __init__(self, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        self._with_repeats = bool(config["repeatable"])
+
+    def advance(self) -> float:
+        if self._progress is None:
+            self._held.fit(self.interactions.matrix, events=self._events)
+        self._progress = {"epochs": 1}
+        return 0.0
+
+    def _scores(self, users: NDArray, items: NDArray | None) -> NDArray:
+        if not self.is_trained:
+            return super()._scores(users, items)
+        return self._held.score(users, items, self._with_repeats)
 
 
 class CodesModel(SolverModel):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..experiments.experiment import Experiment
 
 _USUAL_MODELS = ["rir", "rir-logit", "dpr", "discrete-rir", "als", "bpr", "popularity"]
+_USUAL_BY_TIME = ["hybrid", "rir", "als", "best-sellers", "buy-again", "neighbours"]
 _TUNED, _USUAL_TRIALS = "-tuned", 20
 _IN_EXPERIMENTS = ("splits", "test_share", "min_count", "cutoffs", "metrics", "auc", "tune_metric")
 
@@ -27,9 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--models",
         type=shared.names,
         metavar="NAME,NAME",
-        help=f"{shared.MODELS}, or the baselines sql-rank, dcf, pph and popularity; "
+        help=f"{shared.MODELS}, or the baselines best-sellers, buy-again, neighbours, "
+        "popularity, sql-rank, dcf and pph; "
         "NAME-tuned is tuned first "
-        f"(default: {','.join(_USUAL_MODELS)})",
+        f"(default: {','.join(_USUAL_MODELS)}; by time: {','.join(_USUAL_BY_TIME)})",
     )
     add(
         "--config",
@@ -78,9 +80,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SVG",
         help="write the experiment's figure, or quality against time",
     )
+    shared.add_include_seen(parser, "tune every model for lists that may have repeats")
     splitting.add_split_options(parser)
     shared.add_setting_options(parser)
     reading.add_input_options(parser)
+    reading.add_kind_options(parser)
     # Left as None until an experiment file has had its say.
     usual = {name: parser.get_default(name) for name in _IN_EXPERIMENTS}
     parser.set_defaults(usual=usual, **dict.fromkeys(usual))
@@ -91,7 +95,14 @@ def run(options: argparse.Namespace) -> None:
     from ..experiments.figure import Figure
     from ..experiments.machine import describe_machine
     from ..experiments.report import html_report
-    from ..experiments.table import aligned, columns_for, heading, table_rows
+    from ..experiments.table import (
+        CERTAINTY,
+        aligned,
+        certainty_rows,
+        columns_for,
+        heading,
+        table_rows,
+    )
     from ..metrics.ranking import parse_metric
 
     experiment = _experiment(options)
@@ -108,13 +119,14 @@ def run(options: argparse.Namespace) -> None:
     _apply_settings(entries, options)
     if not any(entry.trials for entry in entries):
         shared.refuse_given(
-            options, ["tune", "tune_metric", "validation_share"], "nothing is tuned"
+            options, ["tune", "tune_metric", "validation_share", "include_seen"], "nothing is tuned"
         )
     figure = (experiment and experiment.figure) or Figure("fit_seconds", metrics[0], "x")
     if options.plot or options.report or figure.is_curve:
         figure.check(metrics, entries)
 
-    machine, log = describe_machine(), reading.read(options, options.data)
+    machine = describe_machine()
+    log = reading.read(options, options.data, [entry.config for entry in entries])
     splits = splitting.splits_of(options, log)
     curve_metric = metrics[0] if figure.is_curve or (options.report and not experiment) else None
     leaves_one_out = options.split == "leave-one-out"
@@ -126,21 +138,27 @@ def run(options: argparse.Namespace) -> None:
         figure.y if figure.is_curve and figure.y in metrics else curve_metric,
         options.validation_share or (None if leaves_one_out else 0.1),
         times_search=not experiment,
+        tunes_with_repeats=options.include_seen,
     )
     left_out = run_benchmark(entries, splits, protocol, shared.announce)
+
+    if not (log.timeline or options.test) and "time" in log.whole.summary.get("columns", ()):
+        shared.announce("this log has times, so a random split flatters; see --split global-time")
 
     results = [entry.summary() for entry in entries if not entry.diverged]
     diverged = "; ".join(entry.label for entry in entries if entry.diverged)
     failure = ValueError(f"the fit diverged, so its row is missing: {diverged}")
     if not results:
         raise failure
+    by_share = not (options.test or options.cut or options.split in ("leave-one-out", "last"))
     record = {
         **({"experiment": experiment.title} if experiment else {}),
         "data": {"name": Path(options.data).name, **log.whole.summary},
         "split": "given" if options.test else options.split or "random",
         "splits": len(splits),
         "protocol": {
-            "test_share": None if options.test or leaves_one_out else options.test_share,
+            "test_share": options.test_share if by_share else None,
+            "cut": options.cut,
             "min_count": options.min_count,
             "tune_metric": protocol.tuning_metric,
             "validation_share": protocol.validation_share,
@@ -157,6 +175,9 @@ def run(options: argparse.Namespace) -> None:
         "",
         aligned(table_rows(results, columns)),
     ]
+    lines += (
+        [] if experiment else ["", f"{CERTAINTY}:", "", aligned(certainty_rows(results, metrics))]
+    )
     lines += ["", figure.table(results)] if figure.is_curve else []
     writers = (
         lambda: json.dumps(record, indent=2),
@@ -211,7 +232,8 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
     from ..experiments.benchmark import Entry
     from ..experiments.config import Config
 
-    models = [name.lower() for name in options.models or ([] if options.config else _USUAL_MODELS)]
+    usual = _USUAL_BY_TIME if options.split in TIME_SPLITS else _USUAL_MODELS
+    models = [name.lower() for name in options.models or ([] if options.config else usual)]
     for_all = 0 if any(name.endswith(_TUNED) for name in models) else options.tune or 0
     return [
         Entry(
@@ -244,6 +266,7 @@ def _apply_settings(entries: "list[Entry]", options: argparse.Namespace) -> None
             entry.config = entry.config.changed(taken)
             entry.origin = " ".join(f"{name}={value}" for name, value in taken.items())
         entry.config = entry.config.with_defaults(shared.shared_settings(options))
+        entry.config = reading.for_the_task(entry.config, options)
         entry.config.build()  # so that a bad value stops the run before it starts
         entry.trials *= bool(kind.most_epochs)
     if unused:

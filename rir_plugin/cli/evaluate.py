@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     splitting.add_split_options(parser)
     shared.add_model_options(parser)
     reading.add_input_options(parser)
+    reading.add_kind_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -29,15 +30,16 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         print(json.dumps(result["mean"], indent=2))
     else:
-        print(aligned([[title(column), cell(result, column)] for column in result["mean"]]))
+        widths = {name: f"(95%: ±{width:.4f})" for name, width in result["interval"].items()}
+        print(aligned([[title(c), cell(result, c), widths.get(c, "")] for c in result["mean"]]))
 
 
 def _of_trained(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry, Protocol, run_benchmark
 
-    entry = Entry(shared.chosen_config(options), "as given")
     splitting.check(options)
-    splits = splitting.splits_of(options, reading.read(options, options.file))
+    entry = Entry(reading.for_the_task(shared.chosen_config(options), options), "as given")
+    splits = splitting.splits_of(options, reading.read(options, options.file, [entry.config]))
     protocol = Protocol(options.cutoffs, options.auc, seed=options.seed)
     run_benchmark([entry], splits, protocol, shared.announce)
     return entry
@@ -46,16 +48,21 @@ def _of_trained(options: argparse.Namespace) -> "Entry":
 def _of_saved(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry
     from ..experiments.config import Config
+    from ..experiments.judging import judged
     from ..kernels.threads import thread_count
-    from ..metrics.ranking import evaluate
     from ..recommender import Recommender
 
     if not options.test or options.model or options.config or options.set:
         raise ValueError(f"{options.file} is a trained model: give --test FILE, and no settings")
     splitting.check(options)
-    shared.refuse_given(options, ["factors", "bits", "seed", "min_count"], "the model is trained")
+    shared.refuse_given(
+        options, ["factors", "bits", "seed", "min_count", "kind_column"], "the model is trained"
+    )
     saved = Recommender.load(options.file)
     saved.model.num_threads = thread_count(options.threads)
     parts = splitting.given_parts(options, saved.interactions, alone=True)
-    metrics = evaluate(saved.model, parts.seen, parts.test, options.cutoffs, options.auc)
-    return Entry(Config("rir", {}), runs=[metrics])
+    if not parts.test.nnz and not parts.repeated:
+        raise ValueError(f"the model knows no pair of a user and an item in {options.test}")
+    entry = Entry(Config("rir", {}))
+    entry.record(judged(saved.model, parts, options.cutoffs, options.auc), {})
+    return entry

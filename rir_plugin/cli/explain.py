@@ -14,9 +14,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--item", required=True, type=shared.an_id, metavar="ID", help="the item that is scored"
     )
+    shared.add_include_seen(parser, "for a hybrid: the score in a list that may have repeats")
 
 
 def run(options: argparse.Namespace) -> None:
-    frame = shared.load_recommender(options).explain(options.user, options.item, options.n)
+    from ..models.hybrid import uses_events
+
+    recommender = shared.load_recommender(options)
+    if not uses_events(recommender.model):
+        shared.refuse_given(options, ["include_seen"], "this model has one score for all lists")
+    frame = recommender.explain(options.user, options.item, options.n, options.include_seen)
     print(f"score: {frame.attrs['score']:.6g}", file=sys.stderr)
+    for signal, total in frame.attrs.get("signals", {}).items():
+        print(f"  {signal}: {total:.6g}", file=sys.stderr)
     shared.write([frame], options)

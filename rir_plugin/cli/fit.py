@@ -37,14 +37,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     shared.add_model_options(parser)
     reading.add_input_options(parser)
+    reading.add_kind_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
+    from ..data.events import events_on
     from ..models.factors import FactorModel
     from ..recommender import Recommender
     from ..training.fitting import Training
 
     config = shared.chosen_config(options, splits=bool(options.early_stopping))
+    config = reading.for_the_task(config, options)
     if isinstance(config.build(), FactorModel):
         raise ValueError(f"{config.model} is a baseline for benchmarks, and can't be saved")
     if options.split and not options.early_stopping:
@@ -52,7 +55,7 @@ def run(options: argparse.Namespace) -> None:
     if not options.early_stopping:
         shared.refuse_given(options, ["metric"], "it is for --early-stopping")
     shared.check_outputs([options.output, options.checkpoint], [options.file, options.config])
-    found, timeline = reading.read(options, options.file)
+    found, timeline, events = reading.read(options, options.file, [config])
     training = Training(
         config,
         found.matrix,
@@ -62,6 +65,7 @@ def run(options: argparse.Namespace) -> None:
         options.checkpoint,
         show_progress=sys.stderr.isatty() or found.matrix.nnz > 1_000_000,
         timeline=timeline,
+        events=None if events is None else events_on(events, found.user_ids, found.item_ids),
     )
     if training.resumed_at:
         print(f"going on from epoch {training.resumed_at} in {options.checkpoint}", file=sys.stderr)

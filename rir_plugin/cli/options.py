@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..recommender import Recommender
 
 MODELS = (
-    "rir, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, "
+    "rir, hybrid, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, "
     "discrete-rir-float-users, rankals, als or bpr"
 )
 _ID_FLAGS = ("--user", "--item", "--history")
@@ -179,6 +179,10 @@ def add_query_options(parser: argparse.ArgumentParser, counted: bool = True) -> 
         help="for a CSV that a spreadsheet will open: an apostrophe before each id keeps it text",
     )
     add("--threads", type=at_least(0), default=0, metavar="N", help="default: every core")
+
+
+def add_include_seen(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--include-seen", action="store_true", help=meaning)
 
 
 def load_recommender(options: argparse.Namespace) -> "Recommender":

@@ -58,6 +58,9 @@ def as_command(name: str) -> Iterator[None]:
             unwritable = stack.enter_context(open(os.devnull))
             stack.enter_context(contextlib.redirect_stdout(unwritable))
         stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings(
+            "ignore", "(OpenBLAS|Intel MKL BLAS) is"
+        )  # our fits set its threads
         warnings.showwarning = show  # type: ignore[assignment]
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGHUP):

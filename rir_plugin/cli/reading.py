@@ -3,16 +3,18 @@
 import argparse
 import dataclasses
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..data.options import TIME_SPLITS, Weighting
 from ..io.options import Reading
-from .options import at_least
+from .options import at_least, refuse_given
 
 if TYPE_CHECKING:
+    from ..data.events import Events
     from ..data.interactions import Interactions
     from ..data.timeline import Timeline
+    from ..experiments.config import Config
 
 FILE_HELP = "a log as CSV, JSON lines, .xlsx, Parquet or .npz (docs/input.md), or ml-100k"
 
@@ -41,23 +43,48 @@ def _parser_for(field: dataclasses.Field) -> Callable[[str], object]:
     return parsers.get(field.type, str)
 
 
+def add_kind_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("kinds of event (docs/hybrid.md)").add_argument
+    add("--kind-column", metavar="COLUMN", help='The column of kinds; "none" ignores it.')
+    add("--target", metavar="KIND", help="the kind to predict, such as purchase")
+
+
 class Log(NamedTuple):
     whole: "Interactions"
     timeline: "Timeline | None"  # where it is to be split by time
+    events: "Events | None"  # where a model can use them, on ids of their own
 
 
-def read(options: argparse.Namespace, path: str, quiet: bool = False) -> Log:
+def read(
+    options: argparse.Namespace, path: str, configs: "Iterable[Config]" = (), quiet: bool = False
+) -> Log:
     from ..data.timeline import Timeline
     from ..io.reading import events_to_merge, merged_events
+    from ..models.hybrid import uses_events
 
-    split = getattr(options, "split", None)
-    events, weighting = events_to_merge(path, _input_values(options), split in TIME_SPLITS)
+    split, target = getattr(options, "split", None), getattr(options, "target", None)
+    by_time, given = split in TIME_SPLITS, _input_values(options)
+    whole = any(uses_events(config.build()) for config in configs) or bool(by_time and target)
+    if whole:
+        given["kind_column"] = options.kind_column
+    else:
+        refuse_given(options, ["kind_column", "target"], "no model or split here uses kinds")
+    events, weighting = events_to_merge(path, given, by_time, whole=whole)
+    if getattr(options, "shuffle_ties", False):
+        import numpy as np
+
+        events = events.take(np.random.default_rng(options.seed).permutation(len(events)))
     found = merged_events(events, weighting, False, path)
     if not quiet:
         _report(path, found)
-    return Log(
-        found, Timeline(events, split == "time", weighting) if split in TIME_SPLITS else None
-    )
+    timeline = Timeline(events, split != "global-time", weighting, split == "last", target)
+    return Log(found, timeline if by_time else None, events if whole else None)
+
+
+def for_the_task(config: "Config", options: argparse.Namespace) -> "Config":
+    """A hybrid is fitted for what it will be judged on."""
+    config = config.changed(config.taken({"target": options.target} if options.target else {}))
+    return config.with_defaults({"horizon": "next"} if options.split in ("time", "last") else {})
 
 
 def read_test(options: argparse.Namespace, train: "Interactions", alone: bool) -> "Interactions":

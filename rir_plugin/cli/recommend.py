@@ -1,4 +1,4 @@
-"""Recommend items that a user has not seen, as CSV or Parquet."""
+"""Recommend items, as CSV or Parquet."""
 
 import argparse
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         type=shared.an_id,
         metavar="ID",
-        help="the items of someone new",
+        help="the items of someone new, the latest last",
     )
     parser.add_argument(
         "--unknown",
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="error",
         help="what an unknown --user gets (default: error)",
     )
+    shared.add_include_seen(parser, "allow the items that a user has had")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -42,15 +43,20 @@ def run(options: argparse.Namespace) -> None:
     if options.all:
         shared.write(_with_progress(recommender, options), options)
     elif options.history:
-        shared.write([recommender.recommend_new(options.history, options.n)], options)
+        shared.write(
+            [recommender.recommend_new(options.history, options.n, options.include_seen)], options
+        )
     else:
-        shared.write([recommender.recommend(options.user, options.n, options.unknown)], options)
+        shared.write(
+            [recommender.recommend(options.user, options.n, options.unknown, options.include_seen)],
+            options,
+        )
 
 
 def _with_progress(recommender: Any, options: argparse.Namespace) -> Iterator[Any]:
     from tqdm import tqdm
 
     with tqdm(total=len(recommender.user_ids), unit=" users", delay=2) as progress:
-        for frame in recommender.recommend_all(options.n):
+        for frame in recommender.recommend_all(options.n, options.include_seen):
             yield frame
             progress.update(int((frame["rank"] == 1).sum()))

@@ -6,6 +6,7 @@ Settings given with --set or --config stay as they are.
 import argparse
 import math
 
+from ..data.options import TIME_SPLITS
 from . import options as shared
 from . import process, reading, splitting
 
@@ -31,9 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="keep finished trials here, and go on from them",
     )
+    shared.add_include_seen(parser, "tune for lists that may have repeats")
     splitting.add_validation_split(parser)
     shared.add_model_options(parser)
     reading.add_input_options(parser)
+    reading.add_kind_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -41,13 +44,23 @@ def run(options: argparse.Namespace) -> None:
     from ..io.atomic import descriptor_of
     from ..training.validation import Validation
 
-    config = shared.chosen_config(options)
+    config = reading.for_the_task(shared.chosen_config(options), options)
     shared.check_outputs([options.output, options.study], [options.file])
-    found, timeline = reading.read(options, options.file)
+    if options.split not in TIME_SPLITS:
+        shared.refuse_given(options, ["include_seen", "target"], "it is for a split by time")
+    if options.split == "last":
+        shared.refuse_given(options, ["validation_share"], "one event of each user is set aside")
+    found, timeline, events = reading.read(options, options.file, [config])
+    if timeline is None and events is not None and events.times is not None:
+        raise ValueError(
+            f"{config.model} would use this log's times; tune it with --split global-time"
+        )
     share = options.validation_share
     tuned = tune(
         config,
-        Validation.split(found.matrix, options.metric, share, options.seed, timeline),
+        Validation.split(
+            found.matrix, options.metric, share, options.seed, timeline, options.include_seen
+        ),
         options.trials or (math.inf if options.seconds else _USUAL_TRIALS),
         options.seconds or math.inf,
         options.seed,

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..validation import documenting
-from .id_map import Ids
+from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin
 from .options import Weighting
 from .splits import later_events
@@ -184,3 +184,11 @@ class Events:
     def _columns(self) -> dict[str, Any]:
         names = ("users", "items", "times", "values", "kinds")
         return {name: column for name in names if (column := getattr(self, name)) is not None}
+
+
+def events_on(events: Events, user_ids: Ids, item_ids: Ids) -> Events:
+    """In another's rows and columns, without the events that those don't know."""
+    users, items = IdMap(user_ids).find(events.user_ids), IdMap(item_ids).find(events.item_ids)
+    known = events.take((users[events.users] >= 0) & (items[events.items] >= 0))
+    places = users[known.users].astype(np.int32), items[known.items].astype(np.int32)
+    return replace(known, users=places[0], items=places[1], user_ids=user_ids, item_ids=item_ids)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..validation import Settings, number, one_of, optional, setting, whole
 
-TIME_SPLITS = ("time", "global-time")
+TIME_SPLITS = ("time", "global-time", "last")
 SPLITS = ("random", "leave-one-out", *TIME_SPLITS)
 
 

@@ -63,6 +63,11 @@ class Rows:
         """With unused columns left out where that pays, and the columns kept: at least one."""
         if len(self.indices) > self.columns:
             return self, slice(None)
+        if len(self) == 1 and len(self.indices):
+            count = len(self.indices)
+            return Rows(
+                self.indptr, np.arange(count, dtype=np.int32), count, self.values
+            ), self.indices
         named, places = np.unique(np.append(self.indices, 0), return_inverse=True)
         return Rows(self.indptr, places[:-1].astype(np.int32), len(named), self.values), named
 

@@ -88,6 +88,13 @@ def later_events(times: NDArray, share: float, groups: NDArray | None = None) ->
     return later
 
 
+def last_events(times: NDArray, users: NDArray) -> NDArray[np.bool_]:
+    """Marks the last event of each user who has two or more. Among equal times, the later row."""
+    order, last = np.lexsort((times, users)), np.zeros(len(users), bool)
+    last[order[np.diff(users[order], append=-1) != 0]] = True
+    return last & (np.bincount(users)[users] > 1)
+
+
 def _check_share(share: float) -> None:
     if not 0 < share < 1:
         raise ValueError(f"test_share must lie between 0 and 1, not {share!r}")

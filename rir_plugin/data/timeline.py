@@ -3,33 +3,64 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from scipy.sparse import csr_matrix
 
-from .events import Events, NothingLeft
-from .interactions import Interactions, on_ids
+from .events import Events, NothingLeft, events_on
+from .id_map import IdMap
+from .interactions import Interactions, trained_pairs
 from .rows import checked_rows
+from .splits import last_events, later_events
 
 
 class Parts(NamedTuple):
     train: csr_matrix
-    test: csr_matrix
+    test: csr_matrix  # of known users, and known items that are new to them
     seen: csr_matrix  # to leave out of rankings: `train`, and what was withheld from it
     unknown: int = 0  # test pairs left out, since training lacks the user or the item
     repeated: int = 0  # and since they were seen before
     past: "Timeline | None" = None  # of `train`, to split again for validation
+    events: Events | None = None  # of `train`, in its rows and columns
+    repeats: csr_matrix | None = None  # the test pairs that were seen before
+    with_cold: csr_matrix | None = None  # `test`, with the cold users and items after the others
 
     @classmethod
-    def of(cls, train: Interactions, test: Interactions) -> "Parts":
-        known = checked_rows(on_ids(test, train.user_ids, train.item_ids), "the test part")
-        seen = train.seen
-        new = known.where(
-            ~checked_rows(seen, "the training part").holds(known.owners(), known.indices)
+    def of(cls, train: Interactions, test: Interactions, events: Events | None = None) -> "Parts":
+        users, items = (
+            IdMap(train.user_ids).extended(test.user_ids),
+            IdMap(train.item_ids).extended(test.item_ids),
         )
-        unknown, repeated = (
-            test.matrix.nnz - len(known.indices),
-            len(known.indices) - len(new.indices),
+        every, seen = (
+            checked_rows(trained_pairs(test).matrix_on(users, items), "the test part"),
+            train.seen,
         )
-        return cls(train.matrix, new.to_scipy(), seen, unknown, repeated)
+        repeated = checked_rows(seen, "the training part").holds(every.owners(), every.indices)
+        known = tuple(map(slice, seen.shape))
+        with_cold, repeats = (
+            every.where(~repeated).to_scipy(),
+            every.where(repeated).to_scipy()[known],
+        )
+        new = with_cold[known]
+        events = None if events is None else events_on(events, train.user_ids, train.item_ids)
+        return cls(
+            train.matrix,
+            new,
+            seen,
+            with_cold.nnz - new.nnz,
+            repeats.nnz,
+            None,
+            events,
+            repeats,
+            with_cold,
+        )
+
+    @property
+    def cold(self) -> tuple[int, int]:
+        """The numbers of users and items in the test part that training lacks."""
+        users, items = np.subtract(
+            (self.test if self.with_cold is None else self.with_cold).shape, self.test.shape
+        )
+        return int(users), int(items)
 
 
 @dataclass(frozen=True)
@@ -39,15 +70,59 @@ class Timeline:
     events: Events
     per_user: bool
     weighting: dict[str, Any] = field(default_factory=dict)
+    last_only: bool = False  # each user's last event is the test, whatever the share
+    target: str | None = None  # the kind of the events that are tested
 
     def split(self, share: float) -> Parts:
-        past, future = self.events.split(share, self.per_user)
-        if not len(future):
-            raise ValueError("a split by time needs later events, but all have the same time")
+        if not self.last_only:
+            return self._parts(*self.events.split(share, self.per_user))
+        last = last_events(self._times, self.events.users)
+        return self._parts(self.events.take(~last), self.events.take(last))
+
+    def cuts(self, share: float, count: int, first: float | None = None) -> list[float]:
+        """The starts of so many windows at the log's end, each with that share of the events.
+
+        With a `first` moment, they share all that follows it.
+        """
+        times = self._times
+        if first is not None:
+            share = float(np.mean(times >= first)) / count
+            if not times.min() < first <= times.max():
+                start, end = (np.datetime64(int(t), "s") for t in (times.min(), times.max()))
+                raise ValueError(f"the cut lies outside the log, which runs from {start} to {end}")
+        elif share * count >= 1:
+            raise ValueError(f"{count} windows of {share:.0%} leave no events to train on")
+        moments = [
+            times[later_events(times, share * n)].min(initial=times.max())
+            for n in range(count, 0, -1)
+        ]
+        if len(set(moments)) < count:
+            raise ValueError(f"the log has too few different times for {count} windows")
+        return [float(moment) for moment in (moments if first is None else [first, *moments[1:]])]
+
+    def window(self, start: float, end: float) -> Parts:
+        times = self._times
+        return self._parts(
+            self.events.take(times < start), self.events.take((times >= start) & (times < end))
+        )
+
+    @property
+    def _times(self) -> np.ndarray:
+        assert self.events.times is not None
+        return self.events.times
+
+    def _parts(self, past: Events, future: Events) -> Parts:
+        if not len(future) or not len(past):
+            cause = "no user has two events" if self.last_only else "all have the same time"
+            raise ValueError(f"a split by time needs later events, but {cause}")
+        if self.target is not None:
+            future = future.take([] if future.kinds is None else future.kinds == self.target)
+            if not len(future):
+                raise ValueError(f"no event after the cut is of the kind {self.target!r}")
         every_pair: dict[str, Any] = self.weighting | {"min_count": 1}
         try:
             test = future.to_interactions(**every_pair)
         except NothingLeft as error:
             raise ValueError(f"after the cut, {error}") from None
-        parts = Parts.of(past.to_interactions(**self.weighting), test)
+        parts = Parts.of(past.to_interactions(**self.weighting), test, past)
         return parts._replace(past=replace(self, events=past))

@@ -1,7 +1,8 @@
 """Fits, times and scores several models on the same splits."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,16 +14,18 @@ from threadpoolctl import threadpool_limits
 from ..data.splits import random_split
 from ..data.timeline import Parts, Timeline
 from ..kernels.threads import even_blocks
-from ..metrics.ranking import evaluate
+from ..metrics.ranking import Figures, figures_of
 from ..models.code_model import CodeModel, with_random_ties
-from ..models.factors import quick_to_score
+from ..models.hybrid import fit_model
 from ..training.validation import Progress, Validation
 from ..validation import Range
 from .catalogue import Params, family
 from .config import Config
+from .judging import interval, judged, paired_p
 from .table import point_label
 
 DATA_SHARE = "data_share"  # in a sweep: the share of each user's training items that is used
+_COUNTED = ("unknown", "also_in_training", "cold_users", "cold_items")
 
 
 @dataclass
@@ -39,6 +42,12 @@ class Entry:
     runs: list[dict[str, float]] = field(default_factory=list)  # one for each split
     curve: list[dict[str, float]] = field(default_factory=list)
     diverged: bool = False
+    intervals: list[dict[str, float | None]] = field(default_factory=list)  # as `runs`
+    tests: dict[str, dict[str, Any]] = field(default_factory=dict)  # against the best baseline
+
+    def record(self, figures: Figures, costs: dict[str, float]) -> None:
+        self.runs.append({name: float(values.mean()) for name, values in figures.items()} | costs)
+        self.intervals.append({name: interval(values) for name, values in figures.items()})
 
     @property
     def label(self) -> str:
@@ -48,7 +57,7 @@ class Entry:
         return f"{kind.label}, {self.origin}" if kind.most_epochs else kind.label
 
     def summary(self) -> dict[str, Any]:
-        columns = {name: [run[name] for run in self.runs] for name in self.runs[0]}
+        columns, widths = _by_name(self.runs), _by_name(self.intervals)
         return {
             "label": self.label,
             "name": self.name or self.label,
@@ -59,9 +68,20 @@ class Entry:
             "params": family(self.config.model).fixed | self.config.params,
             "mean": {name: float(np.mean(values)) for name, values in columns.items()},
             "std": {name: _spread(values) for name, values in columns.items()},
+            "interval": {name: float(np.mean(values)) for name, values in widths.items()},
+            "against_best_baseline": self.tests,
             "runs": self.runs,
             "curve": self.curve,
         }
+
+
+def _by_name(runs: Sequence[Mapping[str, float | None]]) -> dict[str, list[float]]:
+    """A window may lack a figure, as that of repeats."""
+    columns: dict[str, list[float]] = {}
+    for name, value in (pair for run in runs for pair in run.items()):
+        if value is not None:
+            columns.setdefault(name, []).append(value)
+    return columns
 
 
 def _spread(values: list[float]) -> float | None:
@@ -77,6 +97,7 @@ class Protocol:
     curve_metric: str | None = None  # to record learning curves in
     validation_share: float | None = 0.1  # None for one item a user
     times_search: bool = True
+    tunes_with_repeats: bool = False
 
 
 def run_benchmark(
@@ -85,33 +106,58 @@ def run_benchmark(
     protocol: Protocol,
     announce: Callable[[str], object] = lambda step: None,
 ) -> dict[str, int]:
-    """Fills in each entry's runs, and counts the test pairs that could not be judged.
+    """Fills in each entry's runs, and counts what the test parts have beside new items.
 
     Tuning sees only the training part of the first split.
     """
+    counts: Counter[str] = Counter()
     for number, make_split in enumerate(splits):
         parts = make_split()
-        train, test, seen = (part.astype(np.float32) for part in parts[:3])
-        if not test.nnz:
+        parts = parts._replace(
+            train=parts.train.astype(np.float32), seen=parts.seen.astype(np.float32)
+        )
+        if not parts.test.nnz and not parts.repeated:
             raise ValueError(
                 "the test part is empty; with few items a user, try --split leave-one-out"
             )
-        for entry in entries:
+        counts.update(
+            dict(zip(_COUNTED, (parts.unknown, parts.repeated, *parts.cold), strict=True))
+        )
+        figures: dict[int, Figures] = {}
+        for place, entry in enumerate(entries):
             share = entry.point.get(DATA_SHARE, 1)
-            part = random_split(train, 1 - share, protocol.seed)[0] if share < 1 else train
+            part = (
+                random_split(parts.train, 1 - share, protocol.seed)[0] if share < 1 else parts.train
+            )
             if entry.trials and not number:
                 announce(f"tuning {entry.name or family(entry.config.model).label}")
                 _tune(entry, part, parts.past, protocol)
             announce(f"split {number + 1} of {len(splits)}: {entry.label}")
             try:
-                entry.runs.append(_measure(entry.config, part, seen, test, protocol))
+                figures[place], costs = _measure(entry.config, part, parts, protocol)
             except ModelFitError:  # implicit's; the other rows are still worth having
                 entry.diverged = True
                 continue
-            if protocol.curve_metric and not number and family(entry.config.model).most_epochs:
-                scorer = Validation(part, test, protocol.curve_metric, seen=seen)
+            entry.record(figures[place], costs)
+            has_curve = family(entry.config.model).most_epochs and parts.test.nnz
+            if protocol.curve_metric and not number and has_curve:
+                scorer = Validation(
+                    part, parts.test, protocol.curve_metric, parts.seen, parts.events
+                )
                 entry.curve = learning_curve(entry.config, scorer)
-    return {"unknown": parts.unknown, "also_in_training": parts.repeated}
+        _compare(entries, figures)
+    return dict(counts)
+
+
+def _compare(entries: list[Entry], figures: dict[int, Figures]) -> None:
+    """With the best baseline in each figure. Of several splits, the weakest evidence is kept."""
+    baselines = [place for place in figures if family(entries[place].config.model).is_baseline]
+    for name in figures[baselines[0]] if baselines else ():
+        best = max(baselines, key=lambda place: figures[place][name].mean())
+        for place in set(figures) - set(baselines) if len(figures[best][name]) > 1 else ():
+            p, tests = paired_p(figures[place][name], figures[best][name]), entries[place].tests
+            if name not in tests or p > tests[name]["p"]:
+                tests[name] = {"baseline": entries[best].label, "p": p}
 
 
 def learning_curve(config: Config, scorer: Validation) -> list[dict[str, float]]:
@@ -132,7 +178,8 @@ def _tune(entry: Entry, train: csr_matrix, past: Timeline | None, protocol: Prot
     from .tuning import tune  # Optuna is slow to import
 
     seed, share = protocol.seed, protocol.validation_share
-    validation = Validation.split(train, protocol.tuning_metric, share, seed, past)
+    repeats = family(entry.config.model).for_repeats or protocol.tunes_with_repeats
+    validation = Validation.split(train, protocol.tuning_metric, share, seed, past, repeats)
     if past and (used := entry.point.get(DATA_SHARE, 1)) < 1:  # `past` has every event
         validation = replace(validation, train=random_split(validation.train, 1 - used, seed)[0])
     tuned = tune(entry.config, validation, entry.trials, seed=seed, ranges=entry.ranges)
@@ -140,25 +187,26 @@ def _tune(entry: Entry, train: csr_matrix, past: Timeline | None, protocol: Prot
 
 
 def _measure(
-    config: Config, fitted: csr_matrix, train: csr_matrix, test: csr_matrix, protocol: Protocol
-) -> dict[str, float]:
+    config: Config, fitted: csr_matrix, parts: Parts, protocol: Protocol
+) -> tuple[Figures, dict[str, float]]:
     """`fitted` may be a part of `train`; the whole is left out of rankings, so parts compare."""
     # implicit trains fastest with BLAS on one thread, but recommends fastest with all of them.
     with threadpool_limits(1, "blas"):
         model = config.build()
         started = time.perf_counter()
-        model.fit(fitted, show_progress=False)
-        fit_seconds = time.perf_counter() - started
-    costs = {"fit_seconds": fit_seconds}
+        fit_model(model, fitted, parts.events, False)
+        costs = {"fit_seconds": time.perf_counter() - started}
     with threadpool_limits(config.params.get("num_threads") or None, "blas"):
         if protocol.times_search:
-            seconds = _time_recommend(model, train)
-            costs |= {"recommend_seconds": seconds, "queries_per_second": train.shape[0] / seconds}
-        quality = evaluate(quick_to_score(model), train, test, protocol.cutoffs, protocol.auc)
-    if getattr(model, "user_codes", None) is not None:
-        shuffled = evaluate(with_random_ties(model, protocol.seed), train, test, protocol.cutoffs)
-        quality |= {f"{name} random ties": value for name, value in shuffled.items()}
-    return quality | costs | {"bytes_per_item": _bytes_per_item(model)}
+            seconds = _time_recommend(model, parts.seen)
+            costs |= {"recommend_seconds": seconds, "queries_per_second": fitted.shape[0] / seconds}
+        quality = judged(model, parts, protocol.cutoffs, protocol.auc)
+    if getattr(model, "user_codes", None) is not None and parts.test.nnz:
+        shuffled = figures_of(
+            with_random_ties(model, protocol.seed), parts.seen, parts.test, protocol.cutoffs
+        )
+        quality |= {f"{name} random ties": values for name, values in shuffled.items()}
+    return quality, costs | {"bytes_per_item": _bytes_per_item(model)}
 
 
 def _bytes_per_item(model: Any) -> int:

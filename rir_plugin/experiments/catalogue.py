@@ -9,7 +9,9 @@ from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
 from ..data.rows import Rows
+from ..models.base import Model
 from ..models.codes import DPR, DiscreteRIR
+from ..models.hybrid import HybridRIR
 from ..models.rir import RIR
 from ..solvers.code_start import discrete_rir_problem, dpr_problem, float_settings
 from ..solvers.problem import Problem
@@ -17,6 +19,7 @@ from ..solvers.settings import RANK_ALS
 from ..validation import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from .baselines.dcf import DCF
 from .baselines.pph import PPH
+from .baselines.shop import BestSellers, BuyAgain, ItemNeighbours
 from .baselines.sql_rank import SQLRank
 from .popularity import Popularity
 
@@ -39,6 +42,11 @@ class Family:
     most_epochs: int = 0  # in a tuning trial
     # The values of its "auto" settings on given data, which their ranges multiply.
     units: Callable[[Rows, Any], Params] = lambda rows, model: {}
+    for_repeats: bool = False  # so it is tuned on lists that may have them
+
+    @property
+    def is_baseline(self) -> bool:
+        return not issubclass(self.kind, Model)
 
     def takes(self, setting: str) -> bool:
         return setting in inspect.signature(self.kind).parameters
@@ -88,6 +96,7 @@ FAMILIES = {
     "rir-weighted": Family(
         "RIR weighted", RIR, {"confidence": "log"}, most_epochs=16, units=_rir_units
     ),
+    "hybrid": Family("HybridRIR", HybridRIR, most_epochs=6, units=_rir_units),
     "dpr": Family("DPR", DPR, most_epochs=6, units=_dpr_units),
     "discrete-rir": Family("DiscreteRIR", DiscreteRIR, most_epochs=4, units=_discrete_rir_units),
     "discrete-rir-rerank": Family(
@@ -126,6 +135,9 @@ FAMILIES = {
     "sql-rank": Family("SQL-Rank", SQLRank, most_epochs=64),
     "dcf": Family("DCF", DCF, most_epochs=4),
     "pph": Family("PPH", PPH, most_epochs=48),
+    "best-sellers": Family("best-sellers", BestSellers, most_epochs=1),
+    "buy-again": Family("buy again", BuyAgain, most_epochs=1, for_repeats=True),
+    "neighbours": Family("item neighbours", ItemNeighbours, most_epochs=1),
     "popularity": Family("popularity", Popularity),
 }
 

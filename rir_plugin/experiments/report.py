@@ -5,7 +5,7 @@ from typing import Any
 
 from .charts import chart
 from .figure import Figure
-from .table import heading, table_rows
+from .table import CERTAINTY, certainty_rows, heading, table_rows
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
@@ -21,11 +21,15 @@ svg { min-width: 40rem }
 """
 
 
+def _table(rows: list[list[str]]) -> str:
+    head = "".join(f"<th>{escape(text)}</th>" for text in rows[0])
+    body = ("".join(f"<td>{escape(text)}</td>" for text in row) for row in rows[1:])
+    return f"<div><table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in body)}</table></div>"
+
+
 def html_report(record: dict[str, Any], columns: list[str], figure: Figure) -> str:
     results, metric, name = record["results"], columns[0], escape(record["data"]["name"])
-    titles, *cells = table_rows(results, columns)
-    rows = ["".join(f"<td>{escape(text)}</td>" for text in row) for row in cells]
-    head = "".join(f"<th>{escape(text)}</th>" for text in titles)
+    metrics = [name for name in columns if ("@" in name and " " not in name) or name == "auc"]
     curves = {
         r["label"]: [(p["seconds"], p[metric]) for p in r["curve"] if metric in p] for r in results
     }
@@ -38,7 +42,8 @@ def html_report(record: dict[str, Any], columns: list[str], figure: Figure) -> s
         f"<title>Benchmark on {name}</title><style>{_STYLE}</style>",
         f"<h1>Benchmark on {name}</h1><p>{escape(heading(record))}.",
         "After ± is the standard deviation over splits.</p>" if record["splits"] > 1 else "</p>",
-        f"<div><table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in rows)}</table></div>",
+        _table(table_rows(results, columns)),
+        f"<p>{CERTAINTY}:</p>{_table(certainty_rows(results, metrics))}",
         f"<h2>{escape(record.get('experiment', 'Quality against training time'))}</h2>",
         f"<div>{figure.svg(results)}</div>",
     ]

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .judging import VIEWS
+
+CERTAINTY = "With 95% intervals over users, and p of a paired test against the best baseline"
 _TITLES = {
     "fit_seconds": "fit (s)",
     "recommend_seconds": "top 10 (s)",
@@ -56,6 +59,21 @@ def table_rows(results: list[dict[str, Any]], columns: Sequence[str]) -> list[li
             published = {"mean": result["published"], "std": {}}
             rows.append(["  published", *(cell(published, column) for column in columns)])
     return rows
+
+
+def certainty_rows(results: list[dict[str, Any]], metrics: list[str]) -> list[list[str]]:
+    """Each metric and the first one's views, with 95% intervals and the paired test's p."""
+    views = (metrics[0] + view for view in VIEWS)
+    columns = [name for name in (*metrics, *views) if any(name in r["mean"] for r in results)]
+
+    def sure(result: dict[str, Any], name: str) -> str:
+        if name not in result["mean"]:
+            return "-"
+        width, test = result["interval"].get(name), result["against_best_baseline"].get(name)
+        text = f"{result['mean'][name]:.4f}" + ("" if width is None else f" ±{width:.4f}")
+        return text + (" p<.001" if test["p"] < 0.001 else f" p={test['p']:.3f}") if test else text
+
+    return [["model", *columns], *([r["label"], *(sure(r, c) for c in columns)] for r in results)]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -93,6 +93,7 @@ def _try(
     trial: optuna.Trial, config: Config, params: Params, validation: Validation
 ) -> tuple[float | None, TrialState]:
     kind, fixed_epochs = family(config.model), "iterations" in config.params
+    fixed_epochs |= not kind.takes("iterations")
     scores: dict[int, float] = {}
     pruned = False
 
@@ -110,7 +111,7 @@ def _try(
 
     try:
         validation.follow(
-            kind.build({"iterations": kind.most_epochs} | config.params | params), observe
+            config.with_defaults({"iterations": kind.most_epochs}).changed(params).build(), observe
         )
     except ModelFitError:  # implicit's, when a fit diverges
         scores.clear()

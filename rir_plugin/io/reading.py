@@ -91,13 +91,17 @@ def read_interactions(source: object, *, with_times: bool = False, **options: An
         (['jam', 'tea'], [[0.0, 5.0], [1.0, 0.0]])
     """
     events, weighting = events_to_merge(source, options, with_times)
-    return merged_events(events, weighting, with_times, _name_of(source))
+    return merged_events(events, weighting, with_times, name_of(source))
 
 
 def events_to_merge(
-    source: object, options: dict[str, Any], with_times: bool, earlier: Origin | None = None
+    source: object,
+    options: dict[str, Any],
+    with_times: bool,
+    earlier: Origin | None = None,
+    whole: bool = False,
 ) -> tuple[Events, dict[str, Any]]:
-    """With only what merging needs, and those of the options that are for it.
+    """With only what merging needs unless `whole`, and those of the options that are for it.
 
     Where the options are silent, the source is read as an `earlier` one of the same log was.
     """
@@ -105,11 +109,12 @@ def events_to_merge(
     rule = Weighting(**weighting).repeats
     rule = (earlier or {}).get("repeats", rule) if rule == "auto" else rule
     reading = {name: value for name, value in options.items() if name not in weighting}
+    kind_column = reading.pop("kind_column", None) if whole else "none"
     times: Times = "needed" if with_times else "ratings"
-    if not with_times and (reading.get("time_format") or reading.get("time_zone")):
+    if not with_times and (whole or reading.get("time_format") or reading.get("time_zone")):
         times = "if there"
     latest = None if rule == "auto" else rule == "latest"
-    return _read(source, reading, "none", times, latest, earlier), weighting
+    return _read(source, reading, kind_column, times, latest, earlier), weighting
 
 
 def merged_events(
@@ -159,7 +164,7 @@ def _from_matrix(
     return replace(events, values=None) if "value_column" in ignored else events
 
 
-def _name_of(source: object) -> str:
+def name_of(source: object) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
 
 
@@ -168,7 +173,7 @@ def _opened(source: object, reading: Reading) -> Iterator[object]:
     """Yields a matrix for what holds one, and else the source. Errors get the source's name."""
     if isinstance(source, str) and source == MOVIELENS:
         source = movielens_file() or movielens()
-    name = _name_of(source)
+    name = name_of(source)
     with _naming(name, reading.encoding):
         yield read_npz(Path(name)) if name.lower().endswith(".npz") else source
 

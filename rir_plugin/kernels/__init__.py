@@ -14,10 +14,20 @@ from .arguments import Method as Method
 from .arguments import Plan as Plan
 
 if TYPE_CHECKING:
-    from . import best, dense, discrete, hamming, logit, pruned, scaled, square  # noqa: F401
+    from . import best, blend, dense, discrete, hamming, logit, pruned, scaled, square  # noqa: F401
 
 LEVEL_VARIABLE = "RIR_SIMD"
-_PER_LEVEL = ("best", "dense", "discrete", "hamming", "logit", "pruned", "scaled", "square")
+_PER_LEVEL = (
+    "best",
+    "blend",
+    "dense",
+    "discrete",
+    "hamming",
+    "logit",
+    "pruned",
+    "scaled",
+    "square",
+)
 
 
 @functools.cache
@@ -35,4 +45,9 @@ def level() -> str:
 def __getattr__(name: str) -> ModuleType:
     if name not in _PER_LEVEL:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(f"{__name__}.{level()}.{name}")
+    return _build_of(name, level())
+
+
+@functools.cache
+def _build_of(name: str, chosen: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{chosen}.{name}")

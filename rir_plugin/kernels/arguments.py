@@ -5,7 +5,8 @@ float32 or float64, the same for all arrays of a call. All arrays are C-contiguo
 """
 
 import enum
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -165,8 +166,63 @@ class Sketch(NamedTuple):
     missed: NDArray[np.float32]  # [blocks]: the most that an item's cells miss
 
 
+class Cones(NamedTuple):
+    """Around the directions in each block of a sketch."""
+
+    axes: NDArray[np.float32]  # [blocks, width], each of length 1
+    openings: NDArray[np.float32]  # [blocks]: the least cosine with the axis; -2 for no bound
+
+
 class Route(NamedTuple):
     """The order in which a pruned search visits items, block by block."""
 
     ids: NDArray[np.int32]  # [visited]
     reaches: NDArray[np.float64]  # [blocks]: the greatest length or scale from each on
+
+
+class Sequences(NamedTuple):
+    """Each user's events in order, and where each item occurs among them."""
+
+    indptr: NDArray[np.int64]  # [users + 1]
+    items: NDArray[np.int32]  # [events]
+    owners: NDArray[np.int32]  # [events]: each one's user
+    item_starts: NDArray[np.int64]  # [items + 1], into `places`
+    places: NDArray[np.int64]  # [events]
+
+
+class BlendItems(NamedTuple):
+    """The items' factors about their mean, as the hybrid reads them."""
+
+    directions: NDArray[np.float32]  # [items, width], each of length 1 or 0
+    lengths: NDArray[np.float32]  # [items, padded to whole blocks]
+    covariance: NDArray[np.float32]  # [width, width]
+    sketch: Sketch  # of the directions, in order
+
+
+class Memory(NamedTuple):
+    """How much the items of a history count, from the latest back. Later ones don't."""
+
+    recent: NDArray[np.float32]  # [remembered]
+    lasting: NDArray[np.float32]  # [remembered]
+    gain: float  # on a sum of neighbours, under the logarithm
+
+
+@dataclass(slots=True)
+class Visitors:
+    """Some of the users whose histories and tastes are here. Indexing chooses others."""
+
+    tastes: NDArray[np.float32]  # [users, width]
+    indptr: NDArray[np.int64]  # [users + 1]
+    items: NDArray[np.int32]  # [pairs]: each user's, the latest first
+    own: NDArray[np.float32]  # [pairs, any]: the signals of an item that the user has had
+    rows: NDArray[np.int32]  # [visitors]
+    dtype = np.dtype(np.float32)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: Any) -> "Visitors":
+        rows = self.rows[chosen]
+        return Visitors(
+            self.tastes, self.indptr, self.items, self.own, rows if rows.ndim else rows[None]
+        )

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .arguments import Marks, Route, Sketch
+from .arguments import Cones, Marks, Route, Sketch
 
 class Finder:
     def search(
@@ -16,7 +16,12 @@ class Finder:
 
 class FloatFinder(Finder):
     def __init__(
-        self, vectors: NDArray, centre: NDArray | None, route: Route, sketch: Sketch
+        self,
+        vectors: NDArray,
+        centre: NDArray | None,
+        route: Route,
+        sketch: Sketch,
+        cones: Cones | None,
     ) -> None: ...
 
 class ScaledFinder(Finder):
@@ -32,4 +37,5 @@ class ScaledFinder(Finder):
 def fill_sketch(
     vectors: NDArray, centre: NDArray | None, ids: NDArray[np.int32], sketch: Sketch
 ) -> None: ...
+def fill_cones(vectors: NDArray, centre: NDArray, ids: NDArray[np.int32], cones: Cones) -> None: ...
 def fill_directions(vectors: NDArray, centre: NDArray, directions: NDArray) -> None: ...

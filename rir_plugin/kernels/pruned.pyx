@@ -1,11 +1,11 @@
 """The best items for one query at a time. Cheap bounds rule out most, and the rest are scored."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
 from .arguments cimport start_of
 from .heap cimport holds, replace_worst, sort_heap
-from .primitives cimport Scratch, padded, prefetch_vector, real
+from .primitives cimport Scratch, add_scaled, dot, padded, prefetch_vector, real, set_zero
 
 
 cdef extern from "simd/sketch.h" nogil:
@@ -21,9 +21,11 @@ cdef extern from "simd/sketch.h" nogil:
     Py_ssize_t sketch_survivors(
         const uint8_t* cells, const float* scales, float missed, Py_ssize_t groups,
         const int8_t* levels, SketchedQuery query, float threshold, int32_t* places)
+    double cosine_error(Py_ssize_t depth)
+    double cone_bound(double along, double opening, Py_ssize_t depth)
     void rescore_rows[T](
         const T* vectors, const T* centre, Py_ssize_t depth, const int32_t* ids, const T* query,
-        T* work, double* scores)
+        double query_length, double threshold, T* work, double* scores)
 
 
 cdef extern from "simd/scaled.h" nogil:
@@ -39,7 +41,7 @@ cdef extern from "simd/scaled.h" nogil:
         ScaledQuery query, double threshold, int32_t* places)
 
 cdef enum:
-    WAITING = 16  # candidates, so that their rows have arrived when they are scored
+    WAITING = 24  # candidates, so that their rows have arrived when they are scored
 
 cdef struct Query:
     const void* vector
@@ -48,6 +50,8 @@ cdef struct Query:
     ScaledQuery scaled
     uint8_t* tables
     void* work
+    float* alongs  # its cosine with each block's axis; or NULL
+    Py_ssize_t first_block
     # What it may return.
     const uint8_t* marks
     bint marked_are_wanted
@@ -67,7 +71,7 @@ cdef class Finder:
     cdef object arrays  # which the pointers point into
     cdef const int32_t* order
     cdef const double* reaches
-    cdef Py_ssize_t count, block, depth, number_size, work_size
+    cdef Py_ssize_t count, block, blocks, depth, number_size, work_size
     cdef const char* rows
     cdef Py_ssize_t row_size
 
@@ -83,7 +87,7 @@ cdef class Finder:
     cdef int follow(self, route) except -1:
         self.order = <const int32_t*>start_of(route.ids)
         self.reaches = <const double*>start_of(route.reaches)
-        self.count = len(route.ids)
+        self.count, self.blocks = len(route.ids), len(route.reaches)
         return 0
 
     def search(self, queries, indptr, excluded, marks, ids, scores):
@@ -122,7 +126,7 @@ cdef class Finder:
         with nogil:
             for q in range(count):
                 query.vector = vectors + q * self.depth * self.number_size
-                query.ids, query.waiting_count = all_ids + q * wanted, 0
+                query.ids, query.waiting_count, query.first_block = all_ids + q * wanted, 0, 0
                 if offsets:
                     query.excluded = skipped + offsets[q]
                     query.excluded_count = offsets[q + 1] - offsets[q]
@@ -147,9 +151,11 @@ cdef class Finder:
 
     cdef inline void scan(self, Query* query) noexcept nogil:
         cdef int32_t places[256]
-        cdef Py_ssize_t block, first, k
+        cdef Py_ssize_t turn, block, first, k
         cdef int32_t item
-        for block in range((self.count + self.block - 1) // self.block):
+        for turn in range(self.blocks):
+            block = turn + query.first_block
+            block -= self.blocks * (block >= self.blocks)
             if query.scores[0] > query.length * self.reaches[block] + 1e-37:
                 return
             first = block * self.block
@@ -162,7 +168,7 @@ cdef class Finder:
                 ):
                     continue
                 self.offer(query, item)
-            while block < 4 and query.waiting_count:  # a first threshold matters most
+            while turn < 4 and query.waiting_count:  # a first threshold matters most
                 self.settle(query)
 
     cdef inline void offer(self, Query* query, int32_t item) noexcept nogil:
@@ -198,20 +204,25 @@ cdef class FloatFinder(Finder):
         centre: In, real [factors]; or None.
         route: In, Route, in blocks of 64.
         sketch: In, Sketch of the items on the route, from `fill_sketch`.
+        cones: In, Cones of the same blocks, with a centre; else None.
     """
 
     cdef const void* centre
     cdef const uint8_t* cells
     cdef const float* scales
     cdef const float* missed
+    cdef const float* axes
+    cdef const float* openings
 
-    def __init__(self, vectors, centre, route, sketch):
-        self.arrays = vectors, centre, route, sketch
+    def __init__(self, vectors, centre, route, sketch, cones):
+        self.arrays = vectors, centre, route, sketch, cones
+        self.axes = <const float*>start_of(cones and cones.axes)
+        self.openings = <const float*>start_of(cones and cones.openings)
         self.follow(route)
         self.block, self.depth, self.number_size = SKETCH_BLOCK, vectors.shape[1], vectors.itemsize
         self.rows, self.row_size = <const char*>start_of(vectors), self.depth * self.number_size
         self.centre = start_of(centre)
-        self.work_size = (RESCORED + 1) * padded(self.depth) if self.centre else 0
+        self.work_size = (RESCORED + 2) * padded(self.depth) + self.blocks if self.centre else 0
         self.cells = <const uint8_t*>start_of(sketch.cells)
         self.scales = <const float*>start_of(sketch.scales)
         self.missed = <const float*>start_of(sketch.missed)
@@ -221,9 +232,29 @@ cdef class FloatFinder(Finder):
             prepare_floats(query, <const float*>self.centre, self.depth)
         else:
             prepare_floats(query, <const double*>self.centre, self.depth)
+        query.alongs = NULL
+        if self.axes and fabs(query.length - 1) < cosine_error(self.depth):
+            self.face_cones(query)
+
+    cdef inline void face_cones(self, Query* query) noexcept nogil:
+        """The scan starts at the nearest, so that the first threshold is nearly the last."""
+        cdef Py_ssize_t k, width = padded(self.depth)
+        cdef float* direction = <float*>(<double*>query.work + (RESCORED + 1) * width)
+        for k in range(self.depth):
+            direction[k] = ((<const float*>query.vector)[k] if self.number_size == 4
+                            else (<const double*>query.vector)[k])
+        query.alongs = direction + width
+        for k in range(self.blocks):
+            query.alongs[k] = dot(direction, self.axes + k * width, width)
+            if query.alongs[k] > query.alongs[query.first_block]:
+                query.first_block = k
 
     cdef Py_ssize_t survivors(self, Query* query, Py_ssize_t block, int32_t* places) noexcept nogil:
         cdef Py_ssize_t groups = sketch_groups(self.depth)
+        if query.alongs and query.scores[0] > cone_bound(
+            query.alongs[block], self.openings[block], self.depth
+        ):
+            return 0
         return sketch_survivors(
             self.cells + block * groups * GROUP_BYTES, self.scales + block * SKETCH_BLOCK,
             self.missed[block], groups, <int8_t*>query.tables, query.sketched, query.scores[0],
@@ -232,10 +263,12 @@ cdef class FloatFinder(Finder):
     cdef void score(self, Query* query, const int32_t* ids, double* scores) noexcept nogil:
         if self.number_size == 4:
             rescore_rows(<const float*>self.rows, <const float*>self.centre, self.depth, ids,
-                         <const float*>query.vector, <float*>query.work, scores)
+                         <const float*>query.vector, query.length, query.scores[0],
+                         <float*>query.work, scores)
         else:
             rescore_rows(<const double*>self.rows, <const double*>self.centre, self.depth, ids,
-                         <const double*>query.vector, <double*>query.work, scores)
+                         <const double*>query.vector, query.length, query.scores[0],
+                         <double*>query.work, scores)
 
 
 cdef inline void prepare_floats(Query* query, const real* centre, Py_ssize_t depth) noexcept nogil:
@@ -275,7 +308,7 @@ cdef class ScaledFinder(Finder):
         query.length = query.scaled.size
 
     cdef Py_ssize_t survivors(self, Query* query, Py_ssize_t block, int32_t* places) noexcept nogil:
-        cdef double least = self.reaches[block + 1] if (block + 1) * self.block < self.count else 0
+        cdef double least = self.reaches[block + 1] if block + 1 < self.blocks else 0
         return scaled_survivors(
             self.tiles + block * SCALED_BLOCK * self.row_size, self.row_size, least,
             self.reaches[block], query.tables, query.scaled, query.scores[0], places)
@@ -314,6 +347,48 @@ def fill_sketch(const real[:, ::1] vectors, const real[::1] centre, const int32_
                 vector = direction
             missed[block] = max(missed[block], sketch_item(
                 vector, depth, &cells[block, 0, 4 * place], &scales[block, place]))
+
+
+def fill_cones(const real[:, ::1] vectors, const real[::1] centre, const int32_t[::1] ids, cones):
+    """Puts a cone around the directions of each block of ids.
+
+    Args:
+        vectors: In, real [items, factors].
+        centre: In, real [factors].
+        ids: In, int32 [listed].
+        cones: Out, Cones with a place for each block.
+    """
+    cdef float[:, ::1] axes = cones.axes
+    cdef float[::1] openings = cones.openings
+    cdef Py_ssize_t block, at, k, count, depth = vectors.shape[1], width = axes.shape[1]
+    cdef Scratch scratch
+    cdef real* directions = <real*>scratch.take((SKETCH_BLOCK + 3) * width, sizeof(real))
+    cdef real* total = directions + SKETCH_BLOCK * width
+    cdef real* axis = total + width
+    cdef const real* origin = axis + width
+    cdef const real* row
+    with nogil:
+        for block in range(axes.shape[0]):
+            count = min(SKETCH_BLOCK, ids.shape[0] - block * SKETCH_BLOCK)
+            set_zero(total, width)
+            for at in range(count):
+                prefetch_vector(&vectors[ids[block * SKETCH_BLOCK + at], 0], depth)
+            for at in range(count):
+                row = &vectors[ids[block * SKETCH_BLOCK + at], 0]
+                set_direction(row, &centre[0], depth, directions + at * width)
+                add_scaled(1, directions + at * width, total, width, total)
+            set_direction(total, origin, depth, axis)
+            openings[block] = 1 if is_unit(axis, depth) else -2
+            for at in range(count):
+                row = directions + at * width
+                openings[block] = min(
+                    openings[block], dot(row, axis, width) if is_unit(row, depth) else -2)
+            for k in range(width):
+                axes[block, k] = axis[k]
+
+
+cdef inline bint is_unit(const real* vector, Py_ssize_t depth) noexcept nogil:
+    return fabs(dot(vector, vector, padded(depth)) - 1) < cosine_error(depth)
 
 
 def fill_directions(const real[:, ::1] vectors, const real[::1] centre, real[:, ::1] directions):

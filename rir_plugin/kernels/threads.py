@@ -1,12 +1,12 @@
 """Runs kernels on Python threads. With no OpenMP runtime of ours, none can clash with torch's."""
 
 import contextlib
-import functools
 import os
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -82,6 +82,8 @@ _abandoned: ContextVar[Sequence[bool]] = ContextVar("abandoned", default=())
 
 def run(task: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> list[Result]:
     """Maps `task` over `jobs`. The caller works too, so Ctrl-C takes effect after one job."""
+    if len(jobs) == 1 and not _abandoned.get():
+        return [task(jobs[0])]
     results: list[Any] = [None] * len(jobs)
     pending, abandoned = list(range(len(jobs)))[::-1], _abandoned.get()
 
@@ -97,7 +99,9 @@ def run(task: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> lis
         finally:
             pending.clear()
 
-    helpers = [_Helper.given(work) for _ in range(min(threads, len(jobs)) - 1)]
+    helpers = [
+        _Helper.given(partial(copy_context().run, work)) for _ in range(min(threads, len(jobs)) - 1)
+    ]
     try:
         work()
     finally:
@@ -116,7 +120,7 @@ def interruptible(task: Callable[[], Result]) -> Result:
         _abandoned.set(abandoned)
         results.append(task())
 
-    helper = _Helper.given(functools.partial(copy_context().run, work))
+    helper = _Helper.given(partial(copy_context().run, work))
     if helper is None:
         return task()
     try:

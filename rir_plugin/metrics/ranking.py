@@ -19,6 +19,8 @@ _NAMES = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate", "coverage")
 _SCORES_AT_ONCE = 1 << 22
 _FILTERED = np.finfo(np.float32).min
 
+Figures = dict[str, NDArray]  # a value for each user who is judged; for coverage, just one
+
 
 class Ranker(Protocol):
     """Anything with implicit's `recommend`."""
@@ -40,6 +42,7 @@ def evaluate(
     test: SparseMatrix,
     cutoffs: Sequence[int] = (10,),
     auc: bool = False,
+    include_seen: bool = False,
 ) -> dict[str, float]:
     """Means over the users who have a test item, with training items left out of the rankings.
 
@@ -51,6 +54,7 @@ def evaluate(
             with a warning that counts them.
         cutoffs: The lengths of the lists to judge.
         auc: Also give the full AUC, which is slow on large catalogues.
+        include_seen: Judge repeats too: rankings may have training items, and all test pairs count.
 
     Returns:
         ndcg, recall, precision, map, mrr, hit_rate and coverage, each as `name@cutoff`, and `auc`
@@ -68,13 +72,26 @@ def evaluate(
         >>> evaluate(model, train, test, cutoffs=[1])["recall@1"]
         1.0
     """
+    found = figures_of(model, train, test, cutoffs, auc, include_seen)
+    return {name: float(values.mean()) for name, values in found.items()}
+
+
+def figures_of(
+    model: Any,
+    train: SparseMatrix,
+    test: SparseMatrix,
+    cutoffs: Sequence[int],
+    auc: bool = False,
+    include_seen: bool = False,
+) -> Figures:
+    """As `evaluate`, before the means."""
     cutoffs = [whole(1, MOST_IDS).check("a cutoff", cutoff) for cutoff in np.atleast_1d(cutoffs)]
     if not cutoffs:
         raise ValueError("cutoffs is empty")
     seen, held_out = checked_rows(train, "train"), checked_rows(test, "test")
     if train.shape != test.shape:
         raise ValueError(f"train has shape {train.shape}, but test has {test.shape}")
-    repeated = seen.holds(held_out.owners(), held_out.indices)
+    repeated = seen.holds(held_out.owners(), held_out.indices) & (not include_seen)
     held_out = held_out.where(~repeated)
     users = np.flatnonzero(held_out.counts)
     if not len(users):
@@ -83,25 +100,32 @@ def evaluate(
         message = (
             f"{repeated.sum():,} of {len(repeated):,} test pairs are also in train, and left out"
         )
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
 
-    results = _top_metrics(model, seen, held_out, users, cutoffs)
+    results = _top_metrics(model, seen, held_out, users, cutoffs, include_seen)
     if auc:
-        results["auc"] = _mean_auc(model, seen, held_out, users)
+        seen = seen.where(np.full(len(seen.indices), not include_seen))
+        results["auc"] = _aucs(model, seen, held_out, users)
     return results
 
 
 def _top_metrics(
-    model: Ranker, seen: Rows, held_out: Rows, users: NDArray, cutoffs: list[int]
-) -> dict[str, float]:
+    model: Ranker,
+    seen: Rows,
+    held_out: Rows,
+    users: NDArray,
+    cutoffs: list[int],
+    include_seen: bool,
+) -> Figures:
+    options: dict[str, Any] = {"filter_already_liked_items": False} if include_seen else {}
     depth = min(max(cutoffs), seen.columns)
     ranks = np.arange(1, depth + 1)
     discounts = 1 / np.log2(ranks + 1)
-    sums: dict[str, float] = defaultdict(float)
+    parts: dict[str, list[NDArray]] = defaultdict(list)
     offered = {cutoff: np.zeros(seen.columns, bool) for cutoff in cutoffs}
     for block in even_blocks(len(users), max(1, min(4096, _SCORES_AT_ONCE // depth))):
         batch, wanted = users[block], held_out.take(users[block])
-        ids, scores = model.recommend(batch, seen.take(batch).to_scipy(), N=depth)
+        ids, scores = model.recommend(batch, seen.take(batch).to_scipy(), N=depth, **options)
         real = (ids >= 0) & (ids < seen.columns) & (scores > _FILTERED)
         all_hits = real & wanted.holds(np.arange(len(batch))[:, None], ids)
         for cutoff in offered:
@@ -116,13 +140,15 @@ def _top_metrics(
                 "hit_rate": found > 0,
             }
             for name, values in per_user.items():
-                sums[f"{name}@{cutoff}"] += float(values.sum())
+                parts[f"{name}@{cutoff}"].append(values)
             offered[cutoff][ids[:, :cutoff][real[:, :cutoff]]] = True
-    means = {name: total / len(users) for name, total in sums.items()}
-    return means | {f"coverage@{cutoff}": float(used.mean()) for cutoff, used in offered.items()}
+    found = {name: np.concatenate(values, dtype=np.float64) for name, values in parts.items()}
+    return found | {
+        f"coverage@{cutoff}": used.mean(keepdims=True) for cutoff, used in offered.items()
+    }
 
 
-def _mean_auc(model: Ranker, seen: Rows, held_out: Rows, users: NDArray) -> float:
+def _aucs(model: Ranker, seen: Rows, held_out: Rows, users: NDArray) -> NDArray:
     score = getattr(quick_to_score(model), "score", None)
     aucs = []
     for block in even_blocks(len(users), max(1, _SCORES_AT_ONCE // seen.columns)):
@@ -141,7 +167,7 @@ def _mean_auc(model: Ranker, seen: Rows, held_out: Rows, users: NDArray) -> floa
                 aucs.append(below.mean() / (2 * len(negatives)))
     if not aucs:
         raise ValueError("AUC needs a user with both a test item and an unseen item")
-    return float(np.mean(aucs))
+    return np.array(aucs)
 
 
 def _scores_by_recommend(model: Ranker, users: NDArray, seen: csr_matrix) -> NDArray:

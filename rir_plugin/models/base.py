@@ -27,15 +27,19 @@ from .arguments import (
     placeholder_ids,
 )
 from .implicit_base import RecommenderBase
-from .space import Side, Space
-from .trainer import Callback, Solver, Trainer
+from .space import RankingSpace, Side, Space
+from .trainer import Callback, Trainer
 
 Own = TypeVar("Own", bound="Model")
 _WRITING = Lock()  # so that no partial fit starts from a state that another is replacing
 
 
 class Model(RecommenderBase, Settings):
-    """Checks arguments and shapes results. A subclass supplies the solver, state and space."""
+    """Checks arguments and shapes results. A subclass supplies the state and the space.
+
+    Unless it has its own `fit`, it also has what `Trainer` calls: `_memory_to_fit`, `_solver` and
+    `_adopt`.
+    """
 
     saved_as: ClassVar[str]  # its name in a model file
     iterations: int
@@ -104,7 +108,7 @@ class Model(RecommenderBase, Settings):
             ValueError: If the model is not fitted, or an argument has the wrong shape.
             MemoryError: If the result would not fit in memory.
         """
-        space = self._space()
+        space = self._ranking_space(filter_already_liked_items)
         if found := single.best_items(
             space,
             userid,
@@ -275,7 +279,7 @@ class Model(RecommenderBase, Settings):
             MemoryError: If an id is so large that the model would not fit in memory.
         """
         with _WRITING:
-            self._state = _storing(self._space_to_store(), "user", userids, user_items)
+            self._state = self._storing("user", *_given(self._space(), "user", userids, user_items))
 
     def partial_fit_items(self, itemids: ArrayLike, item_users: SparseMatrix) -> None:
         """Folds in items and stores them. Other threads see all of them stored, or none.
@@ -290,7 +294,7 @@ class Model(RecommenderBase, Settings):
             MemoryError: If an id is so large that the model would not fit in memory.
         """
         with _WRITING:
-            self._state = _storing(self._space_to_store(), "item", itemids, item_users)
+            self._state = self._storing("item", *_given(self._space(), "item", itemids, item_users))
 
     def state_dict(self) -> State:
         """All that the model is, under the keys of its file (docs/files.md).
@@ -358,21 +362,15 @@ class Model(RecommenderBase, Settings):
     def _threads(self) -> int:
         return checked_threads(self.num_threads)
 
-    def _space_to_store(self) -> Space[Any]:
+    def _ranking_space(self, unseen: bool) -> RankingSpace[Any]:
         return self._space()
+
+    def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> object:
+        return self._space().storing(side, ids, histories)
 
     @abstractmethod
     def _space(self) -> Space[Any]:
         """Raises if the model is not fitted."""
-
-    @abstractmethod
-    def _memory_to_fit(self, rows: Rows) -> float: ...
-
-    @abstractmethod
-    def _solver(self, rows: Rows) -> Solver: ...
-
-    @abstractmethod
-    def _adopt(self, solver: Any, copy: bool) -> None: ...
 
     @abstractmethod
     def _plain_state(self) -> State: ...
@@ -388,7 +386,9 @@ def untrained_copy(model: Own) -> Own:
     return fresh
 
 
-def _asked(space: Space[Any], side: Side, given: ArrayLike, name: str, new: bool = False) -> Ids:
+def _asked(
+    space: RankingSpace[Any], side: Side, given: ArrayLike, name: str, new: bool = False
+) -> Ids:
     count = space.count(side)
     return placeholder_ids(given, name) if new else checked_ids(given, name, count)
 
@@ -405,6 +405,8 @@ def _recalculated(space: Space[Any], side: Side, ids: ArrayLike, matrix: SparseM
     return asked.shaped(space.as_factors(vectors))
 
 
-def _storing(space: Space[Any], side: Side, ids: ArrayLike, matrix: SparseMatrix) -> object:
+def _given(
+    space: Space[Any], side: Side, ids: ArrayLike, matrix: SparseMatrix
+) -> tuple[NDArray[np.int32], Rows]:
     asked = checked_ids(ids, f"{side}ids")
-    return space.storing(side, asked.values, _histories(space, side, asked, matrix))
+    return asked.values, _histories(space, side, asked, matrix)

@@ -72,9 +72,12 @@ class CodeModel(Model):
         return CodeSpace(self._state, self._threads)
 
     def _space(self) -> Space[Any]:
-        return self._space_to_store()
+        return self._unrefined_space()
 
-    def _space_to_store(self) -> CodeSpace | ScaledSpace:
+    def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> object:
+        return self._unrefined_space().storing(side, ids, histories)
+
+    def _unrefined_space(self) -> CodeSpace | ScaledSpace:
         if isinstance(self._state, ScaledState):
             return ScaledSpace(self._state, self.num_threads)
         return self._code_space()
@@ -106,7 +109,7 @@ class CodeModel(Model):
         )
 
     def _plain_state(self) -> State:
-        return self._space_to_store().state.plain()
+        return self._unrefined_space().state.plain()
 
     def _restore(self, state: State) -> None:
         self._state = (ScaledState if "item_scales" in state else CodeState).from_plain(state)

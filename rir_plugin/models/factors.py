@@ -18,10 +18,17 @@ class FactorModel:
     item_factors: NDArray
     num_threads: int = 0
 
-    def recommend(self, userid: NDArray, user_items: SparseMatrix, N: int = 10) -> Ranking:
+    def recommend(
+        self,
+        userid: NDArray,
+        user_items: SparseMatrix,
+        N: int = 10,
+        filter_already_liked_items: bool = True,
+    ) -> Ranking:
         seen, threads = checked_rows(user_items, "user_items"), thread_count(self.num_threads)
         index = DotIndex(self.item_factors)
-        return index.search(self.user_factors[userid], N, Filter(excluded=seen), threads)
+        rule = Filter(excluded=seen if filter_already_liked_items else None)
+        return index.search(self.user_factors[userid], N, rule, threads)
 
     def score(self, users: NDArray, items: NDArray | None = None) -> NDArray:
         if items is None:

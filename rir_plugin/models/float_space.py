@@ -47,7 +47,11 @@ class FloatSpace:
 
     def folded_in(self, side: Side, histories: Rows) -> NDArray:
         if side == "user":
-            return self.user_fold_in().solve(histories, self.threads).factors
+            return (
+                self.user_fold_in()
+                .solve(histories, self.threads if len(histories) > 1 else 1)
+                .factors
+            )
         return self._item_fold_in().solve(histories, self.threads)
 
     def as_factors(self, vectors: NDArray) -> NDArray:
@@ -69,7 +73,7 @@ class FloatSpace:
         if items.shape[1] < FEWEST_FACTORS or items.dtype != self.factors("user").dtype:
             return None
         finder = self.state.cache.get("finder", ("item",), lambda: dot_finder(items, self.threads))
-        return Lookup(finder, self.factors("user"), count)
+        return Lookup(finder.search, self.factors("user"), count)
 
     def similarity_lookup(self, side: Side) -> Lookup | None:
         def build() -> Lookup | None:
@@ -77,7 +81,7 @@ class FloatSpace:
             if rows.shape[1] < FEWEST_FACTORS:
                 return None
             finder = cosine_finder(rows, self._centre(side), self.active(side), self.threads)
-            return Lookup(finder, rows, count)
+            return Lookup(finder.search, rows, count)
 
         return self.state.cache.get("cosine lookup", (side,), build)
 

@@ -7,13 +7,15 @@ from ..data.memory import require_memory
 from ..data.rows import Rows
 from ..search.index import Filter, Ranking, padded
 from .arguments import Choice
-from .space import Side, Space, Vectors
+from .space import RankingSpace, Side, Space, Vectors
 
 # A recalculated item counts as the stored one of its id if it is this close to being the nearest.
 _SAME_ITEM = 0.2
 
 
-def best_items(space: Space[Vectors], users: Vectors, choice: Choice, seen: Rows | None) -> Ranking:
+def best_items(
+    space: RankingSpace[Vectors], users: Vectors, choice: Choice, seen: Rows | None
+) -> Ranking:
     index = space.ranking_index()
     k = min(choice.width, len(index))
     found = index.search(users, k, Filter(choice.allowed, seen), space.threads)

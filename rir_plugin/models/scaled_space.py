@@ -66,7 +66,7 @@ class ScaledSpace:
         return state.cache.get("cosines", (side,), build)
 
     def lookup(self) -> Lookup:
-        return Lookup(self.ranking_index().finder, self.state.users, len(self.state.items))
+        return Lookup(self.ranking_index().finder.search, self.state.users, len(self.state.items))
 
     def similarity_lookup(self, side: Side) -> None:
         return None

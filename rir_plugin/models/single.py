@@ -15,14 +15,14 @@ from ..kernels.arguments import Marks
 from ..search.index import Ranking
 from ..search.pruned import marks_of
 from .queries import put_first
-from .space import Side, Space
+from .space import RankingSpace, Side, Space
 
 _WHOLE = frozenset({int, np.int32, np.int64, np.uint32, np.uint64})
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
 def best_items(
-    space: Space[Any],
+    space: RankingSpace[Any],
     userid: Any,
     user_items: Any,
     count: Any,
@@ -50,7 +50,7 @@ def best_items(
         query = users[user]
     shape = count if user is userid else (1, count)
     ids, scores = np.empty(shape, _INT32), np.empty(shape, users.dtype)
-    filled = lookup.finder.search(query, None, seen if unseen else None, marks, ids, scores)
+    filled = lookup.find(query, None, seen if unseen else None, marks, ids, scores)
     return (ids, scores) if filled else None
 
 
@@ -72,7 +72,7 @@ def nearest(
             marks = marks._replace(listed=marks.listed[space.active(side)[marks.listed]])
         own_is_allowed = marks.bits[own >> 3] >> int(own & 7) & 1 == marks.wanted
     ids, scores = np.empty((1, count), _INT32), np.empty((1, count), lookup.queries.dtype)
-    if not lookup.finder.search(lookup.queries[own], None, None, marks, ids, scores):
+    if not lookup.find(lookup.queries[own], None, None, marks, ids, scores):
         return None
     if own_is_allowed and ids[0, 0] == own:
         scores[0, 0] = max(scores[0, 0], 1)

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import kernels
 from ..data.memory import require_memory
 from ..data.rows import Rows
 from ..search.index import Index
@@ -22,12 +21,12 @@ Derived = TypeVar("Derived")
 class Lookup(NamedTuple):
     """All that a single request needs."""
 
-    finder: "kernels.pruned.Finder"
-    queries: NDArray  # the stored rows that can be asked about
+    find: Callable[..., bool]  # as a Finder's `search`
+    queries: Any  # the stored rows that can be asked about
     count: int  # type: ignore[assignment]  # of the rows that can be found
 
 
-class Space(Protocol[Vectors]):
+class RankingSpace(Protocol[Vectors]):
     """A view of a state, made for one call. What is worth keeping goes into the state's cache."""
 
     @property
@@ -35,23 +34,27 @@ class Space(Protocol[Vectors]):
 
     def count(self, side: Side) -> int: ...
 
-    def active(self, side: Side) -> NDArray[np.bool_]:
-        """The rows that have interactions."""
-
     def stored(self, side: Side, ids: NDArray | slice) -> Vectors: ...
 
     def folded_in(self, side: Side, histories: Rows) -> Vectors: ...
 
-    def as_factors(self, vectors: Vectors) -> NDArray:
-        """Floats whose dot products with the other side's are the scores."""
-
     def ranking_index(self) -> Index[Vectors]:
         """Of the items, by a user's scores."""
 
-    def similarity_index(self, side: Side) -> Index[Vectors]: ...
-
     def lookup(self) -> Lookup | None:
         """As `ranking_index`, for one user; None where there is nothing quicker."""
+
+
+class Space(RankingSpace[Vectors], Protocol[Vectors]):
+    """With all else that a model does."""
+
+    def active(self, side: Side) -> NDArray[np.bool_]:
+        """The rows that have interactions."""
+
+    def as_factors(self, vectors: Vectors) -> NDArray:
+        """Floats whose dot products with the other side's are the scores."""
+
+    def similarity_index(self, side: Side) -> Index[Vectors]: ...
 
     def similarity_lookup(self, side: Side) -> Lookup | None: ...
 

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.events import Events, events_on
 from ..data.id_map import IdMap
 from ..data.interactions import Interactions
 from ..data.updating import Added
+from ..models.hybrid import HybridRIR, taste_of, updated
 from .history import History
 
 
@@ -32,8 +34,18 @@ class Fitted:
     def interactions(self) -> Interactions:
         return self.history.found
 
-    def updated(self, added: Added) -> "Fitted":
-        matrix, known, model = added.whole.matrix, len(self.items), copy.deepcopy(self.model)
+    def updated(self, added: Added, events: Events | None) -> "Fitted":
+        whole, is_hybrid = added.whole, isinstance(self.model, HybridRIR)
+        model = taste_of(self.model) if is_hybrid else copy.deepcopy(self.model)
+        fitted_counts = self._fold_in(model, added)
+        if is_hybrid:
+            events = None if events is None else events_on(events, whole.user_ids, whole.item_ids)
+            model = updated(self.model, model, whole.matrix, events)
+        return Fitted.of(model, whole, fitted_counts)
+
+    def _fold_in(self, model: Any, added: Added) -> NDArray[np.int64]:
+        """Changes `model`, and returns each item's users at the fit."""
+        matrix, known = added.whole.matrix, len(self.items)
         fitted_counts = np.zeros(matrix.shape[1], np.int64)
         before = self.fitted_counts
         fitted_counts[:known] = (
@@ -53,4 +65,4 @@ class Fitted:
             model.partial_fit_items(np.flatnonzero(fresh), matrix[:, fresh].T.tocsr())
             if len(users):
                 model.partial_fit_users(users, matrix[users])
-        return Fitted.of(model, added.whole, fitted_counts)
+        return fitted_counts

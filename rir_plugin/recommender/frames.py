@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.id_map import Ids
+from ..models.blend_shares import Share
 from ..search.index import Ranking
 
 _FILTERED = np.finfo(np.float32).min
@@ -32,6 +33,15 @@ def plain(item_ids: Ids, ranking: Ranking) -> tuple[list[str], list[float]]:
         real = (ids >= 0) & (scores > _FILTERED)
         ids, scores = ids[real], scores[real]
     return item_ids.take(ids).tolist(), scores.tolist()
+
+
+def by_signal(shares: list[Share], item_ids: Ids, count: int) -> pd.DataFrame:
+    frame = pd.DataFrame(shares, columns=Share._fields).astype({"contribution": float})
+    frame["item"] = ["" if item < 0 else item_ids[item] for item in frame["item"]]
+    totals = frame.groupby("signal")["contribution"].sum().sort_values(ascending=False)
+    frame = frame.head(count)
+    frame.attrs = {"score": float(totals.sum()), "signals": totals.to_dict()}
+    return frame
 
 
 def embeddings(model: Any, side: str, ids: Ids, codes: bool | None) -> pd.DataFrame:

@@ -32,11 +32,11 @@ class History:
         row.indptr = np.array((0, end - first), row.indices.dtype)
         return row
 
-    def most_popular(self, users: Ids, count: int) -> NDArray[np.int32]:
+    def most_popular(self, users: Ids, count: int, include_seen: bool) -> NDArray[np.int32]:
         """For users whom the model does not know. -1 pads."""
         order = most_popular_first(self.found.matrix.getnnz(axis=0))
         ids, rows = np.tile(order[:count], (len(users), 1)), self._users.find(users)
-        for place in np.flatnonzero(rows >= 0):
+        for place in () if include_seen else np.flatnonzero(rows >= 0):
             unseen = order[~np.isin(order, self.seen[rows[place]].indices)][:count]
             ids[place] = np.pad(unseen, (0, count - len(unseen)), constant_values=-1)
         return ids

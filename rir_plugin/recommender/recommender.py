@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.events import Events
+from ..data.events import Events, events_on
 from ..data.id_map import Ids
 from ..data.interactions import Interactions
 from ..data.options import Weighting
 from ..data.spelling import as_ids
-from ..data.updating import with_events
+from ..data.updating import typical_value, with_events
 from ..io.archive import File
-from ..io.reading import events_to_merge, read_interactions
+from ..io.reading import events_to_merge, merged_events, name_of
 from ..io.source import NoEvents
 from ..kernels.locks import Lock
 from ..kernels.threads import even_blocks, single_threaded_blas
+from ..models.hybrid import HybridRIR, fit_model, uses_events
 from ..models.rir import RIR
 from ..persistence.registry import clone
 from ..persistence.with_ids import WithIds, load_with_ids, save_with_ids
@@ -37,7 +38,7 @@ class Recommender:
     sees the state before an update or after it, and updates take turns.
 
     Args:
-        model: An `RIR` (the default), `DPR` or `DiscreteRIR`, or implicit's ALS or BPR.
+        model: Any of this package's, or implicit's ALS or BPR. The default is an `RIR`.
 
     Examples:
         >>> log = pd.DataFrame(
@@ -109,7 +110,7 @@ class Recommender:
         Raises:
             ValueError: If the model is not fitted, or has other numbers of users or items.
         """
-        found = _as_interactions(interactions, options)
+        found, _ = _read(interactions, options, False)
         shape = _row_count(model, "user"), _row_count(model, "item")
         if shape != found.matrix.shape:
             raise ValueError(
@@ -128,7 +129,7 @@ class Recommender:
             interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
                 `Interactions`.
             show_progress: Whether to show a progress bar.
-            **options: Those of `read_interactions`.
+            **options: Those of `read_interactions` and, for a `HybridRIR`, `kind_column`.
 
         Returns:
             This recommender.
@@ -138,10 +139,10 @@ class Recommender:
             OSError: If the file can't be read.
             MemoryError: If the fit would not fit in memory.
         """
-        found = _as_interactions(interactions, options)
+        found, events = _read(interactions, options, uses_events(self.model))
         with self._writing, single_threaded_blas():
             model = clone(self.model)
-            model.fit(found.matrix, show_progress)
+            fit_model(model, found.matrix, events, show_progress)
             self._hold(Fitted.of(model, found))
         return self
 
@@ -169,14 +170,17 @@ class Recommender:
             if not isinstance(events, Events | Interactions):
                 try:
                     events, weighting = events_to_merge(
-                        events, options, False, now.interactions.origin
+                        events, options, False, now.interactions.origin, uses_events(now.model)
                     )
                 except NoEvents:
                     return self
-            self._hold(now.updated(with_events(now.interactions, events, Weighting(**weighting))))
+            added = with_events(now.interactions, events, Weighting(**weighting))
+            self._hold(now.updated(added, events if isinstance(events, Events) else None))
         return self
 
-    def recommend(self, users: object, n: int = 10, unknown: str = "error") -> pd.DataFrame:
+    def recommend(
+        self, users: object, n: int = 10, unknown: str = "error", include_seen: bool = False
+    ) -> pd.DataFrame:
         """The best items that each user has not had.
 
         Args:
@@ -184,6 +188,7 @@ class Recommender:
             n: How many items for each.
             unknown: "error", or "popular" to give an unknown user the most popular items, with
                 no score.
+            include_seen: Allow the items that they have had, for things that people buy again.
 
         Returns:
             Columns user, rank, item and score.
@@ -192,14 +197,17 @@ class Recommender:
             KeyError: If a user is unknown.
             ValueError: If it is not fitted, or n is below 1.
         """
-        return _recommend(self._now(), as_ids(users), n, unknown)
+        return _recommend(self._now(), as_ids(users), n, unknown, include_seen)
 
-    def recommend_one(self, user: object, n: int = 10) -> tuple[list[str], list[float]]:
+    def recommend_one(
+        self, user: object, n: int = 10, include_seen: bool = False
+    ) -> tuple[list[str], list[float]]:
         """`recommend` for one user, with no data frame, for a server's requests.
 
         Args:
             user: The user's id.
             n: How many items.
+            include_seen: Allow the items that they have had, for things that people buy again.
 
         Returns:
             The items' ids and their scores, best first. There are fewer than n if items run out.
@@ -210,14 +218,15 @@ class Recommender:
         """
         now = self._now()
         row = now.users.row_of(user, "user")
-        found = now.model.recommend(row, now.history.seen_by(row), N=_count(now, n))
+        found = now.model.recommend(row, now.history.seen_by(row), _count(now, n), not include_seen)
         return frames.plain(now.items.ids, found)
 
-    def recommend_all(self, n: int = 10) -> Iterator[pd.DataFrame]:
+    def recommend_all(self, n: int = 10, include_seen: bool = False) -> Iterator[pd.DataFrame]:
         """`recommend` for every user.
 
         Args:
             n: How many items for each.
+            include_seen: Allow the items that they have had, for things that people buy again.
 
         Returns:
             Frames of bounded size, each made when it is asked for.
@@ -228,14 +237,18 @@ class Recommender:
         frozen = copy.copy(self)  # so that an update on the way changes no frame
         ids = frozen.user_ids
         blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // _count(frozen._now(), n)))
-        return (frozen.recommend(ids[block], n) for block in blocks)
+        return (frozen.recommend(ids[block], n, include_seen=include_seen) for block in blocks)
 
-    def recommend_new(self, history: object, n: int = 10) -> pd.DataFrame:
+    def recommend_new(
+        self, history: object, n: int = 10, include_seen: bool = False
+    ) -> pd.DataFrame:
         """The best items for someone who is not in the model.
 
         Args:
-            history: The ids of the items that they have had. Each counts with a typical value.
+            history: The ids of the items that they have had, the latest last. Each counts with a
+                typical value.
             n: How many items.
+            include_seen: Allow the items that they have had, for things that people buy again.
 
         Returns:
             Columns rank, item and score.
@@ -249,8 +262,15 @@ class Recommender:
         items = now.items.rows_of(as_ids(history), "item")
         if not len(items):
             raise ValueError("the history is empty")
-        row = now.history.row_with(items)
-        found = now.model.recommend([0], row, N=_count(now, n), recalculate_user=True)
+        if isinstance(now.model, HybridRIR):
+            value = typical_value(now.interactions)
+            ids, scores = now.model.recommend_after(items, _count(now, n), include_seen, value)
+            found = ids[None], scores[None]
+        else:
+            row = now.history.row_with(items)
+            found = now.model.recommend(
+                [0], row, _count(now, n), not include_seen, recalculate_user=True
+            )
         return frames.ranked("user", as_ids(""), "item", now.items.ids, found).drop(columns="user")
 
     def similar(self, items: object, n: int = 10) -> pd.DataFrame:
@@ -275,16 +295,21 @@ class Recommender:
         frame = frames.ranked("item", names, "similar_item", now.items.ids, (ids, scores))
         return frame[frame["rank"] <= count].reset_index(drop=True)
 
-    def explain(self, user: object, item: object, n: int = 10) -> pd.DataFrame:
+    def explain(
+        self, user: object, item: object, n: int = 10, include_seen: bool = False
+    ) -> pd.DataFrame:
         """The user's items that add most to an item's score.
 
         Args:
             user: The user's id.
             item: The id of the item whose score it is.
-            n: How many of the user's items to list.
+            n: How many rows to list.
+            include_seen: For a list that may have repeats, which a `HybridRIR` scores otherwise.
 
         Returns:
             Columns item and contribution. `attrs["score"]` is the sum over all the user's items.
+                For a `HybridRIR` there is a column signal too, the item is "" where no past item is
+                behind a row, and `attrs["signals"]` has each signal's total.
 
         Raises:
             KeyError: If an id is unknown.
@@ -292,11 +317,14 @@ class Recommender:
         """
         _require(self.model, "explain", "explain a score")
         now = self._now()
-        row = now.interactions.matrix[now.users.rows_of(as_ids(user), "user")]
+        place, matrix = now.users.rows_of(as_ids(user), "user").item(), now.interactions.matrix
         target = now.items.rows_of(as_ids(item), "item").item()
-        total, best, _ = now.model.explain(0, row, target, N=_count(now, n))
-        items, shares = [item for item, _ in best], np.array([share for _, share in best], float)
-        frame = pd.DataFrame({"item": now.items.ids[items], "contribution": shares})
+        if isinstance(now.model, HybridRIR):
+            shares = now.model.explain(place, matrix, target, include_seen=include_seen)[2]
+            return frames.by_signal(shares, now.items.ids, _COUNT.check("n", n))
+        total, best, _ = now.model.explain(0, matrix[place], target, N=_count(now, n))
+        items, parts = [item for item, _ in best], np.array([share for _, share in best], float)
+        frame = pd.DataFrame({"item": now.items.ids[items], "contribution": parts})
         frame.attrs["score"] = float(total)
         return frame
 
@@ -359,18 +387,20 @@ class Recommender:
         return self._fitted
 
 
-def _recommend(now: Fitted, names: Ids, n: int, unknown: str) -> pd.DataFrame:
+def _recommend(now: Fitted, names: Ids, n: int, unknown: str, include_seen: bool) -> pd.DataFrame:
     count = _count(now, n)
     lenient = one_of("error", "popular").check("unknown", unknown) == "popular"
     rows = now.users.find(names) if lenient else now.users.rows_of(names, "user")
     known = rows >= 0
     ids, scores = np.zeros((len(rows), count), np.int32), np.full((len(rows), count), np.nan)
     if known.any():
-        found = now.model.recommend(rows[known], now.history.seen[rows[known]], N=count)
+        found = now.model.recommend(
+            rows[known], now.history.seen[rows[known]], count, not include_seen
+        )
         scores = scores.astype(found[1].dtype)
         ids[known], scores[known] = found
     if not known.all():
-        ids[~known] = now.history.most_popular(names[~known], count)
+        ids[~known] = now.history.most_popular(names[~known], count, include_seen)
     return frames.ranked("user", names, "item", now.items.ids, (ids, scores))
 
 
@@ -389,11 +419,20 @@ def _require(model: object, method: str, purpose: str) -> None:
         raise ValueError(f"{type(model).__name__} can't {purpose}; RIR can")
 
 
-def _as_interactions(given: object, options: dict[str, Any]) -> Interactions:
-    if isinstance(given, Events):
-        return given.to_interactions(**options)
+def _read(
+    given: object, options: dict[str, Any], whole: bool
+) -> tuple[Interactions, Events | None]:
+    """If `whole`, with the events in the matrix's rows and columns."""
     if isinstance(given, Interactions):
         if options:
             raise TypeError(f"{min(options)} does not apply to interactions that are read already")
-        return replace(given, matrix=given.matrix.tocsr())
-    return read_interactions(given, **options)
+        found, pairs = replace(given, matrix=given.matrix.tocsr()), given.matrix.tocoo()
+        ids, timed = (given.user_ids, given.item_ids), whole and given.times is not None
+        return found, Events(pairs.row, pairs.col, *ids, given.times) if timed else None
+    if isinstance(given, Events):
+        events, found = given, given.to_interactions(**options)
+    else:
+        with_times = options.pop("with_times", False)
+        events, weighting = events_to_merge(given, options, with_times, whole=whole)
+        found = merged_events(events, weighting, with_times, name_of(given))
+    return found, events_on(events, found.user_ids, found.item_ids) if whole else None

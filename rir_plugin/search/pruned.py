@@ -6,32 +6,72 @@ from numpy.typing import NDArray
 from .. import kernels
 from ..data.memory import aligned_zeros
 from ..kernels import requests
-from ..kernels.arguments import Marks, Route, Sketch
+from ..kernels.arguments import Cones, Marks, Route, Sketch
 from ..kernels.threads import even_blocks, run
+from .cosine import CosineIndex
 from .floats import longest_first
+from .index import Filter
 
 _BLOCK = 64  # as in simd/sketch.h
 # Below this share of the items, scoring those that are allowed beats a scan.
 _FEW = 1 / 64
+_MOST_CLUSTERS = 512
 FEWEST_FACTORS = 8  # a sketch of fewer would take over 40% of their memory
 
 
 def dot_finder(vectors: NDArray, threads: int) -> "kernels.pruned.Finder":
     order, reaches = longest_first(vectors, None)
-    return _sketched(vectors, None, Route(order, reaches[::_BLOCK].copy()), threads)
+    route, sketch = Route(order, reaches[::_BLOCK].copy()), sketch_of(vectors, None, order, threads)
+    return kernels.pruned.FloatFinder(vectors, None, route, sketch, None)
 
 
 def cosine_finder(
     vectors: NDArray, centre: NDArray, active: NDArray[np.bool_], threads: int
 ) -> "kernels.pruned.Finder":
-    ids = np.flatnonzero(active).astype(np.int32)
-    return _sketched(vectors, centre, Route(ids, np.full(-(-len(ids) // _BLOCK), np.inf)), threads)
+    ids = _like_beside_like(vectors, centre, np.flatnonzero(active).astype(np.int32), threads)
+    sketch, width = sketch_of(vectors, centre, ids, threads), -(-vectors.shape[1] // 16) * 16
+    blocks = len(sketch.missed)
+    cones = Cones(aligned_zeros((blocks, width), np.float32), np.empty(blocks, np.float32))
+
+    def fill(part: slice) -> None:
+        own = ids[part.start * _BLOCK : part.stop * _BLOCK]
+        kernels.pruned.fill_cones(vectors, centre, own, Cones._make(a[part] for a in cones))
+
+    run(fill, even_blocks(blocks, 256), threads)
+    return kernels.pruned.FloatFinder(
+        vectors, centre, Route(ids, np.full(blocks, np.inf)), sketch, cones
+    )
 
 
-def _sketched(
-    vectors: NDArray, centre: NDArray | None, route: Route, threads: int
-) -> "kernels.pruned.Finder":
-    blocks, groups = len(route.reaches), -(-vectors.shape[1] // 8)
+def _like_beside_like(
+    vectors: NDArray, centre: NDArray, ids: NDArray[np.int32], threads: int
+) -> NDArray[np.int32]:
+    """By the nearest of some cluster means, and then from the nearest to it outwards."""
+    count = min(len(ids) // (2 * _BLOCK), _MOST_CLUSTERS)
+    if count < 2:
+        return ids
+
+    def nearest(means: CosineIndex, rows: NDArray) -> NDArray[np.float64]:
+        found, cosines = means.search(rows - centre, 1, Filter(), threads)
+        return found[:, 0].clip(0) + (1 - np.nan_to_num(cosines[:, 0]).clip(-1, 1)) / 4
+
+    sample, origin = (
+        vectors[np.random.default_rng(0).choice(ids, 30 * count)],
+        np.zeros_like(centre),
+    )
+    means = CosineIndex(sample[:count] - centre, origin)
+    for _ in range(3):
+        sums = np.zeros((count, len(centre)), centre.dtype)
+        np.add.at(sums, nearest(means, sample).astype(int), means.direction(sample - centre))
+        means = CosineIndex(sums, origin)
+    keys = [nearest(means, vectors[ids[block]]) for block in even_blocks(len(ids), 1 << 14)]
+    return ids[np.argsort(np.concatenate(keys))]
+
+
+def sketch_of(
+    vectors: NDArray, centre: NDArray | None, ids: NDArray[np.int32], threads: int
+) -> Sketch:
+    blocks, groups = -(-len(ids) // _BLOCK), -(-vectors.shape[1] // 8)
     sketch = Sketch(
         aligned_zeros((blocks, groups, 4 * _BLOCK), np.uint8),
         np.zeros((blocks, _BLOCK), np.float32),
@@ -39,11 +79,11 @@ def _sketched(
     )
 
     def fill(part: slice) -> None:
-        ids = route.ids[part.start * _BLOCK : part.stop * _BLOCK]
-        kernels.pruned.fill_sketch(vectors, centre, ids, Sketch._make(a[part] for a in sketch))
+        own = ids[part.start * _BLOCK : part.stop * _BLOCK]
+        kernels.pruned.fill_sketch(vectors, centre, own, Sketch._make(a[part] for a in sketch))
 
     run(fill, even_blocks(blocks, 256), threads)
-    return kernels.pruned.FloatFinder(vectors, centre, route, sketch)
+    return sketch
 
 
 def marks_of(ids: NDArray, count: int, wanted: bool) -> Marks | None:

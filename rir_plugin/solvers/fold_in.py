@@ -49,6 +49,7 @@ class UserFoldIn:
         self.negatives = Negatives.of(objective, item_counts, self.dtype)
         sums = moments(item_factors, self.negatives.weights, self.negatives.weights, threads)
         self.basis = Basis.of(sums, item_factors.shape[1], self.dtype)
+        self._by_count: dict[int, NDArray[np.void]] = {}  # one user's weights, where that decides
 
     def solve(self, rows: Rows, threads: int) -> FoldedUsers:
         results = self._solve(self._users(rows), threads)
@@ -80,7 +81,12 @@ class UserFoldIn:
             return (shares - np.outer(weights / weights.sum(), negatives)) @ rotation.T
 
     def _users(self, rows: Rows) -> Users:
-        return self.objective.users(rows, self.item_counts, self.negatives, self.dtype)
+        if len(rows) == 1 and (weights := self._by_count.get(len(rows.indices))) is not None:
+            return Users(Rows(rows.indptr, rows.indices, rows.columns), weights)
+        users = self.objective.users(rows, self.item_counts, self.negatives, self.dtype)
+        if len(rows) == 1 and users.rows.values is None and self.negatives.weights is None:
+            self._by_count[len(rows.indices)] = users.weights
+        return users
 
     def _solve(self, users: Users, threads: int, with_matrix: bool = False) -> UserResults:
         count, weights = len(users.rows), self.negatives.weights

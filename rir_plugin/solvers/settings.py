@@ -6,7 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..validation import FLAG, FLOAT_TYPE, SEED, Range, Settings, number, one_of, setting, whole
+from ..validation import (
+    FLAG,
+    FLOAT_TYPE,
+    SEED,
+    Range,
+    Rule,
+    Settings,
+    number,
+    one_of,
+    optional,
+    setting,
+    whole,
+)
 
 MOST_BITS = 1024
 STRENGTH = number(0, 1e15, auto=True)
@@ -83,6 +95,42 @@ class RIRSettings(Settings):
         number(-2, 2),
         "An unseen item's weight grows with its count to this power.",
         Range(-0.4, 0.4, 0),
+    )
+
+
+SIGNAL_GROUPS = ("taste", "likeness", "neighbours", "popularity", "trend", "repeats", "kinds")
+
+
+def _groups(text: str) -> str:
+    if not set(str.split(text, "+")) <= {"", *SIGNAL_GROUPS}:
+        raise ValueError
+    return text
+
+
+@dataclass(eq=False)
+class HybridSettings(RIRSettings):
+    """Those of RIR are the taste's."""
+
+    iterations: int = setting(6, whole(1), "Epochs of the taste's fit.")
+    _: KW_ONLY
+    horizon: str = setting(
+        "period",
+        one_of("period", "next"),
+        "What the weights are for: the time after the log, or each user's next event.",
+    )
+    target: str | None = setting(
+        None,
+        optional(Rule("a kind of event, or None", str.__str__)),
+        "The kind to predict, such as purchase.",
+    )
+    neighbours: int = setting(100, whole(1, 10_000), "Kept for each item.")
+    window: int = setting(
+        10, whole(1, 1000), "The most places between two events that are neighbours."
+    )
+    without: str = setting(
+        "",
+        Rule(f"any of {', '.join(SIGNAL_GROUPS)}, joined by +", _groups),
+        "Signals to leave out.",
     )
 
 

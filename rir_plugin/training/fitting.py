@@ -7,10 +7,12 @@ from typing import Any
 
 from scipy.sparse import csr_matrix
 
+from ..data.events import Events
 from ..data.rows import checked_rows
 from ..data.timeline import Timeline
 from ..kernels.threads import single_threaded_blas
 from ..models.base import Model
+from ..models.hybrid import fit_model, uses_events
 from ..models.trainer import Trainer
 from .checkpoints import Checkpoint, Saved, fingerprint
 from .recipe import Recipe
@@ -30,7 +32,13 @@ class Training:
         checkpoint: Path | None = None,
         show_progress: bool = False,
         timeline: Timeline | None = None,
+        events: Events | None = None,
     ) -> None:
+        if (patience or checkpoint) and uses_events(config.build()):
+            raise ValueError(
+                f"{config.model} is fitted in one step, with no early stopping or checkpoints"
+            )
+        self.events = events
         self.config, self.matrix, self.patience = config, matrix, patience
         self.metric, self.seed, self.timeline = metric, seed, timeline
         self.show_progress = show_progress
@@ -85,7 +93,13 @@ class Training:
         if (checkpoint := self._checkpoint) is None:
             with single_threaded_blas():
                 model = config.build()
-                model.fit(matrix, self.show_progress, observe and (lambda *_: observe(model)))
+                fit_model(
+                    model,
+                    matrix,
+                    self.events,
+                    self.show_progress,
+                    observe and (lambda *_: observe(model)),
+                )
             return model
 
         model, saved, self._saved = config.build(), self._saved, None

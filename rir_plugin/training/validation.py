@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from ..data.events import Events
 from ..data.rows import checked_rows
 from ..data.splits import leave_one_out_split, random_split
 from ..data.timeline import Timeline
 from ..metrics.ranking import evaluate, parse_metric
 from ..models.factors import quick_to_score
+from ..models.hybrid import fit_model
 
 # More users than this sharpen a comparison of settings too little to pay for their scoring.
 _MOST_USERS = 10_000
@@ -35,6 +37,8 @@ class Validation:
     held_out: csr_matrix
     metric: str
     seen: csr_matrix | None = None  # to leave out of rankings, if more than `train`
+    events: Events | None = None  # of `train`
+    include_seen: bool = False
 
     @classmethod
     def split(
@@ -44,16 +48,19 @@ class Validation:
         share: float | None = 0.1,
         seed: int = 0,
         timeline: Timeline | None = None,
+        include_seen: bool = False,
     ) -> "Validation":
         """With no `share`, one item of each user is held out; with a `timeline`, its latest."""
         parse_metric(metric)
         # Seeded apart from the test split that the same number makes.
         generator = np.random.default_rng([seed, 1])
-        seen = None
+        seen = events = None
         if share is None:
             train, held_out = leave_one_out_split(matrix, generator)
         elif timeline:
-            train, held_out, seen, *_ = timeline.split(share)
+            parts = timeline.split(share)
+            train, seen, events = parts.train, parts.seen, parts.events
+            held_out = parts.test + parts.repeats if include_seen else parts.test
         else:
             train, held_out = random_split(matrix, share, generator)
         rows = checked_rows(held_out, "the validation part")
@@ -62,12 +69,14 @@ class Validation:
             wanted = "one" if share is None else f"{share:.0%}"
             raise ValueError(f"no user has enough items to set {wanted} aside for validation")
         scored = np.isin(rows.owners(), generator.permutation(users)[:_MOST_USERS])
-        return cls(train, rows.where(scored).to_scipy(), metric, seen)
+        return cls(train, rows.where(scored).to_scipy(), metric, seen, events, include_seen)
 
     def score(self, model: Any) -> float:
         name, cutoff = parse_metric(self.metric)
         model, seen = quick_to_score(model), self.train if self.seen is None else self.seen
-        return evaluate(model, seen, self.held_out, [cutoff], auc=name == "auc")[self.metric]
+        return evaluate(model, seen, self.held_out, [cutoff], name == "auc", self.include_seen)[
+            self.metric
+        ]
 
     def follow(self, model: Any, observe: Callable[[Progress], None]) -> None:
         """Fits, calling `observe` at growing intervals."""
@@ -76,12 +85,12 @@ class Validation:
         def after_epoch(epoch: int, elapsed: float, *details: Any) -> None:
             nonlocal seconds
             seconds += elapsed
-            if _is_scored(epoch + 1, model.iterations):
+            if _is_scored(epoch + 1, getattr(model, "iterations", 1)):
                 loss = details[0] if len(details) == 1 else None  # BPR reports two counts
                 observe(Progress(epoch + 1, seconds, self.score(model), loss))
 
         with contextlib.suppress(StopFit):
-            model.fit(self.train, False, after_epoch)
+            fit_model(model, self.train, self.events, False, after_epoch)
 
 
 def _is_scored(epochs: int, last: int) -> bool:

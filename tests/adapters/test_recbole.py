@@ -32,7 +32,7 @@ from recbole.utils import get_trainer, init_seed
 from recbole.utils.case_study import full_sort_topk
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-NAMES = ["RIR", "DPR", "DiscreteRIR", "RankALS", "WRMF"]
+NAMES = ["RIR", "HybridRIR", "DPR", "DiscreteRIR", "RankALS", "WRMF"]
 QUICK = {"eval_batch_size": 4_000_000, "show_progress": False, "state": "ERROR"}
 SMALL = QUICK | {"load_col": None, "embedding_size": 8, "epochs": 3}
 

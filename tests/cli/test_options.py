@@ -26,7 +26,8 @@ VALUES = {
     **{"trials": "2", "validation-share": "0.3", "models": "dpr", "tune": "1", "metrics": "map"},
     **{"tune-metric": "mrr@1", "report": "out", "plot": "out", "output": "out", "spreadsheet": ""},
     **{"unknown": "popular", "side": "users", "codes": "", "item": "i2", "user": "002"},
-    **{"all": "", "history": "i3"},
+    **{"all": "", "history": "i3", "include-seen": "", "cut": "50", "shuffle-ties": ""},
+    **{"kind-column": "time", "target": "buy"},
 }
 # These change nothing that a clean run shows, and have tests of their own.
 ELSEWHERE = {"help", "threads", "header", "skip-bad-rows", "seconds", "no-codes"}
@@ -112,7 +113,12 @@ def test_test_pairs_that_can_not_be_judged_are_counted(rir, plays):
     plays[10:].to_csv("train.csv", index=False)
     pd.concat([plays[:17], plays[:2].assign(user="nobody")]).to_csv("test.csv", index=False)
     record = json.loads(rir("benchmark train.csv --test test.csv --models popularity --json"))
-    assert record["left_out_of_test"] == {"unknown": 2, "also_in_training": 7}
+    assert record["left_out_of_test"] == {
+        "unknown": 2,
+        "also_in_training": 7,
+        "cold_users": 1,
+        "cold_items": 0,
+    }
     assert "left out 7 test interactions that are also in training" in rir.messages
 
 

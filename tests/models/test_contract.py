@@ -15,6 +15,8 @@ from rir_plugin import random_split
 from support.models import MODELS, fitted
 
 LOWEST = np.finfo(np.float32).min
+STEPPED = {name: make for name, make in MODELS.items() if name != "hybrid"}
+by_epochs = pytest.mark.parametrize("make", STEPPED.values(), ids=STEPPED)
 
 
 @pytest.fixture(params=MODELS)
@@ -139,6 +141,7 @@ def test_partial_fits_grow_the_model(model, clustered):
     assert 92 in model.recommend(1, clustered[1], N=35)[0]
 
 
+@by_epochs
 def test_the_callback_sees_each_epoch_and_a_usable_model(make, clustered):
     model, calls = make(iterations=3, calculate_training_loss=True), []
 
@@ -150,6 +153,7 @@ def test_the_callback_sees_each_epoch_and_a_usable_model(make, clustered):
     assert_array_equal(model.item_factors, fitted(make, clustered, iterations=3).item_factors)
 
 
+@by_epochs
 def test_a_second_fit_starts_warm(make, clustered):
     model, losses = make(iterations=2, calculate_training_loss=True), []
     for _ in range(2):

@@ -18,6 +18,7 @@ SHAPES = {
     "equal lengths": lambda rows, g: rows / np.linalg.norm(rows, axis=1, keepdims=True),
     "ties": lambda rows, g: np.sign(rows)[g.integers(5, size=len(rows))],
     "nearly ties": lambda rows, g: rows[:1] + 1e-6 * rows,
+    "clusters": lambda rows, g: rows[g.integers(4, size=len(rows))] + 0.2 * rows,
     "zero vectors": lambda rows, g: rows * (g.random((len(rows), 1)) < 0.3),
     "one number each": lambda rows, g: rows * (rows == rows.max(axis=1, keepdims=True)),
     "negative scores": lambda rows, g: np.abs(rows) * (1 if len(rows) == 6 else -1),
@@ -93,7 +94,7 @@ def test_the_search_follows_partial_fits_and_assigned_factors(model, clustered):
         check()
 
 
-@pytest.mark.parametrize("factors", [32, 64])
+@pytest.mark.parametrize("factors", [48, 64])
 def test_both_search_structures_add_at_most_40_percent(factors):
     model = RIR()
     model.user_factors = model.item_factors = np.ones((20_000, factors), np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rir_plugin import DPR, RIR, DiscreteRIR
+from rir_plugin import DPR, RIR, DiscreteRIR, HybridRIR
 
 FLOAT_MODELS = {
     "square": lambda **given: RIR(**{"factors": 6, "random_state": 0} | given),
@@ -25,6 +25,7 @@ SCALED_MODELS = {
     )
 }
 MODELS = FLOAT_MODELS | CODE_MODELS | SCALED_MODELS
+MODELS["hybrid"] = lambda **given: HybridRIR(**{"factors": 6, "random_state": 0} | given)
 
 
 def fitted(make, matrix, **given):

@@ -109,47 +109,72 @@ RIR_INLINE Integers pair_sums(Shorts pairs) {
 #endif
 }
 
+// levels . cells for four vectors of a block's items, from item `first` on.
+RIR_INLINE void cell_totals(const uint8_t* cells, Index first, Index groups, const int8_t* levels,
+                            Vector<float>* out) {
+    Integers totals[4] = {};
+    for (Index start = 0; start < groups; start += 4) {  // as many as 16 bits can add up
+        Shorts sums[4] = {};
+        for (Index g = start; g < std::min(start + 4, groups); ++g) {
+            RIR_UNROLL for (Index v = 0; v < 4; ++v) {
+                const uint8_t* at = cells + g * GROUP_BYTES + 4 * (first + v * LANES<float>);
+                if (v * VECTOR_BYTES % 64 == 0) __builtin_prefetch(at + 4096);
+                sums[v] += cell_products(at, levels + 8 * g);
+            }
+        }
+        RIR_UNROLL for (Index v = 0; v < 4; ++v) totals[v] += pair_sums(sums[v]);
+    }
+    RIR_UNROLL for (Index v = 0; v < 4; ++v) out[v] = __builtin_convertvector(totals[v], Vector<float>);
+}
+
+// Appends the places of those four vectors whose bound reaches `threshold`.
+RIR_INLINE int32_t* list_reaching(const Vector<float>* bounds, float threshold, Index first,
+                                  int32_t* places) {
+    Integers reached[4];
+    RIR_UNROLL for (Index v = 0; v < 4; ++v) reached[v] = bounds[v] >= threshold;
+    if (__builtin_expect(!any_lane(reached[0] | reached[1] | reached[2] | reached[3]), 1)) return places;
+    RIR_UNROLL for (Index v = 0; v < 4; ++v)
+        for (uint32_t bits = lane_bits(reached[v]); bits; bits &= bits - 1)
+            *places++ = first + v * LANES<float> + __builtin_ctz(bits);
+    return places;
+}
+
 // Lists the places in a block whose bound reaches `threshold`, and returns how many there are.
 RIR_INLINE Index sketch_survivors(const uint8_t* cells, const float* scales, float missed,
                                   Index groups, const int8_t* levels, const SketchedQuery& query,
                                   float threshold, int32_t* places) {
-    constexpr Index lanes = LANES<float>;
     const float gain = query.gain, offset = query.offset + query.length * missed;
-    Index found = 0;
-    for (Index first = 0; first < SKETCH_BLOCK; first += 4 * lanes) {
-        Integers totals[4] = {};
-        for (Index start = 0; start < groups; start += 4) {  // as many as 16 bits can add up
-            Shorts sums[4] = {};
-            for (Index g = start; g < std::min(start + 4, groups); ++g) {
-                RIR_UNROLL for (Index v = 0; v < 4; ++v) {
-                    const uint8_t* at = cells + g * GROUP_BYTES + 4 * (first + v * lanes);
-                    if (v * VECTOR_BYTES % 64 == 0) __builtin_prefetch(at + 4096);
-                    sums[v] += cell_products(at, levels + 8 * g);
-                }
-            }
-            RIR_UNROLL for (Index v = 0; v < 4; ++v) totals[v] += pair_sums(sums[v]);
-        }
-        Integers reached[4];
-        RIR_UNROLL for (Index v = 0; v < 4; ++v) {
-            auto sum = __builtin_convertvector(totals[v], Vector<float>);
-            reached[v] = load(scales + first + v * lanes) * (gain * sum + offset) >= threshold;
-        }
-        if (__builtin_expect(!any_lane(reached[0] | reached[1] | reached[2] | reached[3]), 1)) continue;
+    int32_t* next = places;
+    for (Index first = 0; first < SKETCH_BLOCK; first += 4 * LANES<float>) {
+        Vector<float> bounds[4];
+        cell_totals(cells, first, groups, levels, bounds);
         RIR_UNROLL for (Index v = 0; v < 4; ++v)
-            for (uint32_t bits = lane_bits(reached[v]); bits; bits &= bits - 1)
-                places[found++] = first + v * lanes + __builtin_ctz(bits);
+            bounds[v] = load(scales + first + v * LANES<float>) * (gain * bounds[v] + offset);
+        next = list_reaching(bounds, threshold, first, next);
     }
-    return found;
+    return next - places;
+}
+
+// How far a computed cosine, or a direction's length, may be from the true one.
+RIR_INLINE double cosine_error(Index depth) { return (depth + 32) * 4.8e-7; }
+
+// The most that a direction can score, if its cosine with an axis is at least `opening`, and the
+// query's is `along`.
+RIR_INLINE double cone_bound(double along, double opening, Index depth) {
+    const double error = 2 * cosine_error(depth);
+    along += error, opening -= error;
+    if (!(along < opening)) return INFINITY;
+    return along * opening + std::sqrt((1 - along * along) * (1 - opening * opening)) + error;
 }
 
 constexpr Index RESCORED = 8;
 
-// The dot products of RESCORED rows with a query, to the bit as `tile` adds them up.
-template <class T>
-RIR_INLINE void exact_dots(const T* const* rows, const T* query, Index depth, double* scores) {
-    T sums[RESCORED] = {};
+// The dot products of some rows with a query, to the bit as `tile` adds them up.
+template <Index Rows, class T>
+RIR_INLINE void exact_dots(const T* const* rows, const T* query, Index depth, T* scores) {
+    T sums[Rows] = {};
     for (Index k = 0; k < depth; ++k) {
-        RIR_UNROLL for (Index r = 0; r < RESCORED; ++r) {
+        RIR_UNROLL for (Index r = 0; r < Rows; ++r) {
 #if defined(__AVX2__) || defined(__aarch64__)
             sums[r] = std::fma(rows[r][k], query[k], sums[r]);
 #else
@@ -157,21 +182,55 @@ RIR_INLINE void exact_dots(const T* const* rows, const T* query, Index depth, do
 #endif
         }
     }
-    std::copy_n(sums, RESCORED, scores);
+    std::copy_n(sums, Rows, scores);
 }
 
-// With a `centre`, the rows count by their directions from it, and `work` holds those.
+// A bound that is only rounding away from the score. Added up in any order, it is much quicker.
+template <bool Centred, class T>
+RIR_INLINE double near_score(const T* row, const T* centre, const T* query, double query_length,
+                             Index depth) {
+    Vector<T> products = {}, squares = {};
+    Index k = 0;
+    for (; k + LANES<T> <= depth; k += LANES<T>) {
+        Vector<T> part = Centred ? load(row + k) - load(centre + k) : load(row + k);
+        products = fused(part, load(query + k), products), squares = fused(part, part, squares);
+    }
+    T product = sum_lanes<T>(products), square = sum_lanes<T>(squares);
+    for (; k < depth; ++k) {
+        T part = Centred ? row[k] - centre[k] : row[k];
+        product += part * query[k], square += part * part;
+    }
+    if (!(SHORTEST * SHORTEST < square && square < LONGEST * LONGEST)) return INFINITY;
+    const double rounding = query_length * (depth + 8) * 4.8e-7;
+    return Centred ? product / std::sqrt(square) + rounding : product + std::sqrt(square) * rounding;
+}
+
+// Scores RESCORED rows; those that can't reach `threshold` get minus infinity. With a `centre`, the
+// rows count by their directions from it, and `work` holds those.
 template <class T>
 void rescore_rows(const T* vectors, const T* centre, Index depth, const int32_t* ids,
-                  const T* query, T* work, double* scores) {
+                  const T* query, double query_length, double threshold, T* work, double* scores) {
     const T* rows[RESCORED];
-    for (Index r = 0; r < RESCORED; ++r) {
-        rows[r] = vectors + ids[r] * depth;
+    Index places[RESCORED + 1], count = 0;
+    RIR_UNROLL for (Index r = 0; r < RESCORED; ++r) {
+        const T* row = vectors + ids[r] * depth;
+        double bound = centre ? near_score<true>(row, centre, query, query_length, depth)
+                              : near_score<false>(row, centre, query, query_length, depth);
+        scores[r] = -INFINITY, places[count] = r;
+        count += !(bound < threshold);
+    }
+    if (!count) return;
+    for (Index r = 0; r < count; ++r) {
+        rows[r] = vectors + ids[places[r]] * depth;
         if (!centre) continue;
         set_direction(rows[r], centre, depth, work + r * padded(depth));
         rows[r] = work + r * padded(depth);
     }
-    exact_dots(rows, query, depth, scores);
+    std::fill(rows + count, rows + RESCORED, rows[0]);
+    T exact[RESCORED];
+    if (count <= 2) exact_dots<2>(rows, query, depth, exact);
+    else exact_dots<RESCORED>(rows, query, depth, exact);
+    for (Index r = 0; r < count; ++r) scores[places[r]] = exact[r];
 }
 
 }  // namespace

@@ -1,0 +1,143 @@
+"""What the hybrid remembers of a user's items: when, how often, and by what kind of event."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .events import Events
+from .rows import Rows
+
+MOST_KINDS = 6  # the most frequent; others count as events of no kind
+_HALF_LIFE = 0.5  # of a repeat, in the events' median age
+
+
+class Log(NamedTuple):
+    """Events in the order in which they happened. Equal times keep the source's order."""
+
+    users: NDArray[np.int32]
+    items: NDArray[np.int32]
+    times: NDArray[np.float64]
+    kinds: NDArray[np.int8]  # a place among the names, or -1
+
+    def take(self, rows: NDArray) -> "Log":
+        return Log._make(column[rows] for column in self)
+
+    @classmethod
+    def of(cls, events: Events, kinds: list[str], now: float) -> "Log":
+        """Without returns. Events with no time happen `now`."""
+        codes = np.full(len(events), -1, np.int8)
+        for place, name in enumerate(kinds if events.kinds is not None else ()):
+            codes[events.kinds == name] = place
+        times = np.full(len(events), now) if events.times is None else events.times
+        log = cls(
+            events.users.astype(np.int32), events.items.astype(np.int32), times.astype(float), codes
+        )
+        order = np.argsort(times, kind="stable")
+        return log.take(order if events.values is None else order[events.values[order] > 0])
+
+    @classmethod
+    def of_pairs(cls, users: NDArray, items: NDArray, now: float) -> "Log":
+        count = len(users)
+        return cls(
+            users.astype(np.int32),
+            items.astype(np.int32),
+            np.full(count, now),
+            np.full(count, -1, np.int8),
+        )
+
+
+class Clock(NamedTuple):
+    now: float
+    unit: float  # the events' median age at the fit; 0 where they have no order
+
+    @classmethod
+    def of(cls, times: NDArray) -> "Clock":
+        """From increasing times. A few that are far ahead, as mistyped years are, set nothing."""
+        if not len(times):
+            return cls(0.0, 0.0)
+        now = float(times[len(times) - 1 - len(times) // 2000])
+        return cls(now, now - float(times[len(times) // 2]) or now - float(times[0]))
+
+    def decay(self, times: NDArray, half_life: float) -> NDArray[np.float64]:
+        if not self.unit:
+            return np.ones(len(times))
+        return np.exp2(np.minimum(times - self.now, 0) / (self.unit * half_life))
+
+    def after(self, times: NDArray) -> "Clock":
+        """Moved on by later events, whose times increase."""
+        return self._replace(now=max(self.now, Clock.of(times).now)) if len(times) else self
+
+
+@dataclass(frozen=True, eq=False)
+class Histories:
+    indptr: NDArray[np.int64]
+    items: NDArray[np.int32]  # each user's, the latest first
+    times: NDArray[np.float64]  # of a pair's last event
+    counts: NDArray[np.float32]  # [pairs, 2 + kinds]: its events, those decayed, and so by kind
+    clock: Clock
+
+    @classmethod
+    def of(cls, log: Log, users: int, kinds: int, clock: Clock) -> "Histories":
+        nothing = np.empty(0, np.int32), np.empty(0), np.empty((0, 2 + kinds), np.float32)
+        return cls(np.zeros(1, np.int64), *nothing, clock).adding(log, users, clock)
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.indptr, self.items, 0)
+
+    def adding(self, log: Log, users: int, clock: Clock) -> "Histories":
+        """With these events too, for so many users, as of that clock."""
+        fresh = np.empty((len(log.users), self.counts.shape[1]), np.float32)
+        fresh[:, 0], fresh[:, 1] = 1, clock.decay(log.times, _HALF_LIFE)
+        fresh[:, 2:] = fresh[:, 1:2] * (log.kinds[:, None] == np.arange(fresh.shape[1] - 2))
+        earlier = self.counts[::-1].copy()
+        earlier[:, 1:] *= clock.decay(np.array([self.clock.now]), _HALF_LIFE)
+        owners = np.concatenate([self.rows.owners()[::-1], log.users])
+        items, times = (
+            np.concatenate([self.items[::-1], log.items]),
+            np.concatenate([self.times[::-1], log.times]),
+        )
+        order = np.argsort(times, kind="stable")[::-1]
+        order = order[grouped(owners[order], users)[1]]
+        # Within a user the latest comes first, so a pair's first entry is its last event.
+        by_pair = grouped(items[order], int(items.max(initial=0)) + 1)[1]
+        keys = (items[order].astype(np.int64) << 32 | owners[order])[by_pair]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        counts = np.zeros((len(order), fresh.shape[1]), np.float32)
+        if len(starts):
+            counts[by_pair[starts]] = np.add.reduceat(
+                np.concatenate([earlier, fresh])[order[by_pair]], starts
+            )
+        last = counts[:, 0] > 0
+        indptr = np.concatenate([[0], np.cumsum(np.bincount(owners[order[last]], minlength=users))])
+        return Histories(indptr, items[order[last]], times[order[last]], counts[last], clock)
+
+    def matching(self, rows: Rows) -> "Histories":
+        """With just the pairs in `rows`. Those that are new happen now."""
+        kept = rows.holds(self.rows.owners(), self.items)
+        left = self.rows.where(kept)
+        trimmed = replace(
+            self,
+            indptr=left.indptr,
+            items=left.indices,
+            times=self.times[kept],
+            counts=self.counts[kept],
+        )
+        if len(left.indices) == len(rows.indices) and len(left) == len(rows):
+            return trimmed
+        owners = rows.owners()
+        new = ~np.isin(
+            owners.astype(np.int64) << 32 | rows.indices,
+            left.owners().astype(np.int64) << 32 | left.indices,
+        )
+        return trimmed.adding(
+            Log.of_pairs(owners[new], rows.indices[new], self.clock.now), len(rows), self.clock
+        )
+
+
+def grouped(keys: NDArray, count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Offsets and a stable order by key, in linear time."""
+    rows = Rows(np.arange(len(keys) + 1), keys.astype(np.int32, copy=False), count).transposed()
+    return rows.indptr, rows.indices.astype(np.int64)

@@ -1,0 +1,68 @@
+"""A fitted model's figures on a split, user by user, and how sure they are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from scipy.special import stdtr, stdtrit
+
+from ..data.timeline import Parts
+from ..metrics.ranking import Figures, figures_of
+from ..models.factors import quick_to_score
+from ..search.index import Ranking, padded
+from .baselines.shop import BestSellers
+
+# After a metric's name. With none, only items that are new to a known user count.
+VIEWS = (" repeats", " all", " with cold")
+
+
+def judged(model: Any, parts: Parts, cutoffs: Sequence[int], auc: bool) -> Figures:
+    model = quick_to_score(model)
+    found = figures_of(model, parts.seen, parts.test, cutoffs, auc) if parts.test.nnz else {}
+    views = {}
+    if parts.repeats is not None and parts.repeats.nnz:
+        for view, test in zip(VIEWS, (parts.repeats, parts.repeats + parts.test), strict=False):
+            views[view] = figures_of(model, parts.seen, test, cutoffs, include_seen=True)
+    if parts.with_cold is not None and parts.unknown:
+        fallback, seen = BestSellers(), parts.seen.copy()
+        fallback.fit(parts.train, events=parts.events)
+        seen.resize(parts.with_cold.shape)
+        views[VIEWS[2]] = figures_of(_WithFallback(model, fallback), seen, parts.with_cold, cutoffs)
+    return found | {name + view: v for view, more in views.items() for name, v in more.items()}
+
+
+@dataclass
+class _WithFallback:
+    """Users whom the model does not know get recent best-sellers."""
+
+    model: Any
+    fallback: BestSellers
+
+    def recommend(self, userid: NDArray, user_items: csr_matrix, N: int = 10) -> Ranking:
+        items, known = len(self.fallback.item_factors), userid < len(self.fallback.user_factors)
+        count, seen = min(N, items), user_items[:, :items]
+        ids, scores = self.fallback.recommend(np.zeros_like(userid), seen, count)
+        if known.any():
+            ids[known], scores[known] = self.model.recommend(userid[known], seen[known], N=count)
+        return padded((ids, scores), N, -np.inf)
+
+
+def interval(values: NDArray) -> float | None:
+    """Half the width of the 95% interval for the mean over users."""
+    if len(values) < 2:
+        return None
+    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
+
+
+def paired_p(first: NDArray, second: NDArray) -> float:
+    """Of the two-sided t-test on each user's difference."""
+    differences = first - second
+    if len(differences) < 2 or not differences.any():
+        return 1.0
+    error = differences.std(ddof=1) / len(differences) ** 0.5
+    return (
+        float(2 * stdtr(len(differences) - 1, -abs(differences.mean()) / error)) if error else 0.0
+    )

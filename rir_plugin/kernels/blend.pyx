@@ -1,0 +1,270 @@
+"""The hybrid's personal signals, and its best items. docs/hybrid.md defines the signals."""
+
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+from .arguments cimport start_of
+from .heap cimport holds, replace_worst, sort_heap
+from .primitives cimport Scratch, add_scaled, dot, padded, prefetch_vector, set_scaled, set_zero
+
+
+cdef extern from "simd/blend.h" nogil:
+    const Py_ssize_t SKETCH_BLOCK, GROUP_BYTES
+
+    cdef struct SketchedQuery:
+        pass
+
+    void set_log1p(float scale, Py_ssize_t size, float* values)
+    SketchedQuery sketch_for_directions(const float* query, Py_ssize_t depth, int8_t* levels)
+    Py_ssize_t blend_survivors(
+        const uint8_t* cells, const float* scales, float missed, const float* lengths,
+        const float* lifts, Py_ssize_t groups, const int8_t* levels, const SketchedQuery* queries,
+        float threshold, int32_t* places)
+
+cdef enum:  # the first signals; the history's own follow
+    TASTE, RECENT_TASTE, LASTING_TASTE, NEIGHBOURS, RECENT_NEIGHBOURS, SHARED
+
+cdef struct Visitors:
+    const float* tastes
+    const int64_t* indptr
+    const int32_t* items
+    const float* own
+
+cdef struct Profile:  # of one user
+    float* vectors  # for the first three signals, and two for their weighted sums
+    int32_t* slots  # for each item, its place among the touched, from 1; or 0
+    int32_t* touched
+    float* sums  # of the neighbours
+    float* recent_sums
+    Py_ssize_t size
+
+
+cdef class Blender:
+    """Holds the items' side of the signals.
+
+    Args:
+        items: In, BlendItems.
+        table: In, RowBlock of each item's neighbours, with float32 values.
+        memory: In, Memory.
+    """
+
+    cdef object arrays  # which the pointers point into
+    cdef const float* directions
+    cdef const float* lengths
+    cdef const float* covariance
+    cdef const uint8_t* cells
+    cdef const float* scales
+    cdef const float* missed
+    cdef const int64_t* table_indptr
+    cdef const int32_t* table_items
+    cdef const float* table_values
+    cdef const float* recent
+    cdef const float* lasting
+    cdef Py_ssize_t count, width, groups, remembered, most_touched
+    cdef float gain
+
+    def __init__(self, items, table, memory):
+        self.arrays = items, table, memory
+        self.directions = <const float*>start_of(items.directions)
+        self.lengths = <const float*>start_of(items.lengths)
+        self.covariance = <const float*>start_of(items.covariance)
+        self.cells = <const uint8_t*>start_of(items.sketch.cells)
+        self.scales = <const float*>start_of(items.sketch.scales)
+        self.missed = <const float*>start_of(items.sketch.missed)
+        self.count, self.width = items.directions.shape
+        self.groups = items.sketch.cells.shape[1]
+        self.table_indptr = <const int64_t*>start_of(table.indptr)
+        self.table_items = <const int32_t*>start_of(table.indices)
+        self.table_values = <const float*>start_of(table.values)
+        self.recent = <const float*>start_of(memory.recent)
+        self.lasting = <const float*>start_of(memory.lasting)
+        self.remembered, self.gain = len(memory.recent), memory.gain
+        longest = (table.indptr[1:] - table.indptr[:self.count]).max()
+        self.most_touched = padded(min(self.count, self.remembered * longest) + 2)
+
+    cdef Profile new_profile(self, Scratch& scratch) except *:
+        cdef Py_ssize_t most = self.most_touched
+        cdef float* numbers = <float*>scratch.take(5 * self.width + 3 * most + self.count, 4)
+        cdef float* sums = numbers + 5 * self.width
+        cdef int32_t* touched = <int32_t*>(sums + 2 * most)
+        return Profile(numbers, touched + most, touched, sums, sums + most, 1)
+
+    cdef void describe(self, Profile* profile, Visitors* visitors, Py_ssize_t user) noexcept nogil:
+        cdef Py_ssize_t width = self.width, k, place, e, size = 1
+        cdef const int32_t* history = visitors.items + visitors.indptr[user]
+        cdef Py_ssize_t count = min(visitors.indptr[user + 1] - visitors.indptr[user],
+                                    self.remembered)
+        cdef const float* taste = visitors.tastes + user * width
+        cdef float* vectors = profile.vectors
+        cdef float* sums = profile.sums
+        cdef float* recent_sums = profile.recent_sums
+        cdef int32_t* slots = profile.slots
+        cdef int32_t* touched = profile.touched
+        cdef double variance = 0, recent_total = 0, lasting_total = 0
+        cdef float recent, even
+        cdef int32_t item, slot
+        for k in range(1, profile.size):
+            slots[touched[k]] = 0
+        set_zero(sums, padded(profile.size))
+        set_zero(recent_sums, padded(profile.size))
+        for place in range(count):
+            prefetch_vector(self.directions + history[place] * width, width)
+            prefetch_vector(self.table_indptr + history[place], 1)
+            recent_total += self.recent[place]
+            lasting_total += self.lasting[place]
+        for k in range(width):
+            variance += taste[k] * dot(taste, self.covariance + k * width, width)
+        set_scaled(1 / sqrt(variance) if variance > 1e-24 else 0, taste, width, vectors)
+        set_zero(vectors + width, 2 * width)
+        for place in range(count):
+            if place + 1 < count:
+                prefetch_vector(self.table_items + self.table_indptr[history[place + 1]], 64)
+                prefetch_vector(self.table_values + self.table_indptr[history[place + 1]], 64)
+            recent, even = self.recent[place] / recent_total, 1.0 / count
+            add_scaled(recent, self.directions + history[place] * width, vectors + width, width,
+                       vectors + width)
+            add_scaled(self.lasting[place] / lasting_total,
+                       self.directions + history[place] * width, vectors + 2 * width, width,
+                       vectors + 2 * width)
+            for e in range(self.table_indptr[history[place]],
+                           self.table_indptr[history[place] + 1]):
+                item = self.table_items[e]
+                slot = slots[item]
+                touched[size] = item
+                slots[item] = slot + size * (slot == 0)
+                size += slot == 0
+                slot = slots[item]
+                sums[slot] += even * self.table_values[e]
+                recent_sums[slot] += recent * self.table_values[e]
+        profile.size = size
+        set_log1p(self.gain, padded(size), sums)
+        set_log1p(self.gain, padded(size), recent_sums)
+
+    def signals(self, visitors, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
+        """Works out the personal signals of some items for each visitor.
+
+        Args:
+            visitors: In, Visitors.
+            ids: In, int32 [visitors, listed]; -1 for none.
+            signals: Out, float32 [visitors, listed, personal signals or more]; zeros at first.
+        """
+        cdef Visitors given = read_visitors(visitors)
+        cdef const int32_t[::1] rows = visitors.rows
+        cdef Scratch scratch
+        cdef Profile profile = self.new_profile(scratch)
+        cdef int64_t* entries = <int64_t*>scratch.take(self.count, 8)  # of the history, from 1
+        cdef Py_ssize_t q, i, k, e, own = visitors.own.shape[1], width = self.width
+        cdef int32_t item
+        cdef float* out
+        with nogil:
+            for q in range(rows.shape[0]):
+                self.describe(&profile, &given, rows[q])
+                for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
+                    entries[given.items[e]] = e + 1
+                for i in range(ids.shape[1]):
+                    item, out = ids[q, i], &signals[q, i, 0]
+                    if item < 0:
+                        continue
+                    for k in range(3):
+                        out[k] = dot(profile.vectors + k * width, self.directions + item * width,
+                                     width)
+                    out[<int>TASTE] *= self.lengths[item]
+                    out[<int>NEIGHBOURS] = profile.sums[profile.slots[item]]
+                    out[<int>RECENT_NEIGHBOURS] = profile.recent_sums[profile.slots[item]]
+                    if entries[item]:
+                        memcpy(out + <int>SHARED, given.own + (entries[item] - 1) * own, 4 * own)
+                for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
+                    entries[given.items[e]] = 0
+
+    def search(self, weights, biases, visitors, indptr, excluded, marks, ids, scores):
+        """Finds each visitor's best items; the lower id wins a tie. Returns whether all lists fill.
+
+        Args:
+            weights: In, float32 [personal signals or more].
+            biases: In, float32 [items, padded to whole blocks]: the weighted item signals.
+            visitors: In, Visitors.
+            indptr: In, int64 [visitors + 1], into `excluded`; None for one visitor.
+            excluded: In, int32 [any]: each visitor's increasing ids to leave out; or None.
+            marks: In, Marks; or None.
+            ids: Out, int32 [visitors, wanted] or [wanted], best first; -1 where the items ran out.
+            scores: Out, float32, of the same shape; minus infinity there.
+        """
+        cdef Visitors given = read_visitors(visitors)
+        cdef const int32_t* rows = <const int32_t*>start_of(visitors.rows)
+        cdef const float* weight = <const float*>start_of(weights)
+        cdef const float* bias = <const float*>start_of(biases)
+        cdef const int64_t* offsets = <const int64_t*>start_of(indptr)
+        cdef const int32_t* all_skipped = <const int32_t*>start_of(excluded)
+        cdef const int32_t* skipped = all_skipped
+        cdef const uint8_t* marked = <const uint8_t*>start_of(marks and marks.bits)
+        cdef int32_t* found = <int32_t*>start_of(ids)
+        cdef float* best = <float*>start_of(scores)
+        cdef bint marked_are_wanted = marks and marks.wanted, filled = True
+        cdef Py_ssize_t wanted = ids.shape[ids.ndim - 1], count = ids.size // wanted
+        cdef Py_ssize_t skipped_count = len(excluded) if skipped else 0, room = len(biases)
+        cdef Py_ssize_t own = visitors.own.shape[1], width = self.width, q, k, e, block, first, size
+        cdef Scratch scratch
+        cdef Profile profile = self.new_profile(scratch)
+        cdef float* lifts = <float*>scratch.take(room + width, 4)
+        cdef int8_t* levels = <int8_t*>(lifts + room)
+        cdef float* taste = profile.vectors + 3 * width
+        cdef float* likeness = taste + width
+        cdef SketchedQuery sketched[2]
+        cdef int32_t places[64]
+        cdef int32_t item
+        cdef float score
+        with nogil:
+            for q in range(count):
+                if offsets:
+                    skipped, skipped_count = all_skipped + offsets[q], offsets[q + 1] - offsets[q]
+                self.describe(&profile, &given, rows[q])
+                set_scaled(weight[<int>TASTE], profile.vectors, width, taste)
+                set_scaled(weight[<int>RECENT_TASTE], profile.vectors + width, width, likeness)
+                add_scaled(weight[<int>LASTING_TASTE], profile.vectors + 2 * width, likeness, width,
+                           likeness)
+                set_zero(levels, 2 * width)
+                for k in range(2):
+                    sketched[k] = sketch_for_directions(
+                        taste + k * width, 8 * self.groups, levels + 8 * self.groups * k)
+                memcpy(lifts, bias, 4 * room)
+                for k in range(1, profile.size):
+                    lifts[profile.touched[k]] += (
+                        weight[<int>NEIGHBOURS] * profile.sums[k]
+                        + weight[<int>RECENT_NEIGHBOURS] * profile.recent_sums[k])
+                for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
+                    for k in range(own):
+                        lifts[given.items[e]] += weight[<int>SHARED + k] * given.own[e * own + k]
+
+                for k in range(wanted):
+                    found[k], best[k] = -1, -INFINITY
+                for block in range(room // SKETCH_BLOCK):
+                    first = block * SKETCH_BLOCK
+                    size = blend_survivors(
+                        self.cells + block * self.groups * GROUP_BYTES, self.scales + first,
+                        self.missed[block], self.lengths + first, lifts + first, self.groups,
+                        levels, sketched, best[0], places)
+                    for k in range(size):
+                        prefetch_vector(self.directions + (first + places[k]) * width, width)
+                    for k in range(size):
+                        item = first + places[k]
+                        if item >= self.count or marked and (
+                            marked[item >> 3] >> (item & 7) & 1 != marked_are_wanted
+                        ):
+                            continue
+                        score = lifts[item] + (
+                            self.lengths[item] * dot(taste, self.directions + item * width, width)
+                            + dot(likeness, self.directions + item * width, width))
+                        if score > best[0] and not holds(skipped, skipped_count, item):
+                            replace_worst(best, found, wanted, score, item)
+                sort_heap(best, found, wanted)
+                filled &= found[wanted - 1] >= 0
+                found += wanted
+                best += wanted
+        return filled
+
+
+cdef Visitors read_visitors(visitors) except *:
+    return Visitors(
+        <const float*>start_of(visitors.tastes), <const int64_t*>start_of(visitors.indptr),
+        <const int32_t*>start_of(visitors.items), <const float*>start_of(visitors.own))

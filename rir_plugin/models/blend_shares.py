@@ -1,0 +1,45 @@
+"""Splits a hybrid's score by signal and by past item."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.rows import Rows
+from ..solvers.signals import OF_ITEMS, declared
+from .blend_space import BlendSpace
+
+
+class Share(NamedTuple):
+    signal: str
+    item: int  # the past item that it comes from, or -1
+    contribution: float
+
+
+def shares_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Share]:
+    """They add up to the score. `row` is the user's, with its values."""
+    signals, state, users = space.signals(), space.state, space.stored("user", np.array([user]))
+    totals = signals.of(users, np.array([[item]], np.int32), 1)[0, 0] * space.weights
+    history = state.histories.rows.row(user)[: len(signals.memory.recent)]
+    recent, lasting = (weights[: len(history)] for weights in signals.memory[:2])
+    cosines = signals.items.directions[history] @ signals.items.directions[item]
+    nearness = state.table.take(history).to_scipy()[:, [item]].toarray()[:, 0]
+    target = space.taste.factors("item")[item] - signals.centre
+    parts: list[tuple[NDArray, NDArray]] = [
+        (row.indices, space.taste.user_fold_in().shares(row) @ target),
+        *(
+            (history, part)
+            for part in (recent * cosines, lasting * cosines, nearness, recent * nearness)
+        ),
+    ]
+    parts += [(np.array([item]), np.ones(1))] * (len(totals) - len(parts) - len(OF_ITEMS))
+    parts += [(np.array([-1]), np.ones(1))] * len(OF_ITEMS)
+    found = []
+    for name, total, (items, sizes) in zip(declared(state.kinds), totals, parts, strict=True):
+        if (
+            abs(sizes.sum()) <= 1e-4 * np.abs(sizes).sum()
+        ):  # they cancel, and proportions would be noise
+            items, sizes = np.array([-1]), np.ones(1)
+        shares = zip(items.tolist(), (total * sizes / sizes.sum()).tolist(), strict=True)
+        found += [Share(name, source, share) for source, share in shares if share]
+    return sorted(found, key=lambda share: -share.contribution)

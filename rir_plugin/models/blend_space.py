@@ -1,0 +1,144 @@
+"""A fitted hybrid, its plain form, and ranking by it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.histories import Clock, Histories, Log
+from ..data.rows import Rows
+from ..data.state import State, checked_array
+from ..kernels.arguments import Visitors
+from ..search.blend import BlendIndex
+from ..solvers import signals
+from .float_space import FloatSpace
+from .space import SIDES, Cache, Lookup, Side
+from .states import FloatState
+
+
+@dataclass(frozen=True, eq=False)
+class HybridState:
+    taste: FloatState
+    histories: Histories
+    table: Rows
+    kinds: list[str]
+    weights: NDArray[np.float64]  # [2, signals]: for new items, and with repeats
+    cache: Cache = field(default_factory=Cache)
+
+    def with_taste(self, taste: FloatState, histories: Histories) -> "HybridState":
+        """New items have no neighbours until the next fit."""
+        count = len(taste.factors("item"))
+        indptr = np.pad(self.table.indptr, (0, count - len(self.table)), "edge")
+        table = replace(self.table, indptr=indptr, columns=count)
+        return HybridState(taste, histories, table, self.kinds, self.weights)
+
+    def plain(self) -> State:
+        histories, table = self.histories, self.table
+        return self.taste.plain(np.float32) | {
+            "kinds": self.kinds,
+            "clock": np.array(histories.clock),
+            "blend_weights": self.weights,
+            **{
+                f"history_{name}": getattr(histories, name)
+                for name in ("indptr", "items", "times", "counts")
+            },
+            **{f"table_{name}": getattr(table, name) for name in ("indptr", "indices", "values")},
+        }
+
+    @classmethod
+    def from_plain(cls, state: State) -> "HybridState | None":
+        if (taste := FloatState.from_plain(state)) is None:
+            return None
+        (users, items), kinds = (len(taste.factors(side)) for side in SIDES), state.get("kinds")
+        if not (taste.facts and isinstance(kinds, list) and all(isinstance(k, str) for k in kinds)):
+            raise ValueError("the model file's header is damaged: it lacks the hybrid's part")
+        indptr, had = _checked_rows(state, "history_indptr", "history_items", users, items)
+        histories = Histories(
+            indptr,
+            had,
+            checked_array(state, "history_times", np.float64, len(had)),
+            checked_array(state, "history_counts", np.float32, len(had), 2 + len(kinds)),
+            Clock(*checked_array(state, "clock", np.float64, 2).tolist()),
+        )
+        indptr, near = _checked_rows(state, "table_indptr", "table_indices", items, items)
+        values = checked_array(state, "table_values", np.float32, len(near))
+        if min(values.min(initial=0), histories.counts.min(initial=0), histories.clock.unit) < 0:
+            raise ValueError("the model file is damaged: it has a negative count")
+        weights = checked_array(
+            state,
+            "blend_weights",
+            np.float64,
+            2,
+            len(signals.PERSONAL) + len(kinds) + len(signals.OF_ITEMS),
+        )
+        return cls(taste, histories, Rows(indptr, near, items, values), kinds, weights)
+
+
+def _checked_rows(
+    state: State, offsets: str, ids: str, rows: int, columns: int
+) -> tuple[NDArray, NDArray]:
+    indptr = checked_array(state, offsets, np.int64, rows + 1)
+    indices = checked_array(state, ids, np.int32, int(indptr[-1]))
+    if indptr[0] or (np.diff(indptr) < 0).any() or indices.max(initial=0) >= columns:
+        raise ValueError(f"the model file is damaged: {ids} does not fit its rows and columns")
+    return indptr, indices
+
+
+@dataclass
+class BlendSpace:
+    """The part of a space that `recommend` uses."""
+
+    state: HybridState
+    taste: FloatSpace
+    with_repeats: bool
+
+    @property
+    def threads(self) -> int:
+        return self.taste.threads
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        return self.state.weights[int(self.with_repeats)]
+
+    def count(self, side: Side) -> int:
+        return self.taste.count(side)
+
+    def signals(self) -> signals.Signals:
+        def build() -> signals.Signals:
+            counts, items = state.taste.facts_for("item").item_counts, self.taste.factors("item")
+            return signals.Signals(items, counts, state.histories, state.table, self.threads)
+
+        state = self.state
+        return state.cache.get("signals", (), build)
+
+    def stored(self, side: Side, ids: NDArray | slice) -> Visitors:
+        return self.lookup().queries[ids]
+
+    def folded_in(self, side: Side, histories: Rows) -> Visitors:
+        """A row has no order, so its items count as just had, the lowest id last."""
+        return self.visiting(
+            histories,
+            Log.of_pairs(
+                histories.owners()[::-1], histories.indices[::-1], self.state.histories.clock.now
+            ),
+        )
+
+    def visiting(self, rows: Rows, log: Log) -> Visitors:
+        """People who are not in the model."""
+        histories = Histories.of(log, len(rows), len(self.state.kinds), self.state.histories.clock)
+        return signals.visitors(self.taste.folded_in("user", rows), histories)
+
+    def ranking_index(self) -> BlendIndex:
+        return self.state.cache.get(
+            f"index {self.with_repeats}", (), lambda: self.signals().index(self.weights)
+        )
+
+    def lookup(self) -> Lookup:
+        def build() -> Lookup:
+            users = state.cache.get(
+                "users", (), lambda: signals.visitors(self.taste.factors("user"), state.histories)
+            )
+            return Lookup(self.ranking_index().find, users, self.count("item"))
+
+        state = self.state
+        return state.cache.get(f"lookup {self.with_repeats}", (), build)

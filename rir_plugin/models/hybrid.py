@@ -1,0 +1,298 @@
+"""RIR's taste, blended with what is recent, near, trending and repeated."""
+
+import copy
+import time
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_matrix
+
+from ..data.events import Events
+from ..data.histories import Log
+from ..data.memory import require_memory
+from ..data.rows import Rows, SparseMatrix, checked_rows
+from ..data.state import State
+from ..kernels.threads import even_blocks, interruptible
+from ..search.index import Ranking
+from ..solvers.hybrid import fit_hybrid
+from ..solvers.settings import HybridSettings
+from ..solvers.signals import declared
+from ..solvers.start import memory_to_fit
+from ..validation import check_settings, documenting
+from . import queries
+from .arguments import RESULT_COUNT, checked_choice, checked_ids, converted_rows, fitted_to
+from .base import Model
+from .blend_shares import Share, shares_of
+from .blend_space import BlendSpace, HybridState
+from .float_space import FloatSpace
+from .rir import RIR
+from .space import NOT_FITTED, Side
+from .states import FloatState
+from .trainer import Callback
+
+
+@documenting(HybridSettings)
+@dataclass(eq=False)
+class HybridRIR(Model, HybridSettings):
+    """Predicts what comes next from taste, recent items, neighbours, trend and repeats.
+
+    It fits the weights of that blend itself, on the latest events. `similar_*` and `recalculate_*`
+    are those of the taste, which is an `RIR`.
+
+    Args:
+        {settings}
+
+    Raises:
+        ValueError: If a setting is not valid.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from rir_plugin import Recommender
+        >>> log = {"user": [1, 1, 1, 2, 2], "item": list("abcab"), "time": [1, 2, 3, 4, 5]}
+        >>> recommender = Recommender(HybridRIR(random_state=0)).fit(pd.DataFrame(log))
+        >>> recommender.recommend_one(2)[0]
+        ['c']
+    """
+
+    saved_as = "HybridRIR"
+    uses_events = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._state: HybridState | None = None
+
+    @property
+    def user_factors(self) -> NDArray | None:
+        """The taste's, which is one signal of the score; None before a fit."""
+        return self._state.taste.user_factors if self._state else None
+
+    @property
+    def item_factors(self) -> NDArray | None:
+        """The taste's, which is one signal of the score; None before a fit."""
+        return self._state.taste.item_factors if self._state else None
+
+    @property
+    def weights(self) -> dict[str, tuple[float, float]]:
+        """For each signal, its fitted weight among new items, and with repeats."""
+        state = self._fitted()
+        return dict(zip(declared(state.kinds), map(tuple, state.weights.T.tolist()), strict=True))
+
+    def fit(
+        self,
+        user_items: SparseMatrix,
+        show_progress: bool = True,
+        callback: Callback | None = None,
+        *,
+        events: Events | None = None,
+    ) -> None:
+        """Trains afresh. An interrupted fit leaves the model as it was.
+
+        Args:
+            user_items: A sparse matrix of users by items. Entries above zero are interactions.
+            show_progress: Taken as the other models take it; there is no bar.
+            callback: Called once at the end, as `callback(last epoch, seconds, None)`.
+            events: The log behind the matrix, whose users and items are its rows and columns, as
+                with `to_interactions(keep_ids=True)`. Without times, order and trend play no part.
+
+        Raises:
+            ValueError: If the matrix is empty, corrupt or not finite, the events have other users
+                or items, or a setting is not valid.
+            TypeError: If the matrix is not sparse.
+            MemoryError: If the fit would not fit in memory.
+        """
+        rows, started = converted_rows(user_items, "user_items"), time.perf_counter()
+        check_settings(self)
+        shape = len(rows), rows.columns
+        if 0 in shape:
+            raise ValueError(f"user_items has shape {shape}, with nothing to fit")
+        if events is not None and (len(events.user_ids), len(events.item_ids)) != shape:
+            raise ValueError(f"{events} do not fit a matrix of shape {shape}; pass keep_ids=True")
+        size = max(len(rows.indices), len(events or ()))
+        table = min(2 * self.window * size, self.neighbours * rows.columns)
+        require_memory(
+            memory_to_fit(rows, self.factors, 4, copies=3) + 150 * size + 24 * table, "this fit"
+        )
+        (taste, histories, neighbours), kinds, weights = interruptible(
+            lambda: fit_hybrid(rows, events, self)
+        )
+        self._state = HybridState(
+            FloatState.of(taste, False), histories, neighbours, kinds, weights
+        )
+        if callback := callback or self.fit_callback:
+            callback(self.iterations - 1, time.perf_counter() - started, None)
+
+    def recommend_after(
+        self, history: ArrayLike, N: int = 10, include_seen: bool = False, value: float = 1.0
+    ) -> Ranking:
+        """The best items for someone who is not in the model.
+
+        Args:
+            history: The numbers of the items that they have just had, the latest last.
+            N: How many items.
+            include_seen: Allow those items too.
+            value: What each counts as in a matrix, which matters only with `confidence`.
+
+        Returns:
+            Ids and scores, as `recommend` gives them for one user.
+
+        Raises:
+            IndexError: If an item is unknown.
+            ValueError: If the model is not fitted, or N is below 1.
+        """
+        space = self._ranking_space(not include_seen)
+        count = space.count("item")
+        items = checked_ids(history, "history", count).values
+        nobody = np.zeros_like(items)
+        row = checked_rows(
+            csr_matrix((np.full(len(items), value), (nobody, items)), (1, count)), "history"
+        )
+        visitor = space.visiting(row, Log.of_pairs(nobody, items, space.state.histories.clock.now))
+        choice = checked_choice("items", None, None, N, count)
+        ids, scores = queries.best_items(space, visitor, choice, None if include_seen else row)
+        return ids[0], scores[0]
+
+    def score(
+        self, users: ArrayLike, items: ArrayLike | None = None, include_seen: bool = False
+    ) -> NDArray:
+        """The scores by which `recommend` ranks. Only differences within one user mean something.
+
+        Args:
+            users: A row number, or a list of them.
+            items: An item or a list to score for every user, or a matrix with a row of items for
+                each user. The default is all items.
+            include_seen: Give those of a list that may have repeats.
+
+        Returns:
+            A score for each user and item, without the axis of either that was a single number.
+
+        Raises:
+            IndexError: If an id is unknown.
+            ValueError: If the model is not fitted, or an argument has the wrong shape.
+        """
+        space = self._ranking_space(not include_seen)
+        asked, count = checked_ids(users, "users", space.count("user")), space.count("item")
+        shape, rows = (count,) if items is None else np.shape(items), len(asked.values)
+        if len(shape) > 1 and shape[:-1] != (rows,):
+            raise ValueError(f"items must have a row for each user: {rows}, not {shape}")
+        ids = checked_ids(
+            np.arange(count) if items is None else np.ravel(items), "items", count
+        ).values
+        ids = np.broadcast_to(ids.reshape(shape or 1), (rows, shape[-1] if shape else 1))
+        scores, weights = np.empty(ids.shape, np.float32), space.weights.astype(np.float32)
+        for block in even_blocks(
+            rows if ids.size else 0, max(1, (1 << 21) // max(ids.shape[1], 1))
+        ):
+            visitors = space.stored("user", asked.values[block])
+            scores[block] = np.einsum(
+                "uis,s->ui", space.signals().of(visitors, ids[block], space.threads), weights
+            )
+        return asked.shaped(scores if shape else scores[:, 0])
+
+    def explain(
+        self,
+        userid: int,
+        user_items: SparseMatrix,
+        itemid: int,
+        user_weights: object = None,
+        N: int = 10,
+        include_seen: bool = False,
+    ) -> tuple[float, list[tuple[int, float]], list[Share]]:
+        """Splits an item's score by signal and by past item.
+
+        Args:
+            userid: The user's row, in the model and in `user_items`.
+            user_items: The whole sparse matrix of users by items.
+            itemid: The item whose score it is.
+            user_weights: Taken as implicit's ALS takes it; there is nothing to reuse.
+            N: How many of the user's items to list.
+            include_seen: Split the score of a list that may have repeats.
+
+        Returns:
+            The score; the past items that add most, as `(item, contribution)`; and all shares as
+                `(signal, item, contribution)`, the largest first. Those add up to the score, and
+                have item -1 where no past item is behind them.
+
+        Raises:
+            IndexError: If an id is unknown.
+            ValueError: If the model is not fitted, or an argument has the wrong shape.
+        """
+        space, count = self._ranking_space(not include_seen), RESULT_COUNT.check("N", N)
+        rows, item = (
+            converted_rows(user_items, "user_items"),
+            checked_ids(itemid, "itemid", space.count("item")),
+        )
+        user = checked_ids(userid, "userid", min(len(rows), space.count("user")))
+        if not (user.single and item.single):
+            raise ValueError("explain takes one userid and one itemid")
+        row = fitted_to(rows.take(user.values), "user_items", 1, space.count("item"))
+        shares, by_item = (
+            shares_of(space, int(userid), row, int(itemid)),
+            defaultdict[int, float](float),
+        )
+        for share in shares:
+            by_item[share.item] += share.contribution
+        best = sorted((pair for pair in by_item.items() if pair[0] >= 0), key=lambda pair: -pair[1])
+        return sum(by_item.values()), best[:count], shares
+
+    def _fitted(self) -> HybridState:
+        if self._state is None:
+            raise ValueError(NOT_FITTED)
+        return self._state
+
+    def _space(self) -> FloatSpace:
+        return FloatSpace(self._fitted().taste, self.dtype, self.num_threads)
+
+    def _ranking_space(self, unseen: bool) -> BlendSpace:
+        state = self._fitted()
+        return BlendSpace(state, FloatSpace(state.taste, self.dtype, self.num_threads), not unseen)
+
+    def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> HybridState:
+        state, taste = self._fitted(), self._space().storing(side, ids, histories)
+        if side == "item":
+            return state.with_taste(taste, state.histories)
+        had, shape = state.histories.rows, (len(taste.factors("user")), histories.columns)
+        others = ~np.isin(had.owners(), ids)
+        users = np.concatenate([had.owners()[others], ids[histories.owners()]])
+        entries = (
+            np.ones(len(users), bool),
+            (users, np.concatenate([had.indices[others], histories.indices])),
+        )
+        return state.with_taste(
+            taste, state.histories.matching(checked_rows(csr_matrix(entries, shape), "user_items"))
+        )
+
+    def _plain_state(self) -> State:
+        return self._fitted().plain()
+
+    def _restore(self, state: State) -> None:
+        self._state = HybridState.from_plain(state)
+
+
+def taste_of(model: HybridRIR) -> RIR:
+    """To be updated on its own, and handed to `updated`."""
+    taste = RIR(num_threads=model.num_threads)
+    taste._state = model._fitted().taste
+    return taste
+
+
+def updated(model: HybridRIR, taste: RIR, matrix: csr_matrix, events: Events | None) -> HybridRIR:
+    """A copy that has these later events. `matrix` has every pair that trains, old or new."""
+    state, rows, fresh = model._fitted(), checked_rows(matrix, "the interactions"), copy.copy(model)
+    histories, clock = state.histories, state.histories.clock
+    if events is not None:
+        log = Log.of(events if clock.unit else replace(events, times=None), state.kinds, clock.now)
+        histories = histories.adding(log, len(rows), clock.after(log.times))
+    fresh._state = state.with_taste(taste._space().state, histories.matching(rows))
+    return fresh
+
+
+def fit_model(model: Any, matrix: csr_matrix, events: Events | None, *arguments: Any) -> None:
+    """Any model's `fit`, with the events if it can use them."""
+    model.fit(matrix, *arguments, **({"events": events} if uses_events(model) else {}))
+
+
+def uses_events(model: object) -> bool:
+    return getattr(model, "uses_events", False)

@@ -1,0 +1,34 @@
+"""Exact search by the hybrid's score."""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import kernels
+from ..kernels.arguments import Visitors
+from ..kernels.threads import even_blocks, run
+from .index import Filter, Ranking
+from .pruned import marks_of
+
+
+class BlendIndex:
+    """Among equal scores the lower id comes first."""
+
+    def __init__(self, blender: "kernels.blend.Blender", weights: NDArray, biases: NDArray) -> None:
+        self.count, padded = len(biases), np.pad(biases, (0, -len(biases) % 64)).astype(np.float32)
+        self.find = functools.partial(blender.search, weights.astype(np.float32), padded)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def search(self, queries: Visitors, k: int, filter: Filter, threads: int) -> Ranking:
+        ids, scores = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
+        marks = None if filter.allowed is None else marks_of(filter.allowed, self.count, True)
+
+        def search(block: slice) -> None:
+            indptr, seen, _ = filter.excluded_for(block) or (None, None, None)
+            self.find(queries[block], indptr, seen, marks, ids[block], scores[block])
+
+        run(search, even_blocks(len(queries) if k else 0, 64), threads)
+        return ids, scores

@@ -1,0 +1,95 @@
+"""Fits the signals' weights to events that were set aside, for the top of the list."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ..data.rows import Rows
+from ..kernels.arguments import Visitors
+from ..kernels.threads import single_threaded_blas
+from ..search.index import Filter
+from .signals import Signals
+
+_CANDIDATES = 100  # from the top of each user's list
+_MOST_USERS, _MOST_HITS = 4000, 4000  # in one round
+_ROUNDS, _STEPS = 2, 4
+_PRIOR_STRENGTH = 10.0
+_DISCOUNTS = 1 / np.log2(np.arange(_CANDIDATES) + 2)
+# NDCG's, but fading past the places that people see.
+_WORTH = (_DISCOUNTS / (1 + (np.arange(_CANDIDATES) / 15) ** 2)).astype(np.float32)
+
+
+class Lists(NamedTuple):
+    """Candidates of the users who have a hit among them."""
+
+    signals: NDArray[np.float32]  # [users, candidates, signals]
+    real: NDArray[np.bool_]  # [users, candidates]
+    hits: NDArray[np.bool_]
+    ideals: NDArray[np.float64]  # [users]: the best DCG@10 that each could have
+
+
+def fitted_weights(
+    signals: Signals,
+    users: Visitors,
+    later: Rows,
+    seen: Rows | None,
+    prior: NDArray,
+    used: NDArray[np.bool_],
+    generator: np.random.Generator,
+    threads: int,
+) -> NDArray[np.float64]:
+    """Each round adds the lists that the weights so far give, so that they answer for those."""
+    weights, rounds = prior * used, []
+    for _ in range(_ROUNDS):
+        chosen = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
+        rule = Filter(excluded=None if seen is None else seen.take(chosen))
+        ids, _ = signals.index(weights).search(users[chosen], _CANDIDATES, rule, threads)
+        hits = (ids >= 0) & later.take(chosen).holds(np.arange(len(ids))[:, None], ids)
+        found = hits.sum(axis=1)
+        kept = (found > 0) & (np.cumsum(found) <= _MOST_HITS)
+        if not kept.any():
+            break
+        ideals = np.cumsum(_DISCOUNTS)[np.minimum(later.counts[chosen[kept]], 10) - 1]
+        values = signals.of(users[chosen[kept]], ids[kept], threads)[:, :, used]
+        values -= values[
+            :, :1
+        ].copy()  # only differences count, and small numbers keep their digits
+        rounds.append(Lists(np.ascontiguousarray(values), ids[kept] >= 0, hits[kept], ideals))
+        weights[used] = _descend(rounds, weights[used], prior[used])
+    return weights
+
+
+def _descend(rounds: list[Lists], weights: NDArray, prior: NDArray) -> NDArray:
+    with single_threaded_blas():
+        for _ in range(_STEPS):
+            slopes, curvatures = zip(
+                *(derivatives(lists, weights) for lists in rounds), strict=True
+            )
+            slope = sum(slopes) + _PRIOR_STRENGTH * (weights - prior)
+            curvature = sum(curvatures) + _PRIOR_STRENGTH * np.eye(len(prior))
+            weights = weights - 0.7 * np.linalg.solve(
+                curvature, slope
+            )  # the pairs' weights move too
+    return weights
+
+
+def derivatives(lists: Lists, weights: NDArray) -> tuple[NDArray, NDArray]:
+    """Of LambdaRank's loss: log(1 + exp(miss - hit)), times what swapping the two would change."""
+    signals, real, hits, ideals = lists
+    scores = np.where(real, signals @ weights.astype(np.float32), np.float32(-1e9))
+    worth = np.empty_like(scores)
+    np.put_along_axis(worth, np.argsort(-scores, kind="stable"), _WORTH[: scores.shape[1]], 1)
+    users, places = np.nonzero(hits)
+    wrong = expit(scores[users] - scores[users, places][:, None])
+    pulls = np.abs(worth[users] - worth[users, places][:, None]) * (real & ~hits)[users] * wrong
+    pulls /= ideals[users, None].astype(np.float32)
+    bends, own = pulls * (1 - wrong), signals[users, places]
+    starts, flat = np.flatnonzero(np.diff(users, prepend=-1)), signals.reshape(-1, len(weights))
+    slope = np.add.reduceat(pulls, starts).ravel() @ flat - pulls.sum(axis=1) @ own
+    crossed = own.T @ (bends[:, None] @ signals[users])[:, 0]
+    squares = (flat.T * np.add.reduceat(bends, starts).ravel()) @ flat + (
+        own.T * bends.sum(axis=1)
+    ) @ own
+    return slope.astype(np.float64), (squares - crossed - crossed.T).astype(np.float64)
