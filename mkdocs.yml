@@ -35,6 +35,7 @@ nav:
   - Using it:
       - choosing.md
       - commands.md
+      - hybrid.md
       - input.md
       - evaluation.md
       - models.md

@@ -12,8 +12,8 @@ from rir_plugin import RIR, DiscreteRIR, evaluate, random_split
 
 # With its scale, a 64-bit code takes 12 bytes and a 256-bit one 36.
 PEERS = {
-    64: ("PQ16x6np", "OPQ16,PQ16x6np", "RR64,RaBitQ"),
-    256: ("PQ32x9np", "OPQ32,PQ32x9np", "RR64,RaBitQ2"),
+    64: ("PQ16x6np", "OPQ12_72,PQ12np", "RR64,RaBitQ"),
+    256: ("PQ32x9np", "OPQ36_72,PQ36np", "RR64,RaBitQ2"),
 }
 
 
@@ -21,10 +21,25 @@ class Quantised:
     """Float users against a faiss index of the float items."""
 
     def __init__(self, model: Any, kind: str) -> None:
-        self.users = model.user_factors
+        self.users, self.kind = model.user_factors, kind
         self.index = faiss.index_factory(model.factors, kind, faiss.METRIC_INNER_PRODUCT)
+        # At faiss's defaults, training would take an hour for six data sets.
+        if kind.startswith("OPQ"):
+            rotation = faiss.downcast_VectorTransform(self.index.chain.at(0))
+            rotation.max_train_points, rotation.niter, rotation.niter_pq_0 = 8192, 12, 10
+            rotation.niter_pq = 2
+        if "PQ" in kind:
+            inner = faiss.downcast_index(getattr(self.index, "index", self.index))
+            inner.pq.cp.max_points_per_centroid, inner.pq.cp.niter = 40, 15
         self.index.train(model.item_factors)
         self.index.add(model.item_factors)
+
+    def quickest(self) -> Any:
+        """A product quantiser's score is the dot product with what it decodes to."""
+        decoded = RIR()
+        decoded.user_factors = self.users
+        decoded.item_factors = self.index.reconstruct_n(0, self.index.ntotal)
+        return self if "RaBitQ" in self.kind else decoded
 
     def recommend(self, userid: NDArray, user_items: csr_matrix, N: int = 10) -> Any:
         ids, counts = np.empty((len(userid), N), np.int64), user_items.getnnz(axis=1)
@@ -54,7 +69,7 @@ def shares(matrix: csr_matrix, threads: int) -> dict[str, float]:
         }
         for kind in kinds:
             peer = Quantised(floats, kind)
-            models[f"faiss {kind} | {peer.index.sa_code_size()}"] = peer
+            models[f"faiss {kind} | {peer.index.sa_code_size()}"] = peer.quickest()
         found |= {name: evaluate(m, train, test)["ndcg@10"] / best for name, m in models.items()}
     return found
 

@@ -24,6 +24,11 @@ class Log(NamedTuple):
     def take(self, rows: NDArray) -> "Log":
         return Log._make(column[rows] for column in self)
 
+    def then(self, later: "Log") -> "Log":
+        return Log._make(
+            np.append(column, getattr(later, name)) for name, column in self._asdict().items()
+        )
+
     @classmethod
     def of(cls, events: Events, kinds: list[str], now: float) -> "Log":
         """Without returns. Events with no time happen `now`."""

@@ -131,6 +131,8 @@ def _places(source: Source, request: Request) -> Choice:
     choice = choose_columns(source.names, source.order, request.wanted, request.earlier)
     if "time" in choice.places:
         return choice
+    if request.times == "if there" and choice.time_problem:
+        raise ValueError(f"{choice.time_problem}, which may be none")
     if request.times == "needed":
         listed = list_columns(source.names, source.order is None)
         lacking = f"a split by time needs a time column; {listed}. Choose with --time-column"

@@ -104,7 +104,7 @@ def _log(
         first = Log.of_pairs(
             owners[lacking], rows.indices[lacking], log.times[0] if len(log.times) else 0.0
         )
-        log = Log._make(map(np.append, first, log))
+        log = first.then(log)
     return log if Clock.of(log.times).unit else log.take(generator.permutation(len(log.users)))
 
 

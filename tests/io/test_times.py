@@ -79,3 +79,10 @@ def test_what_is_not_certain_is_named(cells, message):
 def test_a_third_column_of_times_is_no_value(read, time):
     found = read(f"1,2,{time}\n1,3,{time}\n", with_times=True)
     assert (found.matrix.data.tolist(), found.times.tolist()) == ([1, 1], [1709287200] * 2)
+
+
+def test_two_columns_that_could_be_the_time_are_named_where_times_are_read():
+    frame = pd.DataFrame({"user": [1], "item": [2], "start_time": [3], "stop_time": [4]})
+    with pytest.raises(ValueError, match="more than one column could be the time"):
+        read_events(frame)
+    assert read_events(frame, time_column="none").times is None
