@@ -62,9 +62,12 @@ class _Helper:
         return helper
 
     def wait(self) -> BaseException | None:
-        error = self._errors.get()
-        self.idle.append(self)
-        return error
+        while True:
+            # Polars and its like make system calls restart, so Ctrl-C would not end a plain wait.
+            with contextlib.suppress(queue.Empty):
+                error = self._errors.get(timeout=0.05)
+                self.idle.append(self)
+                return error
 
     def _serve(self) -> None:
         while True:

@@ -72,6 +72,8 @@ def test_an_interrupted_caller_does_not_wait_for_a_long_call_and_the_rest_is_dro
         finally:
             ended.set()
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)  # as an import of Polars leaves it
     with pytest.raises(KeyboardInterrupt):
         interruptible(task)
     release.set()
