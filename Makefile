@@ -74,7 +74,7 @@ $(VENV)/compiled: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 
 # pip finds the package installed, and adds what it needs.
 $(VENV)/built: $(VENV)/compiled
-	$(PIP) "rir-plugin[recbole]"
+	$(PIP) "rir-plugin[recbole,serve]"
 	touch $@
 
 $(VENV)/tools: requirements-dev.txt | $(BIN)/python

@@ -12,6 +12,13 @@ UNPACKED_BYTES, UNPACKED_RATIO = 50_000_000, 100
 # SIDE_PER_ENTRY times the entries.
 EMPTY_SIDE, SIDE_PER_ENTRY = 5_000_000, 100
 
+# In one request over HTTP.
+REQUEST_BYTES = 1_000_000
+REQUEST_ITEMS = 1_000  # in the answer
+REQUEST_IDS = 50_000  # in a rule's list
+REQUEST_HISTORY = 1_000
+REQUEST_COLUMNS = 50
+
 
 def require(size: float, limit: float, what: str) -> None:
     if size > limit:

@@ -13,10 +13,11 @@ from rir_plugin.solvers.settings import HybridSettings
 from rir_plugin.validation import plain_values
 from support.paths import EXAMPLE, ROOT
 
+ELSEWHERE = ("spark.md", "shop.md")  # test_spark.py and test_server.py run these
 PAGES = [
     p
     for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if EXAMPLE.search(p.read_text("utf-8")) and p.name != "spark.md"  # test_spark.py runs that
+    if EXAMPLE.search(p.read_text("utf-8")) and p.name not in ELSEWHERE
 ]
 
 

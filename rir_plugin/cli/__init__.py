@@ -19,16 +19,22 @@ from . import (
     process,
     recbole,
     recommend,
+    serve,
     similar,
     tune,
+    update,
+    users,
 )
 from . import options as shared
 
 _COMMANDS = (
     inspect,
     fit,
+    update,
+    serve,
     recommend,
     similar,
+    users,
     explain,
     export,
     evaluate,
@@ -60,6 +66,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     options, unknown = parser.parse_known_args(shared.with_ids_marked(arguments))
     options.given = shared.flags_in(arguments)
+    if hasattr(options, "files"):  # argparse ends a list that may be empty at the first flag
+        options.files += [name for name in unknown if not name.startswith("-")]
+        unknown = [name for name in unknown if name.startswith("-")]
     if hasattr(options, "overrides"):
         options.overrides = unknown
     elif unknown:

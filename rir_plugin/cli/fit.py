@@ -35,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="saved each epoch; the same command goes on from it, and removes it when done",
     )
+    reading.add_item_features(parser, "that is saved for the rules (docs/rules.md)")
     shared.add_model_options(parser)
     reading.add_input_options(parser)
     reading.add_kind_options(parser)
@@ -42,8 +43,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..data.events import events_on
+    from ..io.atomic import taking_turns
+    from ..io.files import digest_of
     from ..models.factors import FactorModel
-    from ..recommender import Recommender
+    from ..recommender.fitted import Fitted
     from ..training.fitting import Training
 
     config = shared.chosen_config(options, splits=bool(options.early_stopping))
@@ -54,8 +57,15 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("--split says how --early-stopping validates; give both or neither")
     if not options.early_stopping:
         shared.refuse_given(options, ["metric"], "it is for --early-stopping")
-    shared.check_outputs([options.output, options.checkpoint], [options.file, options.config])
-    found, timeline, events = reading.read(options, options.file, [config])
+    shared.check_outputs(
+        [options.output, options.checkpoint], [options.file, options.config, options.item_features]
+    )
+    found, timeline, events = reading.read(options, options.file, [config], recent=True)
+    digest, table = (
+        digest_of(options.file),
+        reading.item_table(options, found.item_ids, found.origin),
+    )
+    events = None if events is None else events_on(events, found.user_ids, found.item_ids)
     training = Training(
         config,
         found.matrix,
@@ -65,12 +75,13 @@ def run(options: argparse.Namespace) -> None:
         options.checkpoint,
         show_progress=sys.stderr.isatty() or found.matrix.nnz > 1_000_000,
         timeline=timeline,
-        events=None if events is None else events_on(events, found.user_ids, found.item_ids),
+        events=events,
     )
     if training.resumed_at:
         print(f"going on from epoch {training.resumed_at} in {options.checkpoint}", file=sys.stderr)
     model = training.run()
-    Recommender.from_fitted(model, found).save(options.output)
+    with taking_turns(options.output):  # or an update in hand would put the old model back
+        Fitted.of(model, found, events, table, digest).save(options.output)
     if options.checkpoint:
         options.checkpoint.unlink(missing_ok=True)
     if training.scores:

@@ -17,7 +17,7 @@ MODELS = (
     "rir, hybrid, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, "
     "discrete-rir-float-users, rankals, als or bpr"
 )
-_ID_FLAGS = ("--user", "--item", "--history")
+_ID_FLAGS = ("--user", "--item", "--history", "--allow", "--deny", "--candidates", "--forget-user")
 _MARK = "\0"  # which no argument of a process can hold
 _SETTING_OF = {
     "factors": "factors",
@@ -63,6 +63,11 @@ def with_ids_marked(arguments: list[str]) -> list[str]:
 
 def an_id(text: str) -> str:
     return text.removeprefix(_MARK)
+
+
+def add_ids(add: Callable[..., object], flag: str, meaning: str, **more: Any) -> None:
+    """`add` is a parser's or a group's `add_argument`."""
+    add(flag, nargs="+", action="extend", type=an_id, metavar="ID", help=meaning, **more)
 
 
 def output(text: str) -> str:

@@ -12,7 +12,9 @@ from .options import at_least, refuse_given
 
 if TYPE_CHECKING:
     from ..data.events import Events
+    from ..data.id_map import Ids
     from ..data.interactions import Interactions
+    from ..data.item_table import ItemTable
     from ..data.timeline import Timeline
     from ..experiments.config import Config
 
@@ -49,6 +51,22 @@ def add_kind_options(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="KIND", help="the kind to predict, such as purchase")
 
 
+def add_item_features(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--item-features", metavar="FILE", help=f"a table of items {meaning}")
+
+
+def item_table(options: argparse.Namespace, items: "Ids", origin: Any) -> "ItemTable | None":
+    from ..io.item_tables import read_item_table
+
+    if options.item_features is None:
+        return None
+    table = read_item_table(options.item_features, origin)
+    counts = table.summary | table.coverage(items)
+    told = [f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count]
+    print(f"{options.item_features}: {', '.join(told)}", file=sys.stderr)
+    return table
+
+
 class Log(NamedTuple):
     whole: "Interactions"
     timeline: "Timeline | None"  # where it is to be split by time
@@ -56,29 +74,33 @@ class Log(NamedTuple):
 
 
 def read(
-    options: argparse.Namespace, path: str, configs: "Iterable[Config]" = (), quiet: bool = False
+    options: argparse.Namespace,
+    path: str,
+    configs: "Iterable[Config]" = (),
+    quiet: bool = False,
+    recent: bool = False,
 ) -> Log:
     from ..data.timeline import Timeline
     from ..io.reading import events_to_merge, merged_events
     from ..models.hybrid import uses_events
 
     split, target = getattr(options, "split", None), getattr(options, "target", None)
-    by_time, given = split in TIME_SPLITS, _input_values(options)
+    by_time, given = split in TIME_SPLITS, input_values(options)
     whole = any(uses_events(config.build()) for config in configs) or bool(by_time and target)
     if whole:
         given["kind_column"] = options.kind_column
     else:
         refuse_given(options, ["kind_column", "target"], "no model or split here uses kinds")
-    events, weighting = events_to_merge(path, given, by_time, whole=whole)
+    events, weighting = events_to_merge(path, given, by_time, whole=whole, recent=recent)
     if getattr(options, "shuffle_ties", False):
         import numpy as np
 
         events = events.take(np.random.default_rng(options.seed).permutation(len(events)))
     found = merged_events(events, weighting, False, path)
     if not quiet:
-        _report(path, found)
+        report(path, found.summary)
     timeline = Timeline(events, split != "global-time", weighting, split == "last", target)
-    return Log(found, timeline if by_time else None, events if whole else None)
+    return Log(found, timeline if by_time else None, events if whole or recent else None)
 
 
 def for_the_task(config: "Config", options: argparse.Namespace) -> "Config":
@@ -91,24 +113,24 @@ def read_test(options: argparse.Namespace, train: "Interactions", alone: bool) -
     """As the training data was read. Unless it is read `alone`, it may be another kind of file."""
     from ..io.reading import events_to_merge, merged_events
 
-    given, origin = _input_values(options) | {"min_count": 1}, train.origin or {}
+    given, origin = input_values(options) | {"min_count": 1}, train.origin or {}
     if not alone:
         given = {k: v for k, v in given.items() if k.endswith("_column") or hasattr(Weighting, k)}
     if origin.get("min_value") is not None:
         given.setdefault("min_value", origin["min_value"])
     events, weighting = events_to_merge(options.test, given, False, origin)
     found = merged_events(events, weighting, False, options.test)
-    _report(options.test, found)
+    report(options.test, found.summary)
     return found
 
 
-def _input_values(options: argparse.Namespace) -> dict[str, Any]:
+def input_values(options: argparse.Namespace) -> dict[str, Any]:
     values = {field: getattr(options, field.name) for field in _input_fields()}
     return {field.name: value for field, value in values.items() if value != field.default}
 
 
-def _report(path: str, found: "Interactions") -> None:
+def report(path: str, summary: dict[str, Any]) -> None:
     from ..data.summary import describe_losses
 
-    if losses := describe_losses(found.summary):
+    if losses := describe_losses(summary):
         print(f"{path}: {losses}", file=sys.stderr)

@@ -5,58 +5,76 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import options as shared
+from . import rules
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_query_options(parser)
-    add = parser.add_mutually_exclusive_group(required=True).add_argument
-    add(
-        "--user",
-        nargs="+",
-        action="extend",
-        type=shared.an_id,
-        metavar="ID",
-        help="users that the model knows",
-    )
+    add = parser.add_argument
+    shared.add_ids(add, "--user", "users that the model knows")
     add("--all", action="store_true", help="every user, written as it goes")
+    shared.add_ids(add, "--history", "the items of a visit, the latest last; of one --user or none")
+    shared.add_ids(add, "--candidates", "put just these items in the order of one --user")
     add(
-        "--history",
-        nargs="+",
-        action="extend",
-        type=shared.an_id,
-        metavar="ID",
-        help="the items of someone new, the latest last",
-    )
-    parser.add_argument(
         "--unknown",
         choices=["error", "popular"],
         default="error",
         help="what an unknown --user gets (default: error)",
     )
+    add(
+        "--fallback",
+        action="store_true",
+        help="skip unknown items, and give recent best-sellers where nothing is known",
+    )
     shared.add_include_seen(parser, "allow the items that a user has had")
+    rules.add_rule_options(parser)
+    parser.set_defaults(refuse=parser.error, n=None)  # all the candidates
 
 
 def run(options: argparse.Namespace) -> None:
-    if not options.user:
-        shared.refuse_given(options, ["unknown"], "it is for --user")
+    _check(options)
     recommender = shared.load_recommender(options)
+    asked = rules.rules_of(options, recommender) | {"include_seen": options.include_seen}
+    user, fallback = options.user and options.user[0], options.fallback
+    count = options.n or 10
     if options.all:
-        shared.write(_with_progress(recommender, options), options)
+        shared.write(_with_progress(recommender, count, asked), options)
+        return
+    if options.candidates:
+        del asked["include_seen"]
+        frame = recommender.rank(user, options.candidates, fallback=fallback, **asked)
+        frame = frame.head(options.n or len(frame))
     elif options.history:
-        shared.write(
-            [recommender.recommend_new(options.history, options.n, options.include_seen)], options
+        frame = recommender.recommend_new(
+            options.history, count, user=user, fallback=fallback, **asked
         )
     else:
-        shared.write(
-            [recommender.recommend(options.user, options.n, options.unknown, options.include_seen)],
-            options,
+        frame = recommender.recommend(
+            options.user, count, options.unknown, fallback=fallback, **asked
         )
+    if skipped := frame.attrs.get("skipped"):
+        shared.announce(f"skipped unknown items: {skipped:,}")
+    shared.write([frame], options)
 
 
-def _with_progress(recommender: Any, options: argparse.Namespace) -> Iterator[Any]:
+def _check(options: argparse.Namespace) -> None:
+    for_one = options.history or options.candidates
+    if options.all == bool(options.user or for_one):
+        options.refuse("give --user or --history, or else --all")
+    if options.all:
+        shared.refuse_given(options, ["fallback"], "every user is known")
+    if options.all or for_one or options.fallback:
+        shared.refuse_given(options, ["unknown"], "it is for --user alone, with no --fallback")
+    if options.candidates:
+        shared.refuse_given(options, ["history", "include_seen"], "--candidates ranks all of them")
+    if for_one and len(options.user or ()) not in (1, int(bool(options.candidates))):
+        raise ValueError(f"--{'history' if options.history else 'candidates'} is for one --user")
+
+
+def _with_progress(recommender: Any, count: int, asked: dict[str, Any]) -> Iterator[Any]:
     from tqdm import tqdm
 
     with tqdm(total=len(recommender.user_ids), unit=" users", delay=2) as progress:
-        for frame in recommender.recommend_all(options.n, options.include_seen):
+        for frame in recommender.recommend_all(count, **asked):
             yield frame
             progress.update(int((frame["rank"] == 1).sum()))

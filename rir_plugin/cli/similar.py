@@ -3,20 +3,16 @@
 import argparse
 
 from . import options as shared
+from . import rules
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_query_options(parser)
-    parser.add_argument(
-        "--item",
-        required=True,
-        nargs="+",
-        action="extend",
-        type=shared.an_id,
-        metavar="ID",
-        help="one or more",
-    )
+    shared.add_ids(parser.add_argument, "--item", "one or more", required=True)
+    rules.add_rule_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    shared.write([shared.load_recommender(options).similar(options.item, options.n)], options)
+    recommender = shared.load_recommender(options)
+    asked = rules.rules_of(options, recommender)
+    shared.write([recommender.similar(options.item, options.n, **asked)], options)

@@ -188,7 +188,28 @@ class Events:
 
 def events_on(events: Events, user_ids: Ids, item_ids: Ids) -> Events:
     """In another's rows and columns, without the events that those don't know."""
+    if events.user_ids is user_ids and events.item_ids is item_ids:
+        return events
     users, items = IdMap(user_ids).find(events.user_ids), IdMap(item_ids).find(events.item_ids)
     known = events.take((users[events.users] >= 0) & (items[events.items] >= 0))
     places = users[known.users].astype(np.int32), items[known.items].astype(np.int32)
     return replace(known, users=places[0], items=places[1], user_ids=user_ids, item_ids=item_ids)
+
+
+def events_in(events: Events, users: IdMap, items: IdMap) -> Events:
+    """As `events_on`, in time that follows the events. The result's ids are blank."""
+
+    def rows(known: IdMap, ids: Ids, places: NDArray) -> NDArray[np.int32]:
+        used, places = np.unique(places, return_inverse=True)
+        return known.find(ids[used]).astype(np.int32)[places]
+
+    places = rows(users, events.user_ids, events.users), rows(items, events.item_ids, events.items)
+    kept = (places[0] >= 0) & (places[1] >= 0)
+    ids = [np.broadcast_to(np.array("", object), len(known)) for known in (users, items)]
+    return replace(
+        events.take(kept),
+        users=places[0][kept],
+        items=places[1][kept],
+        user_ids=ids[0],
+        item_ids=ids[1],
+    )

@@ -72,7 +72,15 @@ class Clock(NamedTuple):
 
     def after(self, times: NDArray) -> "Clock":
         """Moved on by later events, whose times increase."""
-        return self._replace(now=max(self.now, Clock.of(times).now)) if len(times) else self
+        if not len(times):
+            return self
+        # Even among a few events, one mistyped year must not end every trend.
+        likely = times[times <= max(times[(len(times) - 1) // 2], self.now) + 2 * self.unit]
+        return self._replace(now=max(self.now, Clock.of(likely).now))
+
+    def fading(self, moments: NDArray) -> NDArray[np.float64]:
+        """What is left now of a repeat that counted 1 at each of those moments."""
+        return self.decay(moments, _HALF_LIFE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +103,10 @@ class Histories:
     def adding(self, log: Log, users: int, clock: Clock) -> "Histories":
         """With these events too, for so many users, as of that clock."""
         fresh = np.empty((len(log.users), self.counts.shape[1]), np.float32)
-        fresh[:, 0], fresh[:, 1] = 1, clock.decay(log.times, _HALF_LIFE)
+        fresh[:, 0], fresh[:, 1] = 1, clock.fading(log.times)
         fresh[:, 2:] = fresh[:, 1:2] * (log.kinds[:, None] == np.arange(fresh.shape[1] - 2))
         earlier = self.counts[::-1].copy()
-        earlier[:, 1:] *= clock.decay(np.array([self.clock.now]), _HALF_LIFE)
+        earlier[:, 1:] *= clock.fading(np.array([self.clock.now]))
         owners = np.concatenate([self.rows.owners()[::-1], log.users])
         items, times = (
             np.concatenate([self.items[::-1], log.items]),
@@ -107,7 +115,7 @@ class Histories:
         order = np.argsort(times, kind="stable")[::-1]
         order = order[grouped(owners[order], users)[1]]
         # Within a user the latest comes first, so a pair's first entry is its last event.
-        by_pair = grouped(items[order], int(items.max(initial=0)) + 1)[1]
+        by_pair = _stable_order(items[order])
         keys = (items[order].astype(np.int64) << 32 | owners[order])[by_pair]
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         counts = np.zeros((len(order), fresh.shape[1]), np.float32)
@@ -118,6 +126,18 @@ class Histories:
         last = counts[:, 0] > 0
         indptr = np.concatenate([[0], np.cumsum(np.bincount(owners[order[last]], minlength=users))])
         return Histories(indptr, items[order[last]], times[order[last]], counts[last], clock)
+
+    def visited(self, items: NDArray) -> "Histories":
+        """Of one user, as `adding` with these items now, but in a fraction of its time."""
+        every = np.concatenate([items[::-1], self.items])
+        _, firsts, places = np.unique(every, return_index=True, return_inverse=True)
+        counts = np.zeros((len(firsts), self.counts.shape[1]), np.float32)
+        counts[places[len(items) :]] = self.counts
+        counts[:, :2] += np.bincount(places[: len(items)], minlength=len(firsts))[:, None]
+        order = np.argsort(firsts)
+        times = np.concatenate([np.full(len(items), self.clock.now), self.times])[firsts[order]]
+        indptr = np.array([0, len(order)])
+        return Histories(indptr, every[firsts[order]], times, counts[order], self.clock)
 
     def matching(self, rows: Rows) -> "Histories":
         """With just the pairs in `rows`. Those that are new happen now."""
@@ -140,6 +160,11 @@ class Histories:
         return trimmed.adding(
             Log.of_pairs(owners[new], rows.indices[new], self.clock.now), len(rows), self.clock
         )
+
+
+def _stable_order(keys: NDArray) -> NDArray:
+    count = int(keys.max(initial=0)) + 1
+    return np.argsort(keys, kind="stable") if count > len(keys) else grouped(keys, count)[1]
 
 
 def grouped(keys: NDArray, count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -1,9 +1,15 @@
 """Between users' own ids and the numbers of a model's rows."""
 
+import copy
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .patched import MOST_PATCHED
 from .spelling import id_text, respelled
 
 Ids = NDArray[np.object_]  # of str
@@ -14,39 +20,74 @@ class IdMap:
 
     def __init__(self, ids: Ids) -> None:
         self._index = pd.Index(ids, dtype=object)
-        self.ids: Ids = self._index.to_numpy()
+        self._later: dict[str, int] = {}  # a few more, so that adding them builds no index
+        self._later_ids: Ids = np.empty(0, object)
         self._floats: dict[str, int] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Ids]]:
         return IdMap, (self.ids,)
 
     def __len__(self) -> int:
-        return len(self._index)
+        return len(self._index) + len(self._later)
+
+    @cached_property
+    def ids(self) -> Ids:
+        first = self._index.to_numpy()
+        return np.concatenate([first, self._later_ids]) if self._later else first
+
+    def names(self, rows: NDArray) -> Ids:
+        """As `ids[rows]`."""
+        first = self._index.to_numpy()
+        names, is_later = np.empty(len(rows), object), rows >= len(first)
+        names[~is_later] = first[rows[~is_later]]
+        names[is_later] = self._later_ids[rows[is_later] - len(first)]
+        return names
 
     def find(self, ids: Ids) -> NDArray[np.intp]:
         """The row of each, or -1. A number finds its row in any spelling, its own first."""
-        rows = self._index.get_indexer(pd.Index(ids, dtype=object))
+        rows = self._as_spelled(ids)
         if len(missing := np.flatnonzero(rows < 0)):
-            plain = [respelled(name) for name in ids[missing]]
-            found = self._index.get_indexer(pd.Index(plain, dtype=object))
+            plain = np.array([respelled(name) for name in ids[missing]], object)
+            found = self._as_spelled(plain)
             if floats := self._spelled_as_floats():
                 found = np.where(found < 0, [floats.get(name, -1) for name in plain], found)
             rows[missing] = found
         return rows
 
+    def _as_spelled(self, ids: Ids) -> NDArray[np.intp]:
+        rows = self._index.get_indexer(pd.Index(ids, dtype=object))
+        if self._later:
+            rows[rows < 0] = [self._later.get(name, -1) for name in ids[rows < 0]]
+        return rows
+
     def row_of(self, given: object, side: str) -> int:
         """As `rows_of`, for one id of any type."""
         name = given if type(given) is str else id_text(given)
+        row = self.get(name)
+        return row if row >= 0 else self.rows_of(np.array([name], object), side).item()
+
+    def get(self, name: str) -> int:
+        """As `find`, for one id."""
         try:
-            return self._index.get_loc(name)
+            return self._later[name] if name in self._later else self._index.get_loc(name)
         except KeyError:
-            return self.rows_of(np.array([name], object), side).item()
+            plain = respelled(name)
+            return self._spelled_as_floats().get(name, -1) if plain == name else self.get(plain)
+
+    def containing(self, text: str) -> NDArray[np.bool_]:
+        """The ids with that text in them, in any letter case."""
+        return pc.match_substring(self._texts, text, ignore_case=True).to_numpy(
+            zero_copy_only=False
+        )
+
+    @cached_property
+    def _texts(self) -> pa.Array:
+        return pa.array(self.ids, pa.large_string())
 
     def _spelled_as_floats(self) -> dict[str, int]:
         """Earlier releases kept a file's 17850.0 as it was written."""
         if self._floats is None:
-            spellings = ((row, name, respelled(name)) for row, name in enumerate(self.ids))
-            self._floats = {plain: row for row, name, plain in spellings if plain != name}
+            self._floats = _floats_among(self.ids, 0)
         return self._floats
 
     def rows_of(self, ids: Ids, side: str) -> NDArray[np.intp]:
@@ -57,5 +98,29 @@ class IdMap:
 
     def extended(self, ids: Ids) -> "IdMap":
         """With those of `ids` that are new after the others, sorted."""
-        new = ids[self.find(ids) < 0]
-        return IdMap(np.concatenate([self.ids, np.sort(new)])) if len(new) else self
+        new = np.sort(ids[self.find(ids) < 0])
+        if not len(new):
+            return self
+        if len(self._later) + len(new) > MOST_PATCHED * len(self._index):
+            return IdMap(np.concatenate([self.ids, new]))
+        longer = copy.copy(self)
+        longer._later = self._later | {name: row for row, name in enumerate(new, len(self))}
+        longer._later_ids = np.concatenate([self._later_ids, new])
+        longer._floats = self._spelled_as_floats() | _floats_among(new, len(self))
+        return longer
+
+    def __copy__(self) -> "IdMap":
+        twin = IdMap.__new__(IdMap)
+        vars(twin).update(
+            {
+                name: part
+                for name, part in vars(self).copy().items()
+                if name not in ("ids", "_texts")
+            }
+        )
+        return twin
+
+
+def _floats_among(ids: Ids, first_row: int) -> dict[str, int]:
+    spellings = ((row, name, respelled(name)) for row, name in enumerate(ids, first_row))
+    return {plain: row for row, name, plain in spellings if plain != name}

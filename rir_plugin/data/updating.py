@@ -1,4 +1,7 @@
-"""Adds later events to interactions, with the result of merging them all at once."""
+"""Adds later events to a ledger, with the result of merging them all at once.
+
+Only the histories of their users are read.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,90 +10,200 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .events import Events
-from .id_map import IdMap
+from .id_map import IdMap, Ids
 from .interactions import Interactions, Pairs, trained_pairs
+from .ledger import Audiences, Ledger, Withheld
 from .options import Weighting
-from .weighting import merged, summed, training_entries, withholding, without_unused_ids
+from .patched import Entries, Ragged
+from .summary import Summary
+from .weighting import merged, summed, training_entries
 
 
 class Added(NamedTuple):
-    whole: Interactions  # the earlier ids keep their rows and columns
-    users: NDArray[np.bool_]  # those with a new event
-    items: NDArray[np.bool_]
+    ledger: Ledger  # the earlier ids keep their rows and columns
+    users: NDArray  # those with a new event or id, increasing
+    items: NDArray
+    summary: Summary
 
 
-def with_events(before: Interactions, events: Events | Interactions, given: Weighting) -> Added:
+class _Part(NamedTuple):
+    """Some pairs or events. Those that are withheld may not train without a new event."""
+
+    users: NDArray
+    items: NDArray
+    values: NDArray
+    rated_at: NDArray  # or NaN
+    may_train: NDArray[np.bool_]
+
+    def take(self, rows: NDArray) -> "_Part":
+        return _Part._make(column[rows] for column in self)
+
+    def entries(self, users: NDArray) -> Entries:
+        """The rows of these increasing users, who include all."""
+        part = self.take(np.lexsort((self.items, self.users)))
+        columns = part.items.astype(np.int32), part.values, part.rated_at
+        return Entries.of(np.searchsorted(users, part.users), len(users), *columns)
+
+
+def with_events(before: Ledger, events: Events | Interactions, given: Weighting) -> Added:
     """`given` has the options of this call; the others are as they were."""
     origin = (events.origin or {}) | (before.origin or {})
     rule = origin.get("repeats", "latest" if getattr(events, "are_ratings", False) else "sum")
     rule = rule if given.repeats == "auto" else given.repeats
-    min_value = origin.get("min_value") if given.min_value is None else given.min_value
-    # The pairs, and whether they may train: a withheld one needs a new event.
-    old, new = _parts(before), _new_parts(events, before, rule, given.min_count)
-    users, items = IdMap(before.user_ids), IdMap(before.item_ids)
+    users, items = before.users, before.items
     if isinstance(events, Interactions) or (events.origin or {}).get("numbered"):
         users, items = users.extended(events.user_ids), items.extended(events.item_ids)
-    lasting = len(users), len(items)
-    for pairs, _ in [*new, *old[1:]]:
-        users, items = users.extended(pairs.user_ids), items.extended(pairs.item_ids)
+    lasting, parts = (users, items), []
+    for pairs, may_train in _new_pairs(events, before, rule, given.min_count):
+        users, rows = _numbered(users, pairs.user_ids, pairs.users)
+        items, columns = _numbered(items, pairs.item_ids, pairs.items)
+        times = np.full(len(rows), np.nan) if pairs.rated_at is None else pairs.rated_at
+        parts.append(_Part(rows, columns, pairs.values, times, np.full(len(rows), may_train)))
+    new, newest = _joined(parts), before.newest
+    if rule == "latest" and np.isfinite(new.rated_at).any():
+        newest = max(float(np.nanmax(new.rated_at)), -np.inf if newest is None else newest)
+    if newest is not None:
+        new = new._replace(rated_at=np.nan_to_num(new.rated_at, nan=newest))
 
-    parts, shape = [*old, *new], (len(users), len(items))
-    rows, columns = np.concatenate([pairs.on(users, items) for pairs, _ in parts], axis=1)
-    values = np.concatenate([pairs.values for pairs, _ in parts], dtype=np.float64)
-    matrix, rated_at = merged(rows, columns, values, _times(old, new), shape, rule == "latest")
-    may_train = np.concatenate([np.broadcast_to(may, len(pairs.users)) for pairs, may in parts])
-    keep = training_entries(matrix, Weighting(min_value=min_value))[0]
-    keep &= summed(rows, columns, may_train, shape).data
-    first_new = sum(len(pairs.users) for pairs, _ in old)
-    if given.min_value is not None:  # it is for this call's pairs alone
-        is_new = summed(rows, columns, np.arange(len(rows)) >= first_new, shape).data
-        trained = summed(rows, columns, np.arange(len(rows)) < before.matrix.nnz, shape).data
-        keep = np.where(is_new, keep, trained)
+    users, touched = _with_those_who_withheld(users, np.unique(new.users), before, items)
+    withheld = before.withheld
+    trained = _stored(before.trained, touched, touched, True)
+    others = _stored(withheld.rows, withheld.users.find(users.names(touched)), touched, False)
+    items, columns = _numbered(items, withheld.items, others.items)
+    min_value = origin.get("min_value") if given.min_value is None else given.min_value
+    old = _joined([trained, others._replace(items=columns)])
+    whole = _merged(old, new, touched, len(items), rule, min_value, given.min_value is not None)
 
-    whole = Interactions(matrix, users.ids, items.ids, rated_at=rated_at, origin=before.origin)
-    whole = replace(without_unused_ids(withholding(whole, keep), lasting), summary={})
-    touched = []
-    for ids, named, kept in ((users, rows, whole.user_ids), (items, columns, whole.item_ids)):
-        marks = np.bincount(named[first_new:], minlength=len(ids)) > 0
-        touched.append(marks if len(kept) == len(ids) else marks[ids.find(kept)])
-    return Added(whole, *touched)
+    # A new id joins the model only with a pair that trains.
+    kept = whole.take(whole.may_train)
+    known_users, known_items = (
+        first.extended(every.names(np.unique(used[used >= len(first)])))
+        for first, every, used in zip(lasting, (users, items), kept[:2], strict=True)
+    )
+
+    def in_model(part: _Part) -> _Part:
+        rows = _moved(part.users, users, lasting[0], known_users)
+        return part._replace(users=rows, items=_moved(part.items, items, lasting[1], known_items))
+
+    seen, kept, new = in_model(whole), in_model(kept), in_model(new)
+    rows = np.unique(seen.users[seen.users >= 0])
+    seen_rows = seen.take((seen.users >= 0) & (seen.items >= 0)).entries(rows)
+    counts = np.pad(before.counts, (0, len(known_items) - len(before.items)))
+    np.add.at(counts, kept.items, 1)
+    np.subtract.at(counts, trained.items, 1)
+    ledger = replace(
+        before,
+        users=known_users,
+        items=known_items,
+        trained=before.trained.replacing(rows, kept.entries(rows)),
+        seen=before.seen.replacing(rows, Entries(seen_rows.indptr, seen_rows.columns[:1])),
+        withheld=_withholding(withheld, whole.take(~whole.may_train), others.users, users, items),
+        counts=counts,
+        newest=newest,
+        audiences=Audiences(),
+    )
+    by_item, *later = vars(before).get("indexed", before.audiences)
+    if by_item is not None and ledger.trained.later:
+        later = [np.append(earlier, more) for earlier, more in zip(later, new, strict=False)]
+        ledger = replace(ledger, audiences=Audiences(by_item, *later))
+    return Added(
+        ledger,
+        np.union1d(new.users[new.users >= 0], np.arange(len(before.users), len(known_users))),
+        np.union1d(new.items[new.items >= 0], np.arange(len(before.items), len(known_items))),
+        {"repeats": rule, "merged_repeats": len(old.users) + len(new.users) - len(whole.users)}
+        | {
+            "dropped_pairs_that_do_not_train": max(
+                len(whole.users) - len(kept.users) - len(others.users), 0
+            )
+        },
+    )
 
 
-Part = tuple[Pairs, bool | NDArray[np.bool_]]
-
-
-def _parts(found: Interactions) -> list[Part]:
-    return [(trained_pairs(found), True), *([(found.withheld, False)] if found.withheld else [])]
-
-
-def _new_parts(
-    events: Events | Interactions, before: Interactions, rule: str, min_count: int
-) -> list[Part]:
+def _new_pairs(
+    events: Events | Interactions, before: Ledger, rule: str, min_count: int
+) -> list[tuple[Pairs, bool]]:
+    """And whether they may train."""
+    if isinstance(events, Events) and min_count > 1:
+        events = events.to_interactions(min_count=min_count, repeats=rule)
     if isinstance(events, Interactions):
-        return _parts(events)
-    if min_count > 1:
-        return _parts(events.to_interactions(min_count=min_count, repeats=rule))
+        withheld = [(events.withheld, False)] if events.withheld else []
+        return [(trained_pairs(events), True), *withheld]
     values = events.values
     if values is None:  # among ratings, a 1 would be a dislike
-        values = np.full(len(events), typical_value(before) if rule == "latest" else 1.0)
+        values = np.full(len(events), before.typical if rule == "latest" else 1.0)
     ids = events.user_ids, events.item_ids
     return [(Pairs(events.users, events.items, *ids, values, events.times), True)]
 
 
-def _times(old: list[Part], new: list[Part]) -> NDArray | None:
-    """A rating with no time counts as before all others if it is old, and else as the newest."""
-    known = [pairs.rated_at for pairs, _ in [*old, *new] if pairs.rated_at is not None]
-    if not sum(map(len, known)):
-        return None
-    moments = np.concatenate(known)
-    return np.concatenate(
-        [
-            np.full(len(pairs.users), default) if pairs.rated_at is None else pairs.rated_at
-            for parts, default in ((old, min(moments.min(), 0)), (new, moments.max()))
-            for pairs, _ in parts
-        ]
-    )
+def _numbered(known: IdMap, ids: Ids | IdMap, places: NDArray) -> tuple[IdMap, NDArray]:
+    """`known` with the ids at these places, and their rows there."""
+    used, places = np.unique(places, return_inverse=True)
+    names = ids.names(used) if isinstance(ids, IdMap) else ids[used]
+    known = known.extended(names)
+    return known, known.find(names)[places]
 
 
-def typical_value(found: Interactions) -> float:
-    return float(np.median(found.matrix.data[:100_000])) if found.matrix.nnz else 1.0
+def _moved(rows: NDArray, source: IdMap, shared: IdMap, target: IdMap) -> NDArray:
+    """The rows in `target`, or -1. Both maps start as `shared`."""
+    after = target.find(source.names(np.arange(len(shared), len(source))))
+    moved, is_later = rows.copy(), rows >= len(shared)
+    moved[is_later] = after[rows[is_later] - len(shared)]
+    return moved
+
+
+def _with_those_who_withheld(
+    users: IdMap, touched: NDArray, before: Ledger, items: IdMap
+) -> tuple[IdMap, NDArray]:
+    """An item that enters the model is already seen by them."""
+    withheld = before.withheld
+    entering = withheld.items.find(items.names(np.arange(len(before.items), len(items))))
+    if (entering < 0).all():
+        return users, touched
+    entries = withheld.rows.take(np.arange(len(withheld.users)))
+    owners = entries.owners()[np.isin(entries.columns[0], entering)]
+    users, rows = _numbered(users, withheld.users, owners)
+    return users, np.union1d(touched, rows)
+
+
+def _stored(rows: Ragged, numbers: NDArray, users: NDArray, may_train: bool) -> _Part:
+    entries = rows.take(numbers)
+    items, values, rated_at = entries.columns
+    return _Part(users[entries.owners()], items, values, rated_at, np.full(len(items), may_train))
+
+
+def _joined(parts: list[_Part]) -> _Part:
+    return _Part._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _merged(
+    old: _Part,
+    new: _Part,
+    users: NDArray,
+    items: int,
+    rule: str,
+    min_value: float | None,
+    only_for_new: bool,
+) -> _Part:
+    """One row a pair, where `may_train` says whether it does. `min_value` may be `only_for_new`."""
+    both, shape = _joined([old, new]), (len(users), items)
+    pairs = np.searchsorted(users, both.users), both.items
+    times = None if np.isnan(new.rated_at).all() else np.nan_to_num(both.rated_at, nan=-np.inf)
+    matrix, rated_at = merged(*pairs, both.values.astype(float), times, shape, rule == "latest")
+    keep = training_entries(matrix, Weighting(min_value=min_value))[0]
+    may_train = summed(*pairs, both.may_train, shape).data
+    if only_for_new:
+        keep |= ~summed(*pairs, np.arange(len(both.users)) >= len(old.users), shape).data
+    if rated_at is None:
+        rated_at = np.full(matrix.nnz, np.nan)
+    rated_at[np.isinf(rated_at)] = np.nan
+    return _Part(users[matrix.tocoo().row], matrix.indices, matrix.data, rated_at, keep & may_train)
+
+
+def _withholding(
+    before: Withheld, pairs: _Part, earlier: NDArray, users: IdMap, items: IdMap
+) -> Withheld:
+    """With `pairs` in place of all that their users, and the `earlier` ones, had withheld."""
+    own_users, rows = _numbered(before.users, users, np.concatenate([pairs.users, earlier]))
+    own_items, columns = _numbered(before.items, items, pairs.items)
+    changed, pairs = np.unique(rows), pairs._replace(users=rows[: len(columns)], items=columns)
+    return Withheld(own_users, own_items, before.rows.replacing(changed, pairs.entries(changed)))

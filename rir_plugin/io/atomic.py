@@ -1,6 +1,7 @@
 """Writes a file whole or not at all, and a stream as a stream."""
 
 import contextlib
+import fcntl
 import io
 import os
 import stat
@@ -83,6 +84,18 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
             os.chown(draft, like.st_uid, like.st_gid)
         draft.chmod(stat.S_IMODE(like.st_mode))
         os.replace(draft, target)
+
+
+@contextlib.contextmanager
+def taking_turns(path: str | os.PathLike[str]) -> Iterator[None]:
+    """With the other processes that replace this file. A kill frees the turn."""
+    while not is_stream(path) and Path(path).is_file():
+        with open(path, "r+b") as held:  # NFS locks only what is open for writing
+            fcntl.flock(held, fcntl.LOCK_EX)
+            if os.path.samestat(os.fstat(held.fileno()), os.stat(path)):  # not replaced meanwhile
+                yield
+                return
+    yield
 
 
 def write_text(file: File, text: str) -> None:

@@ -39,6 +39,14 @@ def named_columns(cells: Sequence[str], asked: Sequence[str | int | None]) -> in
     return max(clear, 2 * both)
 
 
+def item_place(names: Sequence[str], asked: Sequence[str | int | None]) -> int | None:
+    """Of the ids in an item table. Titles can name the items in a log, but here they describe."""
+    known = {plain(str(given)): -1 for given in asked if _by_name(given)} | {"item": -2}
+    ranks = [known.get(plain(n), 3.5 if plain(n) == "id" else rank(n, "item")) for n in names]
+    best = min((r for r in ranks if r is not None and r <= 7), default=None)
+    return ranks.index(best) if best is not None and ranks.count(best) == 1 else None
+
+
 class Choice(NamedTuple):
     places: dict[str, int]
     time_problem: str | None  # why there is no time, where columns for it compete

@@ -3,8 +3,10 @@
 import bz2
 import contextlib
 import gzip
+import hashlib
 import io
 import lzma
+import os
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -76,6 +78,20 @@ class Contents:
                 require_memory(3 * data.tell(), "unpacking it")
                 data.write(chunk)
         return data.getvalue()
+
+
+def digest_of(source: object) -> str | None:
+    """Of the bytes of a file, or of a folder's files. None for any other source."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    path, digest = Path(source), hashlib.sha256()
+    files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+    for file in files:
+        digest.update(os.fsencode(file.relative_to(path).parent))  # it may hold a column's value
+        with file.open("rb") as stream:
+            while chunk := stream.read(1 << 20):
+                digest.update(chunk)
+    return digest.hexdigest()[:32] if files else None
 
 
 def _only(members: Iterable[str]) -> str:

@@ -22,13 +22,20 @@ _FORMATS = {
 }
 
 
+def format_of(path: Path) -> str | None:
+    """As far as its name tells."""
+    return "parquet" if path.is_dir() else _FORMATS.get(Contents.of(path).suffix)
+
+
 def open_source(given: object, options: Reading, hints: Hints) -> Source:
     if isinstance(given, pd.DataFrame):
         return _frame(given)
     if hasattr(given, "__arrow_c_stream__"):
         return _table(pa.table(given))
     if not isinstance(given, str | os.PathLike):
-        raise TypeError(f"interactions must be a path, a table or a matrix, not {type(given)}")
+        wanted = "interactions must be a path, a table or a matrix"
+        wanted = "item features must be a path or a table" if hints.of_items else wanted
+        raise TypeError(f"{wanted}, not {type(given)}")
     path = Path(given)
     if path.is_dir():
         return _folder(path)
@@ -47,7 +54,7 @@ def open_source(given: object, options: Reading, hints: Hints) -> Source:
     encoding = codecs.lookup(options.encoding or hints.encoding or "utf-8").name
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
     if chosen == "jsonl":
-        return line_formats.json_source(contents, encoding)
+        return line_formats.json_source(contents, encoding, hints.of_items)
     if chosen == "lists":
         return line_formats.lists_source(contents, encoding, options.separator or hints.separator)
     return text_source(contents, encoding, options, hints)

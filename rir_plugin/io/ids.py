@@ -13,7 +13,7 @@ from ..data.spelling import id_text, respelled_column
 from .cells import as_array, distinct_texts, is_text, require
 
 # How databases, R and pandas write a missing number.
-_MISSING = r"^(NA|N/A|#N/A|<NA>|NaN|nan|NULL|null|None|\\N)$"
+MISSING = r"^(NA|N/A|#N/A|<NA>|NaN|nan|NULL|null|None|\\N)$"
 
 
 class IdColumn(NamedTuple):
@@ -38,7 +38,7 @@ def to_ids(column: pa.ChunkedArray, trim: bool, may_be_missing: bool) -> IdColum
     texts = respelled_column(pc.utf8_trim_whitespace(texts) if trim else texts)
     missing = as_array(pc.equal(pc.utf8_trim_whitespace(texts), ""))
     if may_be_missing:
-        marked = as_array(pc.match_substring_regex(texts, _MISSING))
+        marked = as_array(pc.match_substring_regex(texts, MISSING))
         numeric = as_array(pc.utf8_is_decimal(texts))
         if numeric.any() and (missing | marked | numeric).all():
             missing = missing | marked

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import limits
-from .columns import list_columns, named_columns
+from .columns import item_place, list_columns, named_columns
 
-_SEPARATORS = ("\t", "::", ";", ",", "|")
+SEPARATORS = ("\t", "::", ";", ",", "|")
 _DOUBLE_COLON = "\x1f"  # stands for it, since a dialect has one character
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 
@@ -72,6 +72,23 @@ def find_layout(
     return Layout(separator, first[0], first[1], bool(header), padded, sample)
 
 
+def item_layout(head: list[str], separator: str | None, asked: Asked) -> Layout:
+    """An item table has a header, which is the first line that names the column of items."""
+    choices = []
+    for candidate in [separator] if separator else SEPARATORS:
+        rows = [row for row in records(head, candidate) if filled(row[1])]
+        for place, (line, cells) in enumerate(rows[:20]):
+            if filled(cells) > 1 and item_place(cells, asked) is not None:
+                sample = [cells for _, cells in rows[place:]]
+                padded = all(cell.startswith(" ") for cell in cells[1:] if cell)
+                agreeing = sum(len(row) == len(cells) for row in sample)
+                choices.append((agreeing, Layout(candidate, line, cells, True, padded, sample)))
+    if not choices:
+        first = next(line.strip()[:200] for line in head if line.strip())
+        raise ValueError(f"it needs a header with item and another column, but starts {first!r}")
+    return max(choices, key=lambda choice: choice[0])[1]
+
+
 def _is_title(cells: list[str]) -> bool:
     """A spreadsheet pads one with separators, and Excel may write sep=; above all."""
     return filled(cells) == 1 and (len(cells) > 2 or cells[0].lower() == "sep=")
@@ -90,7 +107,7 @@ def named_separator(head: list[str], asked: Asked) -> str | None:
         headers = {len(cells) for cells in rows[:20] if named_columns(cells, asked) > 1}
         return sum(len(cells) in headers for cells in rows)
 
-    rows = {separator: agreeing_rows(separator) for separator in _SEPARATORS}
+    rows = {separator: agreeing_rows(separator) for separator in SEPARATORS}
     best = max(rows, key=rows.__getitem__)
     return best if rows[best] > 1 else None
 
@@ -103,7 +120,7 @@ def _detected_separator(head: list[str]) -> str:
     # Long runs of one cell say nothing, and would only take time.
     sample = re.sub(r'([^\t:;,|"\r\n]{100})[^\t:;,|"\r\n]+', r"\1", "".join(head))[:30_000]
     lines = [line for line in sample.splitlines() if line.strip()]
-    candidates = [s for s in _SEPARATORS if 2 * sum(s in line for line in lines) >= len(lines)]
+    candidates = [s for s in SEPARATORS if 2 * sum(s in line for line in lines) >= len(lines)]
     if len(candidates) < 2:
         return candidates[0] if candidates else " "
     dialects = {s: SimpleDialect(_DOUBLE_COLON if s == "::" else s, '"', "") for s in candidates}

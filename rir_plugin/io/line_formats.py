@@ -18,12 +18,13 @@ _HEAD_RECORDS, _RECORDS_AT_ONCE = 1000, 100_000
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
-def json_source(contents: Contents, encoding: str) -> Source:
+def json_source(contents: Contents, encoding: str, with_lists: bool = False) -> Source:
     head = [record for _, record in itertools.islice(_objects(contents, encoding), _HEAD_RECORDS)]
     if not head:
         raise NoEvents("there are no interactions: the file is empty")
     fields = [(name, cell) for record in head for name, cell in record.items()]
-    names = list(dict.fromkeys(name for name, cell in fields if not isinstance(cell, dict | list)))
+    nested = (dict,) if with_lists else (dict, list)
+    names = list(dict.fromkeys(name for name, cell in fields if not isinstance(cell, nested)))
 
     def read(places: list[int]) -> list[pa.ChunkedArray]:
         chunks: list[list[pa.Array]] = [[] for _ in places]
@@ -31,18 +32,20 @@ def json_source(contents: Contents, encoding: str) -> Source:
         while batch := list(itertools.islice(objects, _RECORDS_AT_ONCE)):
             require_memory(100 * _RECORDS_AT_ONCE * len(chunks[0]), "reading it")
             for column, place in zip(chunks, places, strict=True):
-                cells = [_cell(where, record, names[place]) for where, record in batch]
+                cells = [_cell(where, record, names[place], with_lists) for where, record in batch]
                 column.append(pa.array(cells, pa.string()))
         return [pa.chunked_array(column) for column in chunks]
 
     def where(row: int) -> str:
         return next(itertools.islice(_objects(contents, encoding), row, None))[0]
 
-    return Source(names, read, ["format", "encoding"], where=where)
+    return Source(names, read, ["format", "encoding"], where=where, untyped=True)
 
 
-def _cell(where: str, record: dict[str, Any], name: str) -> str | None:
+def _cell(where: str, record: dict[str, Any], name: str, with_lists: bool) -> str | None:
     cell = record.get(name)
+    if with_lists and isinstance(cell, list | bool):
+        return "|".join(map(str, cell)) if isinstance(cell, list) else str(cell)
     if isinstance(cell, dict | list):
         raise ValueError(f"{where}, field {name} is nested, and no single value")
     return str(int(cell)) if isinstance(cell, bool) else cell

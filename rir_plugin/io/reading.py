@@ -100,17 +100,19 @@ def events_to_merge(
     with_times: bool,
     earlier: Origin | None = None,
     whole: bool = False,
+    recent: bool = False,
 ) -> tuple[Events, dict[str, Any]]:
     """With only what merging needs unless `whole`, and those of the options that are for it.
 
-    Where the options are silent, the source is read as an `earlier` one of the same log was.
+    Where the options are silent, the source is read as an `earlier` one of the same log was. With
+    `recent`, times are kept if they can be read.
     """
     weighting = {name: options[name] for name in setting_names(Weighting) if name in options}
     rule = Weighting(**weighting).repeats
     rule = (earlier or {}).get("repeats", rule) if rule == "auto" else rule
     reading = {name: value for name, value in options.items() if name not in weighting}
     kind_column = reading.pop("kind_column", None) if whole else "none"
-    times: Times = "needed" if with_times else "ratings"
+    times: Times = "needed" if with_times else "optional" if recent else "ratings"
     if not with_times and (whole or reading.get("time_format") or reading.get("time_zone")):
         times = "if there"
     latest = None if rule == "auto" else rule == "latest"
@@ -122,7 +124,7 @@ def merged_events(
 ) -> Interactions:
     # A matrix keeps its shape.
     keep_ids = "numbered" in (events.origin or {}) and weighting.get("min_count", 1) == 1
-    with _naming(name, None):
+    with naming(name, None):
         return events.to_interactions(keep_ids=keep_ids, with_times=with_times, **weighting)
 
 
@@ -145,7 +147,7 @@ def _read(
     with _opened(source, reading) as opened:
         if scipy.sparse.issparse(opened):
             return _from_matrix(opened, reading, explicit, times)
-        hints = Hints(list(labels.values()), *map(before.get, Hints._fields[1:]))
+        hints = Hints(list(labels.values()), *map(before.get, Hints._fields[1:-1]))
         wanted = {**reading.wanted, "kind": kind_column}
         columns = Earlier(labels, earlier.get("passed_over", ()))
         request = Request(reading, explicit, wanted, columns, times, latest)
@@ -174,12 +176,12 @@ def _opened(source: object, reading: Reading) -> Iterator[object]:
     if isinstance(source, str) and source == MOVIELENS:
         source = movielens_file() or movielens()
     name = name_of(source)
-    with _naming(name, reading.encoding):
+    with naming(name, reading.encoding):
         yield read_npz(Path(name)) if name.lower().endswith(".npz") else source
 
 
 @contextmanager
-def _naming(source: str, encoding: str | None) -> Iterator[None]:
+def naming(source: str, encoding: str | None) -> Iterator[None]:
     try:
         yield
     except UnicodeError:

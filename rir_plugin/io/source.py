@@ -18,6 +18,7 @@ class Source:
     order: Sequence[str] | None = None  # with no header, the usual role of each column
     where: Callable[[int], str] = lambda row: f"row {row + 1}"
     is_text: bool = False  # so it may have empty rows, and its header again
+    untyped: bool = False  # its numbers come as text, though it is no such file
     padded: bool = False  # with a space after each separator
     usual_decimal: str | None = "."  # where a column can be read with either
     skipped: dict[str, int] = field(default_factory=dict)  # counts, whole once it is read

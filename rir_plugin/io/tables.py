@@ -21,23 +21,28 @@ from .source import NoEvents, Source
 from .times import to_times
 
 # "ratings" reads them only to find the latest of repeated ratings, so it forgives more.
-Times = Literal["needed", "if there", "ratings"]
+# "optional" is the same, but keeps those of other logs too, unless they can't be read.
+Times = Literal["needed", "if there", "ratings", "optional"]
 _MANY = 0.1  # of the rows; leaving out more gets a warning
 
 
 class _Table:
     """The chosen columns, less the rows that were skipped so far."""
 
-    def __init__(self, source: Source, places: dict[str, int], labels: Labels) -> None:
+    def __init__(
+        self, source: Source, places: dict[str, int], labels: Labels, time_is_optional: bool
+    ) -> None:
         self.source, self.labels = source, labels
         self.columns = dict(zip(places, source.read(list(places.values())), strict=True))
         self.counts = dict(source.skipped)
         self._kept: NDArray | None = None
-        for role, column in self.columns.items():
+        for role, column in self.columns.copy().items():
             try:
                 self.columns[role] = cells.decoded(column)
             except cells.BadCells as bad:
-                raise self.error(role, bad) from None
+                if not (role == "time" and time_is_optional):
+                    raise self.error(role, bad) from None
+                del self.columns[role]
 
     def __len__(self) -> int:
         return len(self.columns["user"])
@@ -91,10 +96,13 @@ def table_events(source: Source, request: Request) -> Events:
     latest = request.latest
     if latest is None and ("value" not in places or named):
         latest = "value" in places and is_rating(source.names[places["value"]])
-    if request.times == "ratings" and latest is False:
+    times: Times = (
+        "ratings" if request.times == "optional" and latest is not False else request.times
+    )
+    if times == "ratings" and latest is False:
         places.pop("time", None)
 
-    table = _Table(source, places, labels)
+    table = _Table(source, places, labels, times == "optional")
     if source.is_text:
         table.skip_layout()
     if not len(table):
@@ -102,7 +110,7 @@ def table_events(source: Source, request: Request) -> Events:
     if "value" not in places or not cells.is_text(table.columns["value"]):
         refuse({"decimal"}.intersection(request.explicit), "no values are read from text")
     rows = len(table) + table.counts.get("skipped_bad_rows", 0)
-    found = _converted(table, request.options, request.times)
+    found = _converted(table, request.options, times)
     _warn_if_many(table.counts, rows)
 
     (users, user_ids), (items, item_ids) = found["user"], found["item"]
@@ -170,6 +178,8 @@ def _converted(table: _Table, options: Reading, times: Times) -> dict[str, Any]:
                 raise NoEvents(f"there are no interactions: column {table.labels['user']} is empty")
             continue
         faults = {role: bad for role, bad in found.items() if isinstance(bad, cells.BadCells)}
+        if times == "optional" and "time" in faults:
+            del found["time"], faults["time"]
         if times == "ratings" and "time" in faults and not options.skip_bad_rows:
             found["time"] = table.error("time", faults.pop("time"))
         if not faults:

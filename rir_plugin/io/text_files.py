@@ -14,7 +14,16 @@ import pyarrow.csv
 from .. import limits
 from ..data.memory import require_memory
 from .files import Contents
-from .layout import BadQuote, Layout, Record, filled, find_layout, named_separator, records
+from .layout import (
+    BadQuote,
+    Layout,
+    Record,
+    filled,
+    find_layout,
+    item_layout,
+    named_separator,
+    records,
+)
 from .names import ROLES
 from .options import Reading
 from .source import NoEvents, Source
@@ -33,6 +42,7 @@ class Hints(NamedTuple):
     # These two also yield to a header of known names.
     separator: str | None = None
     header: bool | None = None
+    of_items: bool = False  # it is an item table, whose cells may be lists
 
 
 def text_source(contents: Contents, encoding: str, options: Reading, hints: Hints) -> Source:
@@ -44,10 +54,13 @@ def text_source(contents: Contents, encoding: str, options: Reading, hints: Hint
     if not "".join(head).strip():
         raise NoEvents("there are no interactions: the file is empty")
     asked = [*options.wanted.values(), *hints.labels]
-    if (hints.separator or hints.header is not None) and named_separator(head, asked):
-        hints = Hints()
-    header = hints.header if options.header is None else options.header
-    layout = find_layout(head, options.separator or hints.separator, header, asked)
+    if hints.of_items:
+        layout = item_layout(head, options.separator, asked)
+    else:
+        if (hints.separator or hints.header is not None) and named_separator(head, asked):
+            hints = Hints()
+        header = hints.header if options.header is None else options.header
+        layout = find_layout(head, options.separator or hints.separator, header, asked)
     table = _TextTable(contents, encoding, layout, options.skip_bad_rows)
     return Source(
         [name.strip() for name in layout.first_row],

@@ -7,7 +7,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from .columns import named_columns
+from .columns import item_place, named_columns
 from .files import Contents, check_unpacked_size
 from .options import Reading
 from .source import NoEvents, Source
@@ -50,6 +50,8 @@ def _chosen_sheet(book: Any, options: Reading, hints: Hints) -> Any:
     filled = [name for name, head in heads.items() if head]
     asked = [*options.wanted.values(), *hints.labels]
     named = [name for name in filled if any(named_columns(row, asked) > 1 for row in heads[name])]
+    if hints.of_items:
+        named = [n for n in filled if any(item_place(row, asked) is not None for row in heads[n])]
     if not filled:
         raise NoEvents("there are no interactions: the workbook is empty")
     if len(named or filled) > 1:

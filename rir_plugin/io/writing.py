@@ -57,9 +57,12 @@ def _write_csv(
     dividers = "\r,;\t" if spreadsheet else "\r"
     for number, frame in enumerate(frames):
         names = _text_columns(frame)
+        text = "".join([*frame, *("".join(frame[name].dropna().tolist()) for name in names)])
         if spreadsheet:  # or 007 would become 7, and =1+1 would run
-            frame = frame.assign(**{name: "'" + frame[name] for name in names})
-        text = "".join("".join(frame[name].tolist()) for name in names)
+            frame = frame.copy()
+            for name in names:
+                frame[name] = "'" + frame[name].astype("string")
+            frame.columns = [name if name[:1].isalpha() else f"'{name}" for name in frame]
         quoting = csv.QUOTE_NONNUMERIC if any(c in text for c in dividers) else csv.QUOTE_MINIMAL
         frame.to_csv(
             stream,

@@ -386,6 +386,13 @@ def untrained_copy(model: Own) -> Own:
     return fresh
 
 
+def with_state(model: Own, state: State) -> Own:
+    """As `from_state`, but with whatever a subclass has added."""
+    fresh = untrained_copy(model)
+    fresh._restore(state)
+    return fresh
+
+
 def _asked(
     space: RankingSpace[Any], side: Side, given: ArrayLike, name: str, new: bool = False
 ) -> Ids:

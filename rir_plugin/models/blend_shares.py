@@ -20,7 +20,7 @@ def shares_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Share]
     """They add up to the score. `row` is the user's, with its values."""
     signals, state, users = space.signals(), space.state, space.stored("user", np.array([user]))
     totals = signals.of(users, np.array([[item]], np.int32), 1)[0, 0] * space.weights
-    history = state.histories.rows.row(user)[: len(signals.memory.recent)]
+    history = state.pasts.rows.row(user)[0][: len(signals.memory.recent)]
     recent, lasting = (weights[: len(history)] for weights in signals.memory[:2])
     cosines = signals.items.directions[history] @ signals.items.directions[item]
     nearness = state.table.take(history).to_scipy()[:, [item]].toarray()[:, 0]

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.histories import Clock, Histories, Log
+from ..data.pasts import Pasts
+from ..data.patched import Matrix
 from ..data.rows import Rows
 from ..data.state import State, checked_array
 from ..kernels.arguments import Visitors
@@ -19,21 +21,23 @@ from .states import FloatState
 @dataclass(frozen=True, eq=False)
 class HybridState:
     taste: FloatState
-    histories: Histories
+    pasts: Pasts
     table: Rows
     kinds: list[str]
     weights: NDArray[np.float64]  # [2, signals]: for new items, and with repeats
     cache: Cache = field(default_factory=Cache)
 
-    def with_taste(self, taste: FloatState, histories: Histories) -> "HybridState":
-        """New items have no neighbours until the next fit."""
-        count = len(taste.factors("item"))
-        indptr = np.pad(self.table.indptr, (0, count - len(self.table)), "edge")
-        table = replace(self.table, indptr=indptr, columns=count)
-        return HybridState(taste, histories, table, self.kinds, self.weights)
+    def changed(self, taste: FloatState, users: NDArray, histories: Histories) -> "HybridState":
+        """With these users' histories. New items have no neighbours until the next fit."""
+        count, table = len(taste.rows("item")), self.table
+        if count > len(table):
+            indptr = np.pad(table.indptr, (0, count - len(table)), "edge")
+            table = replace(table, indptr=indptr, columns=count)
+        pasts = self.pasts.replacing(users, histories, count)
+        return replace(self, taste=taste, pasts=pasts, table=table, cache=Cache())
 
     def plain(self) -> State:
-        histories, table = self.histories, self.table
+        histories, table = self.pasts.whole, self.table
         return self.taste.plain(np.float32) | {
             "kinds": self.kinds,
             "clock": np.array(histories.clock),
@@ -71,7 +75,9 @@ class HybridState:
             2,
             len(signals.PERSONAL) + len(kinds) + len(signals.OF_ITEMS),
         )
-        return cls(taste, histories, Rows(indptr, near, items, values), kinds, weights)
+        return cls(
+            taste, Pasts.of(histories, items), Rows(indptr, near, items, values), kinds, weights
+        )
 
 
 def _checked_rows(
@@ -82,6 +88,22 @@ def _checked_rows(
     if indptr[0] or (np.diff(indptr) < 0).any() or indices.max(initial=0) >= columns:
         raise ValueError(f"the model file is damaged: {ids} does not fit its rows and columns")
     return indptr, indices
+
+
+@dataclass(frozen=True)
+class _Gathering:
+    """Stands for all users as Visitors, which would take long to make after each update."""
+
+    tastes: Matrix
+    pasts: Pasts
+    dtype = Visitors.dtype
+
+    def __len__(self) -> int:
+        return len(self.tastes)
+
+    def __getitem__(self, chosen: int | NDArray) -> Visitors:
+        users = np.atleast_1d(chosen)
+        return signals.visitors(self.tastes[users], self.pasts.take(users))
 
 
 @dataclass
@@ -105,8 +127,13 @@ class BlendSpace:
 
     def signals(self) -> signals.Signals:
         def build() -> signals.Signals:
-            counts, items = state.taste.facts_for("item").item_counts, self.taste.factors("item")
-            return signals.Signals(items, counts, state.histories, state.table, self.threads)
+            counts = state.taste.facts_for("item").item_counts
+            geometry = state.taste.cache.get(
+                "geometry",
+                ("item",),
+                lambda: signals.Geometry.of(self.taste.factors("item"), counts, self.threads),
+            )
+            return signals.Signals(geometry, counts, state.pasts, state.table)
 
         state = self.state
         return state.cache.get("signals", (), build)
@@ -116,16 +143,12 @@ class BlendSpace:
 
     def folded_in(self, side: Side, histories: Rows) -> Visitors:
         """A row has no order, so its items count as just had, the lowest id last."""
-        return self.visiting(
-            histories,
-            Log.of_pairs(
-                histories.owners()[::-1], histories.indices[::-1], self.state.histories.clock.now
-            ),
-        )
+        clock, kinds = self.state.pasts.clock, len(self.state.kinds)
+        log = Log.of_pairs(histories.owners()[::-1], histories.indices[::-1], clock.now)
+        return self.visiting(histories, Histories.of(log, len(histories), kinds, clock))
 
-    def visiting(self, rows: Rows, log: Log) -> Visitors:
-        """People who are not in the model."""
-        histories = Histories.of(log, len(rows), len(self.state.kinds), self.state.histories.clock)
+    def visiting(self, rows: Rows, histories: Histories) -> Visitors:
+        """People who are not in the model, or not as they are there."""
         return signals.visitors(self.taste.folded_in("user", rows), histories)
 
     def ranking_index(self) -> BlendIndex:
@@ -135,10 +158,13 @@ class BlendSpace:
 
     def lookup(self) -> Lookup:
         def build() -> Lookup:
-            users = state.cache.get(
-                "users", (), lambda: signals.visitors(self.taste.factors("user"), state.histories)
-            )
+            users = state.cache.get("users", (), every_user)
             return Lookup(self.ranking_index().find, users, self.count("item"))
+
+        def every_user() -> Visitors | _Gathering:
+            if state.pasts.is_whole:
+                return signals.visitors(self.taste.factors("user"), state.pasts.whole)
+            return _Gathering(self.taste.rows("user"), state.pasts)
 
         state = self.state
         return state.cache.get(f"lookup {self.with_repeats}", (), build)

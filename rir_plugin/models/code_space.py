@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.bits import Unpacking, unpack
+from ..data.patched import grown
 from ..data.rows import Rows
 from ..search.codes import CodeIndex, Scanner
 from ..search.refined import CodesAndFloats, RefinedIndex
 from ..search.ties import most_popular_first
 from ..solvers.code_fold_in import ItemCoder, UserCoder
 from .float_space import FloatSpace
-from .space import SIDES, Cache, Side, grown
+from .space import SIDES, Cache, Side
 from .states import CodeState
 
 Codes = NDArray[np.uint8]

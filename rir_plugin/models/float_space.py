@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..data.patched import Matrix, Patched, grown
 from ..data.rows import Rows
 from ..search.cosine import CosineIndex, centre_of
 from ..search.floats import DotIndex
 from ..search.pruned import FEWEST_FACTORS, cosine_finder, dot_finder
-from ..solvers.fold_in import ItemFoldIn, UserFoldIn
+from ..solvers.basis import Moments
+from ..solvers.fold_in import ItemFoldIn, UserFoldIn, item_moments, user_moments
 from .arguments import checked_threads
-from .space import SIDES, Lookup, Side, grown
+from .space import SIDES, Lookup, Side
 from .states import FloatState
 
 
@@ -28,8 +30,11 @@ class FloatSpace:
     def factors(self, side: Side) -> NDArray:
         return self.state.factors(side, self.dtype)
 
+    def rows(self, side: Side) -> Matrix:
+        return self.state.rows(side, self.dtype)
+
     def count(self, side: Side) -> int:
-        users, items = self.factors("user"), self.factors("item")
+        users, items = self.rows("user"), self.rows("item")
         if users.shape[1] != items.shape[1]:
             raise ValueError("user_factors and item_factors have different numbers of columns")
         return len(users if side == "user" else items)
@@ -43,7 +48,7 @@ class FloatSpace:
         return self.state.cache.get("active", (side,), find)
 
     def stored(self, side: Side, ids: NDArray | slice) -> NDArray:
-        return self.factors(side)[ids]
+        return self.rows(side)[ids]
 
     def folded_in(self, side: Side, histories: Rows) -> NDArray:
         if side == "user":
@@ -70,10 +75,10 @@ class FloatSpace:
 
     def _lookup(self) -> Lookup | None:
         count, items = self.count("item"), self.factors("item")
-        if items.shape[1] < FEWEST_FACTORS or items.dtype != self.factors("user").dtype:
+        if items.shape[1] < FEWEST_FACTORS or items.dtype != self.rows("user").dtype:
             return None
         finder = self.state.cache.get("finder", ("item",), lambda: dot_finder(items, self.threads))
-        return Lookup(finder.search, self.factors("user"), count)
+        return Lookup(finder.search, self.rows("user"), count)
 
     def similarity_lookup(self, side: Side) -> Lookup | None:
         def build() -> Lookup | None:
@@ -96,26 +101,47 @@ class FloatSpace:
     def storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> FloatState:
         facts = self.state.facts_for(side)
         if side == "user":
-            folded, statistics = self.user_fold_in().solve(histories, self.threads)
-            factors = grown(self.factors(side), ids, folded)
-            facts = facts._replace(user_statistics=grown(facts.user_statistics, ids, statistics))
+            folded, statistics = self.user_fold_in(carried=True).solve(histories, self.threads)
+            facts = facts._replace(
+                user_statistics=Patched.of(facts.user_statistics, ids, statistics)
+            )
         else:
-            factors = grown(self.factors(side), ids, self.folded_in(side, histories))
+            folded = self._item_fold_in(carried=True).solve(histories, self.threads)
             facts = facts._replace(item_counts=grown(facts.item_counts, ids, histories.counts))
-        return replace(self.state.assigning(side, factors), facts=facts)
+        factors = Patched.of(self.rows(side), ids, folded)
+        state = replace(self.state.assigning(side, factors), facts=facts)
+        sums = self.state.cache.peek("moments", (side,))
+        if sums is not None and isinstance(factors, Patched):
+            changed = np.unique(ids)
+            old = self._moments(side, changed[changed < self.count(side)])
+            new = replace(self, state=state)._moments(
+                side, np.union1d(changed, np.arange(self.count(side), len(factors)))
+            )
+            state.cache.get("moments", (side,), lambda: sums.exchanging(old, new))
+        return state
 
-    def user_fold_in(self) -> UserFoldIn:
+    def user_fold_in(self, carried: bool = False) -> UserFoldIn:
+        def build() -> UserFoldIn:
+            sums = self._carried_moments("item") if carried else None
+            return UserFoldIn(objective, self.rows("item"), counts, self.threads, sums)
+
         objective, _, counts = self.state.facts_for("item")
-        return self.state.cache.get(
-            "fold-in",
-            ("item",),
-            lambda: UserFoldIn(objective, self.factors("item"), counts, self.threads),
-        )
+        return self.state.cache.get(f"fold-in {carried}", ("item",), build)
 
-    def _item_fold_in(self) -> ItemFoldIn:
+    def _item_fold_in(self, carried: bool = False) -> ItemFoldIn:
+        def build() -> ItemFoldIn:
+            sums = self._carried_moments("user") if carried else None
+            return ItemFoldIn(objective, self.rows("user"), statistics, self.threads, sums)
+
         objective, statistics, _ = self.state.facts_for("user")
-        return self.state.cache.get(
-            "fold-in",
-            ("user",),
-            lambda: ItemFoldIn(objective, self.factors("user"), statistics, self.threads),
-        )
+        return self.state.cache.get(f"fold-in {carried}", ("user",), build)
+
+    def _carried_moments(self, side: Side) -> Moments:
+        """Passed from state to state. Requests don't use them, as a file's round otherwise."""
+        return self.state.cache.get("moments", (side,), lambda: self._moments(side, slice(None)))
+
+    def _moments(self, side: Side, ids: NDArray | slice) -> Moments:
+        objective, statistics, counts = self.state.facts_for(side)
+        if side == "user":
+            return user_moments(self.rows(side)[ids], statistics[ids], self.threads)
+        return item_moments(objective, self.rows(side)[ids], counts[ids], self.threads)

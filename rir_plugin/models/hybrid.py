@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 from ..data.events import Events
 from ..data.histories import Log
 from ..data.memory import require_memory
+from ..data.pasts import Pasts
 from ..data.rows import Rows, SparseMatrix, checked_rows
 from ..data.state import State
 from ..kernels.threads import even_blocks, interruptible
@@ -67,12 +68,12 @@ class HybridRIR(Model, HybridSettings):
     @property
     def user_factors(self) -> NDArray | None:
         """The taste's, which is one signal of the score; None before a fit."""
-        return self._state.taste.user_factors if self._state else None
+        return self._state.taste.assigned("user") if self._state else None
 
     @property
     def item_factors(self) -> NDArray | None:
         """The taste's, which is one signal of the score; None before a fit."""
-        return self._state.taste.item_factors if self._state else None
+        return self._state.taste.assigned("item") if self._state else None
 
     @property
     def weights(self) -> dict[str, tuple[float, float]]:
@@ -119,38 +120,56 @@ class HybridRIR(Model, HybridSettings):
             lambda: fit_hybrid(rows, events, self)
         )
         self._state = HybridState(
-            FloatState.of(taste, False), histories, neighbours, kinds, weights
+            FloatState.of(taste, False),
+            Pasts.of(histories, rows.columns),
+            neighbours,
+            kinds,
+            weights,
         )
         if callback := callback or self.fit_callback:
             callback(self.iterations - 1, time.perf_counter() - started, None)
 
     def recommend_after(
-        self, history: ArrayLike, N: int = 10, include_seen: bool = False, value: float = 1.0
+        self,
+        history: ArrayLike,
+        N: int = 10,
+        include_seen: bool = False,
+        value: float = 1.0,
+        *,
+        userid: int | None = None,
+        user_items: SparseMatrix | None = None,
+        filter_items: ArrayLike | None = None,
+        items: ArrayLike | None = None,
     ) -> Ranking:
-        """The best items for someone who is not in the model.
+        """The best items after a visit, of someone new or of a user. Nothing is stored.
 
         Args:
             history: The numbers of the items that they have just had, the latest last.
             N: How many items.
-            include_seen: Allow those items too.
+            include_seen: Allow the items that they have had.
             value: What each counts as in a matrix, which matters only with `confidence`.
+            userid: The user whose stored history comes before this one.
+            user_items: A sparse row with all their items, the visit's too, in place of `value`.
+            filter_items: Items to leave out.
+            items: Rank only these. It can't be given with `filter_items`.
 
         Returns:
             Ids and scores, as `recommend` gives them for one user.
 
         Raises:
-            IndexError: If an item is unknown.
-            ValueError: If the model is not fitted, or N is below 1.
+            IndexError: If an id is unknown.
+            ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
         space = self._ranking_space(not include_seen)
-        count = space.count("item")
-        items = checked_ids(history, "history", count).values
-        nobody = np.zeros_like(items)
-        row = checked_rows(
-            csr_matrix((np.full(len(items), value), (nobody, items)), (1, count)), "history"
-        )
-        visitor = space.visiting(row, Log.of_pairs(nobody, items, space.state.histories.clock.now))
-        choice = checked_choice("items", None, None, N, count)
+        count, pasts = space.count("item"), space.state.pasts
+        known = [pasts.users] if userid is None else checked_ids(userid, "userid", pasts.users)[0]
+        own = pasts.take(np.array(known)).visited(checked_ids(history, "history", count).values)
+        if user_items is None:
+            entries = own.counts[:, 0] * value, own.items, own.indptr
+            user_items = csr_matrix(entries, (1, count))
+        row = fitted_to(converted_rows(user_items, "user_items"), "user_items", 1, count)
+        choice = checked_choice("items", items, filter_items, N, count)
+        visitor = space.visiting(row, own)
         ids, scores = queries.best_items(space, visitor, choice, None if include_seen else row)
         return ids[0], scores[0]
 
@@ -251,18 +270,9 @@ class HybridRIR(Model, HybridSettings):
 
     def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> HybridState:
         state, taste = self._fitted(), self._space().storing(side, ids, histories)
-        if side == "item":
-            return state.with_taste(taste, state.histories)
-        had, shape = state.histories.rows, (len(taste.factors("user")), histories.columns)
-        others = ~np.isin(had.owners(), ids)
-        users = np.concatenate([had.owners()[others], ids[histories.owners()]])
-        entries = (
-            np.ones(len(users), bool),
-            (users, np.concatenate([had.indices[others], histories.indices])),
-        )
-        return state.with_taste(
-            taste, state.histories.matching(checked_rows(csr_matrix(entries, shape), "user_items"))
-        )
+        users, places = np.unique(ids[::-1] if side == "user" else ids[:0], return_index=True)
+        rows = histories.take(len(ids) - 1 - places)  # of a repeated id, the last
+        return state.changed(taste, users, state.pasts.take(users).matching(rows))
 
     def _plain_state(self) -> State:
         return self._fitted().plain()
@@ -278,15 +288,29 @@ def taste_of(model: HybridRIR) -> RIR:
     return taste
 
 
-def updated(model: HybridRIR, taste: RIR, matrix: csr_matrix, events: Events | None) -> HybridRIR:
-    """A copy that has these later events. `matrix` has every pair that trains, old or new."""
+def updated(
+    model: HybridRIR, taste: RIR, users: NDArray, matrix: csr_matrix, events: Events | None
+) -> HybridRIR:
+    """A copy with these later events. `matrix` has all that trains of their increasing users."""
     state, rows, fresh = model._fitted(), checked_rows(matrix, "the interactions"), copy.copy(model)
-    histories, clock = state.histories, state.histories.clock
+    histories, clock = state.pasts.take(users), state.pasts.clock
     if events is not None:
         log = Log.of(events if clock.unit else replace(events, times=None), state.kinds, clock.now)
+        log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
         histories = histories.adding(log, len(rows), clock.after(log.times))
-    fresh._state = state.with_taste(taste._space().state, histories.matching(rows))
+    fresh._state = state.changed(taste._space().state, users, histories.matching(rows))
     return fresh
+
+
+def explained(
+    model: HybridRIR, user: int, row: csr_matrix, item: int, repeats: bool
+) -> list[Share]:
+    """As `explain`, from the user's row alone."""
+    return shares_of(model._ranking_space(not repeats), user, checked_rows(row, "the row"), item)
+
+
+def latest_items(model: HybridRIR, user: int) -> NDArray[np.int32]:
+    return model._fitted().pasts.rows.row(user)[0]
 
 
 def fit_model(model: Any, matrix: csr_matrix, events: Events | None, *arguments: Any) -> None:

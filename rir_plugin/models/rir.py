@@ -52,7 +52,7 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
     @property
     def user_factors(self) -> NDArray | None:
         """A row for each user; None before a fit. After changing it in place, assign it again."""
-        return self._state.user_factors if self._state else None
+        return self._state.assigned("user") if self._state else None
 
     @user_factors.setter
     def user_factors(self, factors: NDArray | None) -> None:
@@ -61,7 +61,7 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
     @property
     def item_factors(self) -> NDArray | None:
         """A row for each item; None before a fit. After changing it in place, assign it again."""
-        return self._state.item_factors if self._state else None
+        return self._state.assigned("item") if self._state else None
 
     @item_factors.setter
     def item_factors(self, factors: NDArray | None) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.bits import pack
+from ..data.patched import Patched, grown
 from ..data.rows import Rows
 from ..search.codes import CodeIndex, Scanner
 from ..search.cosine import CosineIndex, centre_of
@@ -15,7 +16,7 @@ from ..solvers.basis import padded_copy
 from ..solvers.fold_in import ItemFoldIn, UserFoldIn
 from ..solvers.scaled import Judges, signs_of
 from .arguments import checked_threads
-from .space import SIDES, Lookup, Side, grown
+from .space import SIDES, Lookup, Side
 from .states import ScaledState
 
 
@@ -79,7 +80,9 @@ class ScaledSpace:
         facts, items = state.facts, state.items
         if side == "user":
             folded, statistics = self._user_fold_in().solve(histories, self.threads)
-            facts = facts._replace(user_statistics=grown(facts.user_statistics, ids, statistics))
+            facts = facts._replace(
+                user_statistics=Patched.of(facts.user_statistics, ids, statistics)
+            )
             return replace(state, users=grown(state.users, ids, folded), facts=facts)
         signs, scales = self._coded(histories)
         assert items.scales is not None

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.memory import require_memory
 from ..data.rows import Rows
 from ..search.index import Index
 
@@ -80,22 +79,12 @@ class Cache:
             self._entries[key] = build()
         return self._entries[key]
 
+    def peek(self, name: str, needs: tuple[Side, ...]) -> Any:
+        """None if it is not built."""
+        return self._entries.get((name, *needs))
+
     def without(self, side: Side) -> "Cache":
         """For a state in which that side has changed."""
         kept = Cache()
         kept._entries = {k: entry for k, entry in self._entries.copy().items() if side not in k[1:]}
         return kept
-
-
-def grown(
-    array: NDArray, ids: NDArray[np.int32], rows: NDArray, filler: NDArray | int = 0
-) -> NDArray:
-    """A copy of `array` with these rows set, and `filler` for any ids skipped."""
-    missing = int(ids.max(initial=-1)) + 1 - len(array)
-    if missing > 0:
-        require_memory((2 * len(array) + 2 * missing) * array[:1].nbytes, f"the id {ids.max()}")
-        array = np.concatenate([array, np.full((missing, *array.shape[1:]), filler, array.dtype)])
-    else:
-        array = array.copy()
-    array[ids] = rows
-    return array

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..data.bits import Unpacking, pack
+from ..data.patched import Matrix, Patched
 from ..data.state import State, checked_array
 from ..kernels.arguments import Statistic
 from ..solvers.discrete import DiscreteSolver
@@ -25,7 +26,7 @@ class FoldInFacts(NamedTuple):
     """What fold-in needs from training, besides the factors."""
 
     objective: Objective
-    user_statistics: NDArray  # [users, 4]: the item step's view of each user
+    user_statistics: Matrix  # [users, 4]: the item step's view of each user
     item_counts: NDArray[np.int64]
 
 
@@ -33,8 +34,8 @@ class FoldInFacts(NamedTuple):
 class FloatState:
     """The factors are as they were assigned, as in implicit, so they are checked on first use."""
 
-    user_factors: NDArray | None = None
-    item_factors: NDArray | None = None
+    user_factors: Matrix | None = None
+    item_factors: Matrix | None = None
     facts: FoldInFacts | None = None
     cache: Cache = field(default_factory=Cache)
 
@@ -51,9 +52,15 @@ class FloatState:
         return cls(users, items, facts)
 
     def assigned(self, side: Side) -> NDArray | None:
-        return self.user_factors if side == "user" else self.item_factors
+        held = self.user_factors if side == "user" else self.item_factors
+        return np.asarray(held) if isinstance(held, Patched) else held
 
-    def assigning(self, side: Side, factors: NDArray | None) -> "FloatState":
+    def rows(self, side: Side, dtype: DTypeLike = np.float32) -> Matrix:
+        """As `factors`, for reading some of them."""
+        held = self.user_factors if side == "user" else self.item_factors
+        return held if isinstance(held, Patched) else self.factors(side, dtype)
+
+    def assigning(self, side: Side, factors: Matrix | None) -> "FloatState":
         if side == "user":
             return replace(self, user_factors=factors, cache=self.cache.without(side))
         return replace(self, item_factors=factors, cache=self.cache.without(side))
@@ -77,7 +84,7 @@ class FloatState:
         if self.facts is None:
             raise ValueError(NOT_FITTED)
         fitted = self.facts.user_statistics if side == "user" else self.facts.item_counts
-        if len(fitted) != len(self.factors(side)):
+        if len(fitted) != len(self.rows(side)):
             raise ValueError(f"{side}_factors no longer has the rows that were fitted; fit again")
         return self.facts
 
@@ -86,7 +93,7 @@ class FloatState:
         if self.user_factors is not None or self.item_factors is not None:
             state |= {f"{side}_factors": self.factors(side, dtype) for side in SIDES}
         if self.facts:
-            state["user_terms"] = self.facts_for("user").user_statistics
+            state["user_terms"] = np.asarray(self.facts_for("user").user_statistics)
             state["item_counts"] = self.facts_for("item").item_counts
         return state
 
@@ -182,7 +189,7 @@ class ScaledState:
         return {
             "objective": asdict(self.facts.objective),
             "user_factors": self.users,
-            "user_terms": self.facts.user_statistics,
+            "user_terms": np.asarray(self.facts.user_statistics),
             "item_codes": self.items.codes,
             "item_scales": self.items.scales,
             "item_counts": self.facts.item_counts,

@@ -4,14 +4,19 @@ import json
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ..data.id_map import Ids
+from ..data.histories import Clock
+from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions, Origin, Pairs
+from ..data.item_table import TYPES, ItemTable
 from ..data.options import Weighting
 from ..data.rows import checked_rows
 from ..data.state import State, checked_array
+from ..data.trend import Trend
 from ..io.archive import Archive, File
 from ..io.options import Reading
 from .registry import from_archive, to_archive
@@ -21,6 +26,9 @@ class WithIds(NamedTuple):
     model: Any
     seen: Interactions
     fitted_counts: NDArray[np.int64] | None  # each item's users at the fit, if an update followed
+    sales: Trend | None
+    table: ItemTable | None
+    digests: tuple[str, ...]
 
 
 def save_with_ids(held: WithIds, file: File) -> None:
@@ -36,8 +44,15 @@ def save_with_ids(held: WithIds, file: File) -> None:
     }
     for name, part in seen.withheld._asdict().items() if seen.withheld else ():
         arrays[f"withheld_{name}"] = _as_bytes(part) if name.endswith("_ids") else part
+    if held.sales:
+        arrays["sales"] = held.sales.totals()
+        arrays["sales_clock"] = np.array([*held.sales.clock, held.sales.half_life])
+    if held.table:
+        arrays["item_table_ids"] = _as_bytes(held.table.items.ids)
+        arrays["item_table"] = _as_parquet(held.table)
     archive.arrays |= {name: array for name, array in arrays.items() if array is not None}
     archive.header["origin"] = seen.origin
+    archive.header["digests"] = list(held.digests)
     archive.write(file, exact_name=True)
 
 
@@ -60,7 +75,49 @@ def load_with_ids(file: File) -> WithIds:
         rated_at=_optional(state, "seen_rated_at", np.float64, seen.nnz),
         origin=_checked_origin(archive.header.get("origin")),
     )
-    return WithIds(model, found, _optional(state, "fitted_counts", np.int64, len(item_ids)))
+    digests = archive.header.get("digests", [])
+    if not isinstance(digests, list):
+        raise ValueError("the model file's header is damaged: digests is no list")
+    return WithIds(
+        model,
+        found,
+        _optional(state, "fitted_counts", np.int64, len(item_ids)),
+        _sales(state, len(item_ids)) if "sales" in state else None,
+        _item_table(state) if "item_table" in state else None,
+        tuple(digests),
+    )
+
+
+def _sales(state: State, items: int) -> Trend:
+    now, unit, half_life = checked_array(state, "sales_clock", np.float64, 3).tolist()
+    if min(unit, half_life) <= 0:
+        raise ValueError("the model file is damaged: sales_clock has no length of time")
+    return Trend(half_life, Clock(now, unit), checked_array(state, "sales", np.float64, items))
+
+
+def _as_parquet(table: ItemTable) -> NDArray[np.uint8]:
+    stream = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(pa.table(table.columns), stream, compression="none")
+    return np.frombuffer(stream.getvalue(), np.uint8)
+
+
+def _item_table(state: State) -> ItemTable:
+    ids, stored = (
+        _read_ids(state, "item_table_ids"),
+        checked_array(state, "item_table", np.uint8, None),
+    )
+    try:
+        table = pyarrow.parquet.ParquetFile(pa.BufferReader(stored)).read()
+        table.validate(full=True)
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"the model file is damaged: item_table can't be read ({error})") from None
+    if table.num_columns and (
+        len(table) != len(ids) or any(t not in TYPES for t in table.schema.types)
+    ):
+        raise ValueError("the model file is damaged: item_table has the wrong shape")
+    return ItemTable(
+        IdMap(ids), {name: table[name].combine_chunks() for name in table.column_names}
+    )
 
 
 def _as_bytes(ids: Ids) -> NDArray[np.uint8]:

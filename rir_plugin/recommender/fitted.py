@@ -1,68 +1,150 @@
-"""A model with its ids and histories, as one value that is replaced whole."""
+"""A model with its ids, histories and item table, as one value that is replaced whole."""
 
 import copy
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.events import Events, events_on
-from ..data.id_map import IdMap
+from ..data.best_sellers import best_sellers, with_sales
+from ..data.events import Events, events_in
+from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions
-from ..data.updating import Added
-from ..models.hybrid import HybridRIR, taste_of, updated
-from .history import History
+from ..data.item_table import ItemTable
+from ..data.ledger import Ledger
+from ..data.options import Weighting
+from ..data.summary import Summary
+from ..data.trend import Trend
+from ..data.updating import Added, with_events
+from ..io.archive import File
+from ..io.files import digest_of
+from ..io.reading import events_to_merge
+from ..io.source import NoEvents
+from ..models.base import Model
+from ..models.hybrid import HybridRIR, taste_of, updated, uses_events
+from ..persistence.forgetting import with_users
+from ..persistence.with_ids import WithIds, load_with_ids, save_with_ids
+from ..rules.catalogue import Catalogue
 
 
 @dataclass(frozen=True)
 class Fitted:
     model: Any  # one of ours, or implicit's
-    users: IdMap
-    items: IdMap
-    history: History
-    fitted_counts: NDArray[np.int64] | None  # each item's users at the fit; None until an update
+    ledger: Ledger
+    fitted_counts: NDArray[np.int64] | None = None  # each item's users at the fit, after an update
+    sales: Trend | None = None  # where the log had times
+    table: ItemTable | None = None
+    digests: tuple[str, ...] = ()  # of the files whose events it has
 
     @classmethod
     def of(
-        cls, model: object, found: Interactions, fitted_counts: NDArray | None = None
+        cls,
+        model: object,
+        found: Interactions,
+        events: Events | None = None,
+        table: ItemTable | None = None,
+        digest: str | None = None,
     ) -> "Fitted":
-        users, items = IdMap(found.user_ids), IdMap(found.item_ids)
-        return cls(model, users, items, History(found, users, items), fitted_counts)
+        """The events are in the rows and columns of `found`."""
+        sales = best_sellers(events, (found.origin or {}).get("min_value"))
+        return cls(model, Ledger.of(found), None, sales, table, (digest,) if digest else ())
+
+    @classmethod
+    def load(cls, file: File) -> "Fitted":
+        model, found, *others = load_with_ids(file)
+        return cls(model, Ledger.of(found), *others)  # type: ignore[arg-type]
+
+    def save(self, file: File) -> None:
+        others = self.fitted_counts, self.sales, self.table, self.digests
+        save_with_ids(WithIds(self.model, self.ledger.whole, *others), file)
 
     @property
-    def interactions(self) -> Interactions:
-        return self.history.found
+    def users(self) -> IdMap:
+        return self.ledger.users
 
-    def updated(self, added: Added, events: Events | None) -> "Fitted":
-        whole, is_hybrid = added.whole, isinstance(self.model, HybridRIR)
-        model = taste_of(self.model) if is_hybrid else copy.deepcopy(self.model)
+    @property
+    def items(self) -> IdMap:
+        return self.ledger.items
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.items, self.table)
+
+    @cached_property
+    def best_sellers(self) -> tuple[NDArray[np.int32], NDArray]:
+        """All items in order, and each one's score."""
+        counts = self.ledger.counts
+        scores = counts if self.sales is None else self.sales.totals()
+        return np.lexsort((-counts, -scores)).astype(np.int32), scores.astype(np.float32)
+
+    def with_source(
+        self, source: object, options: dict[str, Any], once: bool
+    ) -> tuple["Fitted", Summary]:
+        """With the events of anything that `update` takes, and the account of their reading."""
+        require(self.model, "partial_fit_users", "take new interactions")
+        events, weighting, digest = source, options, digest_of(source)
+        if once and digest in self.digests:
+            warnings.warn(f"{source} is in the model already, and is skipped", stacklevel=3)
+            return self, {}
+        if not isinstance(events, Events | Interactions):
+            try:
+                events, weighting = events_to_merge(
+                    source, options, False, self.ledger.origin, uses_events(self.model), recent=True
+                )
+            except NoEvents:
+                return self, {}
+        added = with_events(self.ledger, events, Weighting(**weighting))
+        now = self._updated(added, events if isinstance(events, Events) else None)
+        digests = (*self.digests, digest) if digest else self.digests
+        return replace(now, digests=digests), events.summary | added.summary
+
+    def _updated(self, added: Added, events: Events | None) -> "Fitted":
+        ledger, model = added.ledger, self.model
+        if is_hybrid := isinstance(model, HybridRIR):
+            model = taste_of(model)
+        else:  # ours replace their state whole
+            model = copy.copy(model) if isinstance(model, Model) else copy.deepcopy(model)
         fitted_counts = self._fold_in(model, added)
+        events = None if events is None else events_in(events, ledger.users, ledger.items)
         if is_hybrid:
-            events = None if events is None else events_on(events, whole.user_ids, whole.item_ids)
-            model = updated(self.model, model, whole.matrix, events)
-        return Fitted.of(model, whole, fitted_counts)
+            model = updated(self.model, model, added.users, ledger.matrix(added.users), events)
+        min_value = (ledger.origin or {}).get("min_value")
+        sales = self.sales and with_sales(self.sales, events, len(ledger.items), min_value)
+        return replace(self, model=model, ledger=ledger, fitted_counts=fitted_counts, sales=sales)
+
+    def without(self, users: Ids) -> "Fitted":
+        kept = np.setdiff1d(np.arange(len(self.users)), self.users.find(users))
+        if not len(kept):
+            raise ValueError("these are all the users, and a model needs one; delete it instead")
+        model, ledger = with_users(self.model, kept), Ledger.of(self.ledger.without(users))
+        counts = self.ledger.counts if self.fitted_counts is None else self.fitted_counts
+        return replace(self, model=model, ledger=ledger, fitted_counts=counts)
 
     def _fold_in(self, model: Any, added: Added) -> NDArray[np.int64]:
         """Changes `model`, and returns each item's users at the fit."""
-        matrix, known = added.whole.matrix, len(self.items)
-        fitted_counts = np.zeros(matrix.shape[1], np.int64)
-        before = self.fitted_counts
-        fitted_counts[:known] = (
-            self.interactions.matrix.getnnz(axis=0) if before is None else before
-        )
+        (ledger, users, items, _), known = added, len(self.items)
+        fitted_counts = self.ledger.counts if self.fitted_counts is None else self.fitted_counts
+        if len(ledger.items) > known:
+            fitted_counts = np.pad(fitted_counts, (0, len(ledger.items) - known))
         # The fit placed an item well, unless it saw no more than half of its users.
-        fresh = added.items & (matrix.getnnz(axis=0) >= 2 * fitted_counts)
-        fresh[known:] = True
-        users = np.flatnonzero(added.users | (np.arange(len(added.users)) >= len(self.users)))
+        fresh = items[ledger.counts[items] >= 2 * fitted_counts[items]]
+        histories = ledger.matrix(users)
         if len(users):
             # Items are placed by their users, who must first be placed by the items of the fit.
-            settled = matrix[users][:, :known]
+            settled = histories[:, :known]
             settled.data[fitted_counts[settled.indices] == 0] = 0
             settled.eliminate_zeros()
-            model.partial_fit_users(users, settled if fresh.any() else matrix[users])
-        if fresh.any():
-            model.partial_fit_items(np.flatnonzero(fresh), matrix[:, fresh].T.tocsr())
+            model.partial_fit_users(users, settled if len(fresh) else histories)
+        if len(fresh):
+            model.partial_fit_items(fresh, ledger.audience(fresh))
             if len(users):
-                model.partial_fit_users(users, matrix[users])
+                model.partial_fit_users(users, histories)
         return fitted_counts
+
+
+def require(model: object, method: str, purpose: str) -> None:
+    if not hasattr(model, method):
+        raise ValueError(f"{type(model).__name__} can't {purpose}; RIR can")

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..data.id_map import Ids
 from ..models.blend_shares import Share
@@ -35,12 +37,26 @@ def plain(item_ids: Ids, ranking: Ranking) -> tuple[list[str], list[float]]:
     return item_ids.take(ids).tolist(), scores.tolist()
 
 
-def by_signal(shares: list[Share], item_ids: Ids, count: int) -> pd.DataFrame:
+def described(frame: pd.DataFrame, cells: dict[str, pa.Array]) -> pd.DataFrame:
+    """With these columns too. One whose name is taken gets item_ before it."""
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    for name, column in cells.items():
+        if pa.types.is_list(column.type):
+            column = pc.binary_join(column.cast(pa.list_(pa.string())), "|")
+        while name in frame:
+            name = f"item_{name}"
+        frame[name] = column.to_pandas(types_mapper=nullable.get)
+    return frame
+
+
+def explained(shares: list[Share], item_ids: Ids, count: int, by_signal: bool) -> pd.DataFrame:
     frame = pd.DataFrame(shares, columns=Share._fields).astype({"contribution": float})
     frame["item"] = ["" if item < 0 else item_ids[item] for item in frame["item"]]
     totals = frame.groupby("signal")["contribution"].sum().sort_values(ascending=False)
-    frame = frame.head(count)
-    frame.attrs = {"score": float(totals.sum()), "signals": totals.to_dict()}
+    frame = frame.head(count) if by_signal else frame.head(count).drop(columns="signal")
+    frame.attrs = {"score": float(totals.sum())} | (
+        {"signals": totals.to_dict()} if by_signal else {}
+    )
     return frame
 
 

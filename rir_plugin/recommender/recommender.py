@@ -1,37 +1,32 @@
 """A model with its ids and what each user has seen. Data frames go in and come out."""
 
-import copy
-from collections.abc import Iterator
+import warnings
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..data.events import Events, events_on
 from ..data.id_map import Ids
 from ..data.interactions import Interactions
-from ..data.options import Weighting
+from ..data.item_table import ItemTable
 from ..data.spelling import as_ids
-from ..data.updating import typical_value, with_events
 from ..io.archive import File
+from ..io.files import digest_of
+from ..io.item_tables import read_item_table
 from ..io.reading import events_to_merge, merged_events, name_of
-from ..io.source import NoEvents
 from ..kernels.locks import Lock
-from ..kernels.threads import even_blocks, single_threaded_blas
-from ..models.hybrid import HybridRIR, fit_model, uses_events
+from ..kernels.threads import single_threaded_blas
+from ..models.hybrid import fit_model, uses_events
 from ..models.rir import RIR
 from ..persistence.registry import clone
-from ..persistence.with_ids import WithIds, load_with_ids, save_with_ids
-from ..validation import one_of, whole
+from ..validation import one_of
 from . import frames
 from .fitted import Fitted
-
-_ROWS_AT_ONCE = 1 << 17
-_COUNT = whole(1)
+from .queries import Queries
 
 
-class Recommender:
+class Recommender(Queries):
     """A model that works on your own ids, and remembers what each user has had.
 
     Ids are text; a whole number stands for its digits, in any type. Threads may share it: each call
@@ -93,7 +88,13 @@ class Recommender:
     @property
     def interactions(self) -> Interactions:
         """What it was fitted on and updated with, in the model's rows and columns."""
-        return self._now().interactions
+        return self._now().ledger.whole
+
+    @property
+    def item_features(self) -> pd.DataFrame | None:
+        """A copy of the item table, with lists joined by a bar; None if there is none."""
+        table = self._now().table
+        return table and frames.described(pd.DataFrame({"item": table.items.ids}), table.columns)
 
     @classmethod
     def from_fitted(cls, model: Any, interactions: object, **options: Any) -> "Recommender":
@@ -110,18 +111,21 @@ class Recommender:
         Raises:
             ValueError: If the model is not fitted, or has other numbers of users or items.
         """
-        found, _ = _read(interactions, options, False)
+        found, events = _read(interactions, options, False)
         shape = _row_count(model, "user"), _row_count(model, "item")
         if shape != found.matrix.shape:
             raise ValueError(
                 f"the model is fitted on a matrix of shape {shape}, not {found.matrix.shape}"
             )
-        recommender = cls(model)
-        recommender._hold(Fitted.of(model, found))
-        return recommender
+        return holding(Fitted.of(model, found, events), cls)
 
     def fit(
-        self, interactions: object, show_progress: bool = True, **options: Any
+        self,
+        interactions: object,
+        show_progress: bool = True,
+        *,
+        item_features: object = None,
+        **options: Any,
     ) -> "Recommender":
         """Trains a fresh copy of the model, which then is `self.model`.
 
@@ -129,6 +133,7 @@ class Recommender:
             interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
                 `Interactions`.
             show_progress: Whether to show a progress bar.
+            item_features: A file or a table with a column item, for the rules to read.
             **options: Those of `read_interactions` and, for a `HybridRIR`, `kind_column`.
 
         Returns:
@@ -140,13 +145,14 @@ class Recommender:
             MemoryError: If the fit would not fit in memory.
         """
         found, events = _read(interactions, options, uses_events(self.model))
+        table = _item_table(item_features, found.origin)
         with self._writing, single_threaded_blas():
             model = clone(self.model)
             fit_model(model, found.matrix, events, show_progress)
-            self._hold(Fitted.of(model, found))
+            self._hold(Fitted.of(model, found, events, table, digest_of(interactions)))
         return self
 
-    def update(self, interactions: object, **options: Any) -> "Recommender":
+    def update(self, interactions: object, *, once: bool = False, **options: Any) -> "Recommender":
         """Adds interactions without a refit.
 
         They merge with the earlier ones as if all had come at once. Their users are folded in, and
@@ -154,6 +160,7 @@ class Recommender:
 
         Args:
             interactions: As for `fit`. If it is empty, nothing changes.
+            once: Pass over a file, with a warning, if one with the same bytes was added or fitted.
             **options: Those of `read_interactions`. The fit's still hold, but for `min_count`.
 
         Returns:
@@ -163,170 +170,51 @@ class Recommender:
             ValueError: If it is not fitted, the model has no fold-in, or the interactions can't be
                 read.
         """
-        _require(self.model, "partial_fit_users", "take new interactions")
         with self._writing:
-            now = self._now()
-            events, weighting = interactions, options
-            if not isinstance(events, Events | Interactions):
-                try:
-                    events, weighting = events_to_merge(
-                        events, options, False, now.interactions.origin, uses_events(now.model)
-                    )
-                except NoEvents:
-                    return self
-            added = with_events(now.interactions, events, Weighting(**weighting))
-            self._hold(now.updated(added, events if isinstance(events, Events) else None))
+            self._hold(self._now().with_source(interactions, options, once)[0])
         return self
 
-    def recommend(
-        self, users: object, n: int = 10, unknown: str = "error", include_seen: bool = False
-    ) -> pd.DataFrame:
-        """The best items that each user has not had.
+    def forget(self, users: object) -> "Recommender":
+        """Removes people's ids, histories and factors. An unknown one gets a warning.
+
+        What the items have learnt from them stays until the next fit.
 
         Args:
             users: One id or many.
-            n: How many items for each.
-            unknown: "error", or "popular" to give an unknown user the most popular items, with
-                no score.
-            include_seen: Allow the items that they have had, for things that people buy again.
 
         Returns:
-            Columns user, rank, item and score.
+            This recommender.
 
         Raises:
-            KeyError: If a user is unknown.
-            ValueError: If it is not fitted, or n is below 1.
+            ValueError: If it is not fitted, or no user would be left.
         """
-        return _recommend(self._now(), as_ids(users), n, unknown, include_seen)
+        names = as_ids(users)
+        with self._writing:
+            now = self._now()
+            unknown = (now.users.find(names) < 0) & (now.ledger.withheld.users.find(names) < 0)
+            if not unknown.all():
+                self._hold(now.without(names))
+        if unknown.any():
+            warnings.warn(f"the model knows nothing of {names[unknown].tolist()}", stacklevel=2)
+        return self
 
-    def recommend_one(
-        self, user: object, n: int = 10, include_seen: bool = False
-    ) -> tuple[list[str], list[float]]:
-        """`recommend` for one user, with no data frame, for a server's requests.
+    def set_item_features(self, table: object) -> "Recommender":
+        """Replaces the table that the rules read, such as with today's stock, without a refit.
 
         Args:
-            user: The user's id.
-            n: How many items.
-            include_seen: Allow the items that they have had, for things that people buy again.
+            table: A file or a table with a column item, or None for no table.
 
         Returns:
-            The items' ids and their scores, best first. There are fewer than n if items run out.
+            This recommender.
 
         Raises:
-            KeyError: If the user is unknown.
-            ValueError: If it is not fitted, or n is below 1.
+            ValueError: If it is not fitted, or the table can't be read.
+            OSError: If the file can't be read.
         """
-        now = self._now()
-        row = now.users.row_of(user, "user")
-        found = now.model.recommend(row, now.history.seen_by(row), _count(now, n), not include_seen)
-        return frames.plain(now.items.ids, found)
-
-    def recommend_all(self, n: int = 10, include_seen: bool = False) -> Iterator[pd.DataFrame]:
-        """`recommend` for every user.
-
-        Args:
-            n: How many items for each.
-            include_seen: Allow the items that they have had, for things that people buy again.
-
-        Returns:
-            Frames of bounded size, each made when it is asked for.
-
-        Raises:
-            ValueError: If it is not fitted, or n is below 1.
-        """
-        frozen = copy.copy(self)  # so that an update on the way changes no frame
-        ids = frozen.user_ids
-        blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // _count(frozen._now(), n)))
-        return (frozen.recommend(ids[block], n, include_seen=include_seen) for block in blocks)
-
-    def recommend_new(
-        self, history: object, n: int = 10, include_seen: bool = False
-    ) -> pd.DataFrame:
-        """The best items for someone who is not in the model.
-
-        Args:
-            history: The ids of the items that they have had, the latest last. Each counts with a
-                typical value.
-            n: How many items.
-            include_seen: Allow the items that they have had, for things that people buy again.
-
-        Returns:
-            Columns rank, item and score.
-
-        Raises:
-            KeyError: If an item is unknown.
-            ValueError: If the history is empty, it is not fitted, or the model has no fold-in.
-        """
-        _require(self.model, "partial_fit_users", "recommend from a history")
-        now = self._now()
-        items = now.items.rows_of(as_ids(history), "item")
-        if not len(items):
-            raise ValueError("the history is empty")
-        if isinstance(now.model, HybridRIR):
-            value = typical_value(now.interactions)
-            ids, scores = now.model.recommend_after(items, _count(now, n), include_seen, value)
-            found = ids[None], scores[None]
-        else:
-            row = now.history.row_with(items)
-            found = now.model.recommend(
-                [0], row, _count(now, n), not include_seen, recalculate_user=True
-            )
-        return frames.ranked("user", as_ids(""), "item", now.items.ids, found).drop(columns="user")
-
-    def similar(self, items: object, n: int = 10) -> pd.DataFrame:
-        """The nearest other items.
-
-        Args:
-            items: One id or many.
-            n: How many for each.
-
-        Returns:
-            Columns item, rank, similar_item and score.
-
-        Raises:
-            KeyError: If an item is unknown.
-            ValueError: If it is not fitted, or n is below 1.
-        """
-        now = self._now()
-        names, count = as_ids(items), _count(now, n)
-        asked = now.items.rows_of(names, "item")
-        ids, scores = now.model.similar_items(asked, N=_count(now, count + 1))
-        ids[ids == asked[:, None]] = -1
-        frame = frames.ranked("item", names, "similar_item", now.items.ids, (ids, scores))
-        return frame[frame["rank"] <= count].reset_index(drop=True)
-
-    def explain(
-        self, user: object, item: object, n: int = 10, include_seen: bool = False
-    ) -> pd.DataFrame:
-        """The user's items that add most to an item's score.
-
-        Args:
-            user: The user's id.
-            item: The id of the item whose score it is.
-            n: How many rows to list.
-            include_seen: For a list that may have repeats, which a `HybridRIR` scores otherwise.
-
-        Returns:
-            Columns item and contribution. `attrs["score"]` is the sum over all the user's items.
-                For a `HybridRIR` there is a column signal too, the item is "" where no past item is
-                behind a row, and `attrs["signals"]` has each signal's total.
-
-        Raises:
-            KeyError: If an id is unknown.
-            ValueError: If it is not fitted, or the model can't explain, as those with codes can't.
-        """
-        _require(self.model, "explain", "explain a score")
-        now = self._now()
-        place, matrix = now.users.rows_of(as_ids(user), "user").item(), now.interactions.matrix
-        target = now.items.rows_of(as_ids(item), "item").item()
-        if isinstance(now.model, HybridRIR):
-            shares = now.model.explain(place, matrix, target, include_seen=include_seen)[2]
-            return frames.by_signal(shares, now.items.ids, _COUNT.check("n", n))
-        total, best, _ = now.model.explain(0, matrix[place], target, N=_count(now, n))
-        items, parts = [item for item, _ in best], np.array([share for _, share in best], float)
-        frame = pd.DataFrame({"item": now.items.ids[items], "contribution": parts})
-        frame.attrs["score"] = float(total)
-        return frame
+        with self._writing:
+            now = self._now()
+            self._hold(replace(now, table=_item_table(table, now.ledger.origin)))
+        return self
 
     def embeddings(self, side: str = "items", codes: bool | None = None) -> pd.DataFrame:
         """The model's factors or codes, with their ids.
@@ -356,8 +244,7 @@ class Recommender:
             ValueError: If it is not fitted.
             OSError: If the file can't be written.
         """
-        now = self._now()
-        save_with_ids(WithIds(now.model, now.interactions, now.fitted_counts), path)
+        self._now().save(path)
 
     @classmethod
     def load(cls, path: File) -> "Recommender":
@@ -373,10 +260,7 @@ class Recommender:
             ValueError: If the file is damaged, has no ids, or is of a newer format.
             OSError: If it can't be read.
         """
-        held = load_with_ids(path)
-        recommender = cls(held.model)
-        recommender._hold(Fitted.of(*held))
-        return recommender
+        return holding(Fitted.load(path), cls)
 
     def _hold(self, fitted: Fitted) -> None:
         self._fitted, self._given = fitted, None
@@ -387,52 +271,42 @@ class Recommender:
         return self._fitted
 
 
-def _recommend(now: Fitted, names: Ids, n: int, unknown: str, include_seen: bool) -> pd.DataFrame:
-    count = _count(now, n)
-    lenient = one_of("error", "popular").check("unknown", unknown) == "popular"
-    rows = now.users.find(names) if lenient else now.users.rows_of(names, "user")
-    known = rows >= 0
-    ids, scores = np.zeros((len(rows), count), np.int32), np.full((len(rows), count), np.nan)
-    if known.any():
-        found = now.model.recommend(
-            rows[known], now.history.seen[rows[known]], count, not include_seen
-        )
-        scores = scores.astype(found[1].dtype)
-        ids[known], scores[known] = found
-    if not known.all():
-        ids[~known] = now.history.most_popular(names[~known], count, include_seen)
-    return frames.ranked("user", names, "item", now.items.ids, (ids, scores))
-
-
-def _count(now: Fitted, n: int) -> int:
-    return min(_COUNT.check("n", n), len(now.items))
-
-
 def _row_count(model: Any, side: str) -> int:
     rows = getattr(model, f"{side}_codes", None)
     rows = getattr(model, f"{side}_factors") if rows is None else rows
     return 0 if rows is None else len(rows)
 
 
-def _require(model: object, method: str, purpose: str) -> None:
-    if not hasattr(model, method):
-        raise ValueError(f"{type(model).__name__} can't {purpose}; RIR can")
+def holding(fitted: Fitted, kind: type[Recommender] = Recommender) -> Recommender:
+    recommender = kind(fitted.model)
+    recommender._hold(fitted)
+    return recommender
+
+
+def fitted_of(recommender: Recommender) -> Fitted:
+    return recommender._now()
+
+
+def _item_table(given: object, origin: dict[str, Any] | None) -> ItemTable | None:
+    return None if given is None else read_item_table(given, origin)
 
 
 def _read(
     given: object, options: dict[str, Any], whole: bool
 ) -> tuple[Interactions, Events | None]:
-    """If `whole`, with the events in the matrix's rows and columns."""
+    """With the events in the matrix's rows and columns. Unless `whole`, they may lack a part."""
     if isinstance(given, Interactions):
         if options:
             raise TypeError(f"{min(options)} does not apply to interactions that are read already")
-        found, pairs = replace(given, matrix=given.matrix.tocsr()), given.matrix.tocoo()
-        ids, timed = (given.user_ids, given.item_ids), whole and given.times is not None
-        return found, Events(pairs.row, pairs.col, *ids, given.times) if timed else None
+        found = replace(given, matrix=given.matrix.tocsr())
+        if given.times is None:
+            return found, None
+        pairs = given.matrix.tocoo()
+        return found, Events(pairs.row, pairs.col, given.user_ids, given.item_ids, given.times)
     if isinstance(given, Events):
         events, found = given, given.to_interactions(**options)
     else:
         with_times = options.pop("with_times", False)
-        events, weighting = events_to_merge(given, options, with_times, whole=whole)
+        events, weighting = events_to_merge(given, options, with_times, whole=whole, recent=True)
         found = merged_events(events, weighting, with_times, name_of(given))
-    return found, events_on(events, found.user_ids, found.item_ids) if whole else None
+    return found, events_on(events, found.user_ids, found.item_ids)

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from .. import kernels
 from ..data.bits import Unpacking
 from ..data.memory import aligned_zeros
+from ..data.patched import Matrix
 from ..kernels.threads import even_blocks, run, single_threaded_blas
 
 _PANEL = 16  # as in simd/vector.h
@@ -35,9 +36,14 @@ class Moments(NamedTuple):
     total: NDArray[np.float64]
     weight: float  # the sum of the Gram matrix's weights
 
+    def exchanging(self, old: "Moments", new: "Moments") -> "Moments":
+        """With those of some rows in place of what they were."""
+        gram, total = self.gram - old.gram + new.gram, self.total - old.total + new.total
+        return Moments(gram, total, self.weight - old.weight + new.weight)
+
 
 def moments(
-    factors: NDArray | Unpacking,
+    factors: Matrix | Unpacking,
     gram_weights: NDArray | None,
     total_weights: NDArray | None,
     threads: int,
@@ -131,5 +137,5 @@ def rotate(matrices: list[NDArray], rotation: NDArray, threads: int) -> None:
     run(lambda rows: kernels.dense.rotate(rows, rotation), blocks, threads)
 
 
-def part(values: NDArray | None, block: slice | NDArray) -> NDArray | None:
+def part(values: Matrix | None, block: slice | NDArray) -> NDArray | None:
     return None if values is None else values[block]

@@ -7,17 +7,18 @@ import scipy.linalg
 from numpy.typing import NDArray
 
 from ..data.bits import Unpacking
+from ..data.patched import Matrix
 from ..data.rows import Rows
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from ..kernels.threads import single_threaded_blas
 from . import steps
-from .basis import Basis, moments, padded_copy, padded_zeros, part, rotate
+from .basis import Basis, Moments, moments, padded_copy, padded_zeros, part, rotate
 from .logit import draw_sample
 from .objective import Negatives, Objective, Users
 
 
 def _gather(
-    rows: Rows, factors: NDArray | Unpacking, weights: NDArray | None, basis: Basis, threads: int
+    rows: Rows, factors: Matrix | Unpacking, weights: Matrix | None, basis: Basis, threads: int
 ) -> tuple[Rows, Fixed]:
     """The rows of `factors` that `rows` names, turned to `basis`, and `rows` pointing at them."""
     rows, named = rows.compacted()
@@ -31,6 +32,17 @@ def _turned_back(factors: NDArray, basis: Basis, threads: int) -> NDArray:
     return np.ascontiguousarray(factors[:, : basis.factors])
 
 
+def item_moments(
+    objective: Objective, factors: Matrix | Unpacking, counts: NDArray, threads: int
+) -> Moments:
+    weights = objective.negative_weights(counts, factors.dtype)
+    return moments(factors, weights, weights, threads)
+
+
+def user_moments(factors: Matrix, statistics: Matrix, threads: int) -> Moments:
+    return moments(factors, *steps.negative_entries(np.asarray(statistics)), threads)
+
+
 class FoldedUsers(NamedTuple):
     factors: NDArray
     statistics: NDArray
@@ -40,14 +52,15 @@ class UserFoldIn:
     def __init__(
         self,
         objective: Objective,
-        item_factors: NDArray | Unpacking,
+        item_factors: Matrix | Unpacking,
         item_counts: NDArray,
         threads: int,
+        sums: Moments | None = None,
     ) -> None:
         self.objective, self.item_factors, self.item_counts = objective, item_factors, item_counts
         self.dtype = item_factors.dtype
         self.negatives = Negatives.of(objective, item_counts, self.dtype)
-        sums = moments(item_factors, self.negatives.weights, self.negatives.weights, threads)
+        sums = sums or item_moments(objective, item_factors, item_counts, threads)
         self.basis = Basis.of(sums, item_factors.shape[1], self.dtype)
         self._by_count: dict[int, NDArray[np.void]] = {}  # one user's weights, where that decides
 
@@ -109,10 +122,15 @@ class UserFoldIn:
 
 class ItemFoldIn:
     def __init__(
-        self, objective: Objective, user_factors: NDArray, statistics: NDArray, threads: int
+        self,
+        objective: Objective,
+        user_factors: Matrix,
+        statistics: Matrix,
+        threads: int,
+        sums: Moments | None = None,
     ) -> None:
         self.objective, self.user_factors, self.statistics = objective, user_factors, statistics
-        sums = moments(user_factors, *steps.negative_entries(statistics), threads)
+        sums = sums or user_moments(user_factors, statistics, threads)
         self.basis = Basis.of(sums, user_factors.shape[1], user_factors.dtype)
 
     def solve(self, rows: Rows, threads: int) -> NDArray:

@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix
 
 from ..data.events import Events
 from ..data.histories import MOST_KINDS, Clock, Histories, Log
+from ..data.pasts import Pasts
 from ..data.rows import Rows, checked_rows
 from ..data.splits import last_events, later_events
 from ..kernels.threads import run, thread_count
@@ -68,7 +69,9 @@ def _weights(
     taste, histories, table = _parts(earlier, past, len(kinds), settings)
     threads, repeated = taste.threads, seen.holds(wanted.owners(), wanted.indices)
     users, items = (f[:, : taste.factors] for f in (taste.user_factors, taste.item_factors))
-    found = signals.Signals(items, taste.problem.item_counts, histories, table, threads)
+    counts = taste.problem.item_counts
+    geometry = signals.Geometry.of(items, counts, threads)
+    found = signals.Signals(geometry, counts, Pasts.of(histories, len(counts)), table)
     fit = partial(fitted_weights, found, signals.visitors(users, histories))
     new = used & ~np.isin(groups, ["repeats", "kinds"])
     weights[0] = fit(wanted.where(known & ~repeated), seen, priors[0], new, generator, threads)

@@ -1,10 +1,13 @@
 """The signals that the hybrid blends, ready to be searched (docs/hybrid.md)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
 from ..data.histories import Histories
+from ..data.pasts import Pasts
 from ..data.rows import Rows
 from ..kernels.arguments import BlendItems, Memory, Visitors
 from ..kernels.threads import even_blocks, run
@@ -29,7 +32,6 @@ OF_ITEMS = {
     "trend": ("trend", 0.25, 0.2),
     "sharp trend": ("trend", 0.35, 0.25),
 }
-_HALF_LIVES = (0.15, 0.02)  # of the two trends, in the events' median age
 _REMEMBERED = 200
 
 
@@ -53,35 +55,32 @@ def visitors(tastes: NDArray, histories: Histories) -> Visitors:
     return Visitors(padded_copy(tastes, np.float32), histories.indptr, histories.items, own, rows)
 
 
-class Signals:
-    def __init__(
-        self,
-        item_factors: NDArray,
-        counts: NDArray,
-        histories: Histories,
-        table: Rows,
-        threads: int,
-    ) -> None:
-        count, clock = len(item_factors), histories.clock
-        self.centre = centre_of(item_factors, counts > 0)
-        centred = padded_copy(item_factors - self.centre, np.float32)
+class Geometry(NamedTuple):
+    """All that the signals take from the items' factors."""
+
+    centre: NDArray
+    items: BlendItems
+
+    @classmethod
+    def of(cls, factors: NDArray, counts: NDArray, threads: int) -> "Geometry":
+        count, centre = len(factors), centre_of(factors, counts > 0)
+        centred = padded_copy(factors - centre, np.float32)
         lengths = np.pad(np.linalg.norm(centred, axis=1), (0, -count % 64))
         covariance = (moments(centred, None, None, threads).gram / count).astype(np.float32)
         centred /= np.where(lengths > 0, lengths, 1)[:count, None]
         sketch = sketch_of(centred, None, np.arange(count, dtype=np.int32), threads)
-        self.items, self.memory = (
-            BlendItems(centred, lengths, covariance, sketch),
-            memory(clock.unit > 0),
-        )
+        return cls(centre, BlendItems(centred, lengths, covariance, sketch))
+
+
+class Signals:
+    def __init__(self, geometry: Geometry, counts: NDArray, pasts: Pasts, table: Rows) -> None:
+        (self.centre, self.items), ordered = geometry, pasts.clock.unit > 0
+        self.memory = memory(ordered)
         self.blender = kernels.blend.Blender(
-            self.items, table.block(slice(0, count), True), self.memory
+            self.items, table.block(slice(0, len(counts)), True), self.memory
         )
-        trends = [
-            np.log(0.3 + np.bincount(histories.items, clock.decay(histories.times, life), count))
-            for life in _HALF_LIVES
-        ]
+        trends = [np.log(0.3 + trend.totals()) * ordered for trend in pasts.trends]
         self.of_items = np.column_stack([np.log1p(counts), *trends]).astype(np.float32)
-        self.of_items[:, 1:] *= clock.unit > 0
 
     def index(self, weights: NDArray) -> BlendIndex:
         return BlendIndex(

@@ -28,6 +28,9 @@ VALUES = {
     **{"unknown": "popular", "side": "users", "codes": "", "item": "i2", "user": "002"},
     **{"all": "", "history": "i3", "include-seen": "", "cut": "50", "shuffle-ties": ""},
     **{"kind-column": "time", "target": "buy"},
+    **{"allow": "i5", "deny": " ".join(f"i{n}" for n in range(80)), "where": "a=1", "cap": "a=1"},
+    **{"allow-file": "test.csv", "deny-file": "train.csv", "columns": "a", "candidates": "i1"},
+    **{"item-features": "small.yaml", "fallback": ""},
 }
 # These change nothing that a clean run shows, and have tests of their own.
 ELSEWHERE = {"help", "threads", "header", "skip-bad-rows", "seconds", "no-codes"}
@@ -44,6 +47,7 @@ COMMANDS = [
     "recommend model --history i1",
     "similar model --item i1",
     "explain model --user 001 --item i1",
+    "users model --item i1",
     "export model",
 ]
 

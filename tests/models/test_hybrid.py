@@ -159,6 +159,8 @@ def test_one_mistyped_year_does_not_end_the_trend(shop):
     typo = SHOP[-1:].assign(time=4_000_000_000)
     clock = fitted(pd.concat([SHOP, typo])).model.state_dict()["clock"]
     assert clock == pytest.approx(shop.model.state_dict()["clock"], rel=0.01)
+    later = fitted().update(pd.concat([SHOP[-2:], typo])).model.state_dict()["clock"]
+    assert later == pytest.approx(clock, rel=0.01)
 
 
 def test_memory_is_linear_with_one_user_of_very_many_events():

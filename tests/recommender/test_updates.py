@@ -1,6 +1,8 @@
 """An update gives what all the events at once would, from any thread."""
 
+import copy
 import io
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,19 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from rir_plugin import RIR, Recommender, read_interactions
-from support.logs import log, pairs
+from rir_plugin import RIR, HybridRIR, Recommender, read_interactions
+from rir_plugin.data import id_map, patched
+from support.logs import log, pairs, reloaded
 from support.models import MODELS
 from support.paths import SAVED
+from support.shop import shop_log
 
 
 def fitted(source, **options):
     return Recommender(RIR(4, random_state=0)).fit(source, False, **options)
-
-
-def reloaded(recommender):
-    recommender.save(stream := io.BytesIO())
-    return Recommender.load(io.BytesIO(stream.getvalue()))
 
 
 @given(
@@ -113,3 +112,71 @@ def test_a_kept_file_with_every_optional_key_opens_whole():
     assert {p: v for p, v in pairs(recommender.interactions).items() if "ana" in p} == {
         ("ana", "tea"): 5
     }
+
+
+EVENT = st.tuples(
+    st.sampled_from(["u1", "u2", "u3", "new", "newer"]),
+    st.sampled_from(["001", "002", "050", "fresh", "fresher"]),
+    st.integers(-2, 4),
+    st.integers(1_700_500_000, 1_700_600_000),
+)
+
+
+@pytest.mark.parametrize("name", ["weighted", "hybrid"])
+@given(st.lists(st.lists(EVENT, min_size=1, max_size=3), max_size=6), st.booleans())
+def test_patches_give_what_whole_copies_do(monkeypatch, name, days, rated):
+    columns = ["user", "item", "rating" if rated else "quantity", "time"]
+    first = shop_log(60, 80, 900).drop(columns="event").assign(**{columns[2]: 3})
+    start, ends = reloaded(Recommender(MODELS[name](iterations=2)).fit(first, False)), []
+    for share in (0, 10):
+        for module in (patched, id_map):
+            monkeypatch.setattr(module, "MOST_PATCHED", share)
+        ends.append(recommender := reloaded(start))
+        for day in days:
+            recommender.update(pd.DataFrame(day, columns=columns)).recommend_one("u1")
+    users = ["u1", "u2", "u9", "new", "newer"]
+    for repeats in (False, True):
+        whole, quick, loaded = (
+            r.recommend(users, 90, include_seen=repeats, fallback=True)
+            .set_index(["user", "item"])["score"]
+            .to_dict()
+            for r in (*ends, reloaded(copy.deepcopy(ends[1])))
+        )
+        assert quick == pytest.approx(whole, abs=2e-3) and quick == pytest.approx(loaded, abs=1e-5)
+    every = pd.concat([first, *(pd.DataFrame(day, columns=columns) for day in days)])
+    assert pairs(ends[1].interactions) == pairs(read_interactions(every))
+
+
+@pytest.mark.parametrize("kind", [RIR, HybridRIR])
+def test_an_update_and_the_next_list_allocate_little_of_a_large_model(kind):
+    generator = np.random.default_rng(0)
+    events = {"user": np.arange(200_000) // 2, "item": generator.integers(500, size=200_000)}
+    recommender = Recommender(kind(16, iterations=1)).fit(
+        pd.DataFrame(events).assign(time=events["item"] + events["user"]), False
+    )
+    for day in range(2):  # the first builds the indexes
+        tracemalloc.start()
+        recommender.update(log(f"5,7 new{day},7 5,fresh{day}")).recommend_one(5)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 600_000  # a float for each pair would be more
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_forgetting_leaves_no_trace_and_the_others_as_they_were(plays, name):
+    ratings = pd.concat([plays, log("hater,i1,1,1", "user item plays time")]).astype(
+        {"plays": float, "time": int}
+    )
+    ratings = ratings.replace({"user": {"007": "private"}}).rename(columns={"plays": "rating"})
+    recommender = Recommender(MODELS[name]()).fit(ratings, False, min_value=3)
+    before = recommender.embeddings("users").query("user != 'private'").reset_index(drop=True)
+    with pytest.warns(UserWarning, match="knows nothing of .'nobody'.$"):
+        recommender.forget(["private", "hater", "nobody"]).save(stream := io.BytesIO())
+    assert b"private" not in stream.getvalue() and b"hater" not in stream.getvalue()
+    assert_frame_equal(reloaded(recommender).embeddings("users"), before)
+    assert pairs(recommender.interactions) == pairs(
+        read_interactions(ratings.query("user != 'private'"), min_value=3)
+    )
+    assert pd.concat(recommender.recommend_all(90)).merge(ratings, on=["user", "item"]).empty
+    with pytest.raises(ValueError, match="all the users"):
+        recommender.forget(recommender.user_ids)

@@ -8,11 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
 from rir_plugin.data.histories import Clock, Histories, Log
+from rir_plugin.data.pasts import Pasts
 from rir_plugin.data.rows import checked_rows
 from rir_plugin.search.index import Filter
 from rir_plugin.solvers.blend_weights import Lists, derivatives
 from rir_plugin.solvers.neighbours import neighbour_table
-from rir_plugin.solvers.signals import Signals, visitors
+from rir_plugin.solvers.signals import Geometry, Signals, visitors
 
 USERS, ITEMS, CLOCK = 6, 150, Clock(now=50.0, unit=20.0)
 SEEDS = st.integers(0, 2**32)
@@ -68,6 +69,17 @@ def test_histories_are_the_same_from_one_log_or_two(seed, count, cut):
             )
 
 
+@given(SEEDS, st.integers(0, 100), st.lists(st.integers(0, 9), max_size=8))
+def test_a_visit_is_events_that_happen_now(seed, count, items):
+    past = Pasts.of(
+        Histories.of(random_log(np.random.default_rng(seed), count), USERS, 2, CLOCK), ITEMS
+    )
+    own, items = past.take(np.array([1])), np.array(items, np.int32)
+    expected = own.adding(Log.of_pairs(items * 0, items, CLOCK.now), 1, CLOCK)
+    for name in ("indptr", "items", "times", "counts"):
+        assert_allclose(getattr(own.visited(items), name), getattr(expected, name), rtol=1e-6)
+
+
 @given(
     SEEDS, st.sampled_from([3, 24, 64]), st.sampled_from([0.0, 1.0]), st.sampled_from([1, 10, 150])
 )
@@ -81,7 +93,8 @@ def test_signals_and_the_search(level, seed, factors, dense, count):
         neighbour_table(log, (USERS, ITEMS), True, 10, 20, 1),
     )
     counts = np.bincount(histories.items, minlength=ITEMS)
-    signals, users = Signals(vectors, counts, histories, table, 2), visitors(tastes, histories)
+    signals = Signals(Geometry.of(vectors, counts, 2), counts, Pasts.of(histories, ITEMS), table)
+    users = visitors(tastes, histories)
     found = signals.of(users, np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1)), 2)
 
     centred = vectors - vectors[counts > 0].mean(axis=0)

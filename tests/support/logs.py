@@ -1,6 +1,10 @@
 """Small logs, and what was read from them."""
 
+import io
+
 import pandas as pd
+
+from rir_plugin import Recommender
 
 
 def log(text, columns="user item value time"):
@@ -12,3 +16,8 @@ def log(text, columns="user item value time"):
 def pairs(found):
     matrix = found.matrix.todok()
     return {(found.user_ids[u], found.item_ids[i]): value for (u, i), value in matrix.items()}
+
+
+def reloaded(recommender):
+    recommender.save(stream := io.BytesIO())
+    return Recommender.load(io.BytesIO(stream.getvalue()))

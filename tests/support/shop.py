@@ -22,3 +22,28 @@ def shop_log(users=300, items=120, events=6000, seed=0):
         had.append((item, kind))
         rows.append((f"u{user}", f"{item:03}", 1_700_000_000 + 600 * time, kind))
     return pd.DataFrame(rows, columns=["user", "item", "time", "event"])
+
+
+def shop_items(count=120):
+    numbers = np.arange(count)
+    columns = {"item": [f"{n:03}" for n in numbers], "title": [f"Thing {n}" for n in numbers]}
+    columns |= {"brand": [f"b{n % 3 + n // 60}" for n in numbers], "price": numbers % 23 / 2}
+    tags = [f"t{n % 5}|x{n % 7}" for n in numbers]
+    return pd.DataFrame(columns | {"tags": tags, "stock": numbers % 4})
+
+
+def shop_export():
+    """As a till writes it: with guests, returns, and ids that have passed through floats."""
+    log = shop_log(60, 80, 900)
+    customers = log["user"].str[1:].astype(int).map(lambda n: {0: 12346, 2: None}.get(n, 17849 + n))
+    return pd.DataFrame(
+        {
+            "InvoiceNo": 536365 + log.index // 3,
+            "StockCode": log["item"],
+            "Description": "THING, " + log["item"],
+            "Quantity": np.where(log.index % 50 == 7, -1, 6),
+            "InvoiceDate": pd.to_datetime(log["time"], unit="s"),
+            "UnitPrice": 2.55,
+            "CustomerID": customers,
+        }
+    )

@@ -1,0 +1,162 @@
+"""What each user has had, whether it trains or not, in a form that an update changes quickly."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from .id_map import IdMap, Ids
+from .interactions import Interactions, Origin, Pairs, marked
+from .patched import Entries, Ragged
+from .rows import Rows
+
+_NO_IDS, _NO_ROWS = np.empty(0, object), np.empty(0, np.int32)
+
+
+class Withheld(NamedTuple):
+    """The pairs that don't train, on ids of their own."""
+
+    users: IdMap
+    items: IdMap
+    rows: Ragged  # as a Ledger's `trained`
+
+    @classmethod
+    def of(cls, pairs: Pairs | None) -> "Withheld":
+        pairs = pairs or Pairs(_NO_ROWS, _NO_ROWS, _NO_IDS, _NO_IDS, np.empty(0))
+        order = np.argsort(pairs.users, kind="stable")
+        columns = pairs.items, pairs.values, _or_unknown(pairs.rated_at, len(order))
+        rows = Entries.of(pairs.users[order], len(pairs.user_ids), *(c[order] for c in columns))
+        return cls(IdMap(pairs.user_ids), IdMap(pairs.item_ids), Ragged(rows))
+
+    def pairs(self, without: NDArray = _NO_ROWS) -> Pairs | None:
+        """Of all users but those."""
+        kept = np.setdiff1d(np.arange(len(self.users)), without)
+        entries = self.rows.take(kept)
+        items, values, rated_at = entries.columns
+        users, owners = np.unique(kept[entries.owners()], return_inverse=True)
+        items, places = np.unique(items, return_inverse=True)
+        ids = self.users.ids[users], self.items.ids[items]
+        found = Pairs(owners.astype(np.int32), places.astype(np.int32), *ids, values, rated_at)
+        return found if len(values) else None
+
+
+class Audiences(NamedTuple):
+    """Each item's users, and perhaps some more."""
+
+    by_item: Rows | None = None  # until it is needed
+    users: NDArray = _NO_ROWS  # of the pairs that came later
+    items: NDArray = _NO_ROWS
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """It never changes."""
+
+    users: IdMap
+    items: IdMap
+    trained: Ragged  # for each user: items, values, and the times of ratings or NaN
+    seen: Ragged  # items, with those that are withheld
+    withheld: Withheld
+    counts: NDArray[np.int64]  # of each item's users in `trained`
+    origin: Origin | None
+    typical: float  # value
+    newest: float | None  # time of a rating
+    audiences: Audiences = field(default_factory=Audiences)
+
+    @classmethod
+    def of(cls, found: Interactions) -> "Ledger":
+        users, items, matrix = IdMap(found.user_ids), IdMap(found.item_ids), found.matrix
+        seen = matrix + marked(found.withheld, users, items) if found.withheld else matrix
+        columns = matrix.indices, matrix.data, _or_unknown(found.rated_at, matrix.nnz)
+        times = found.rated_at, found.withheld and found.withheld.rated_at
+        ledger = cls(
+            users,
+            items,
+            Ragged(Entries(matrix.indptr, columns)),
+            Ragged(Entries(seen.indptr, [seen.indices])),
+            Withheld.of(found.withheld),
+            matrix.getnnz(axis=0).astype(np.int64),
+            found.origin,
+            float(np.median(matrix.data[:100_000])) if matrix.nnz else 1.0,
+            max((float(t.max()) for t in times if t is not None and len(t)), default=None),
+        )
+        vars(ledger)["whole"] = found
+        return ledger
+
+    @cached_property
+    def whole(self) -> Interactions:
+        return self.without(_NO_IDS)
+
+    def without(self, names: Ids) -> Interactions:
+        """With no trace of those users."""
+        kept = np.setdiff1d(np.arange(len(self.users)), self.users.find(names))
+        indptr, (items, values, rated_at) = self.trained.take(kept)
+        withheld = self.withheld.pairs(self.withheld.users.find(names))
+        return Interactions(
+            csr_matrix((values, items, indptr), (len(kept), len(self.items))),
+            self.users.ids[kept],
+            self.items.ids,
+            withheld=withheld and withheld._replace(rated_at=self.known(withheld.rated_at)),
+            rated_at=self.known(rated_at),
+            origin=self.origin,
+        )
+
+    def known(self, times: Any) -> NDArray | None:
+        """A rating with no time counts as before 1970, where others have one."""
+        return None if self.newest is None else np.nan_to_num(times, nan=0.0)
+
+    def matrix(self, users: NDArray) -> csr_matrix:
+        indptr, (items, values, _) = self.trained.take(users)
+        return csr_matrix((values, items, indptr), (len(users), len(self.items)))
+
+    def audience(self, items: NDArray) -> csr_matrix:
+        """A row of all users for each item."""
+        by_item, users, later = self.indexed
+        assert by_item is not None
+        earlier = by_item.take(items[items < len(by_item)]).indices
+        users = np.union1d(earlier, users[np.isin(later, items)])
+        found = self.matrix(users)[:, items].tocoo()
+        return csr_matrix(
+            (found.data, (found.col, users[found.row])), (len(items), len(self.users))
+        )
+
+    @cached_property
+    def indexed(self) -> Audiences:
+        if self.audiences.by_item is not None:
+            return self.audiences
+        matrix = self.whole.matrix
+        rows = Rows(
+            matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), len(self.items)
+        )
+        return Audiences(rows.transposed())
+
+    def seen_by(self, users: NDArray) -> csr_matrix:
+        if len(users) == 1:
+            return self.row_of(self.seen.row(users.item())[0])
+        indptr, (items,) = self.seen.take(users)
+        return csr_matrix((np.ones(len(items)), items, indptr), (len(users), len(self.items)))
+
+    def row_of(self, items: NDArray, values: NDArray | None = None) -> csr_matrix:
+        """From increasing items. SciPy's constructor would take longer than a search."""
+        row, (blank, ones) = csr_matrix.__new__(csr_matrix), self._blank_row
+        vars(row).update(blank)
+        row.indices, row.data = items, ones[: len(items)] if values is None else values
+        row.indptr = np.array((0, len(items)), items.dtype)
+        return row
+
+    @cached_property
+    def _blank_row(self) -> tuple[dict[str, Any], NDArray]:
+        return vars(csr_matrix((1, len(self.items)))), np.ones(len(self.items), np.float32)
+
+    def withheld_from(self, name: str) -> NDArray:
+        """The model's items that someone has had who need not be among its users."""
+        row = self.withheld.users.find(np.array([name], object))
+        items = self.items.find(self.withheld.items.names(self.withheld.rows.take(row).columns[0]))
+        return items[items >= 0]
+
+
+def _or_unknown(times: NDArray | None, count: int) -> NDArray:
+    return np.broadcast_to(np.nan, count) if times is None else times

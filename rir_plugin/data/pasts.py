@@ -1,0 +1,71 @@
+"""All users' histories and the items' trends, in a form that an update changes quickly."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .histories import Clock, Histories
+from .patched import Entries, Ragged
+from .trend import Sales, Trend
+
+HALF_LIVES = (0.15, 0.02)  # of the two trends, in the events' median age
+
+
+@dataclass(frozen=True, eq=False)
+class Pasts:
+    rows: Ragged  # as in Histories, and the moment up to which the counts have decayed
+    users: int
+    trends: list[Trend]
+
+    @classmethod
+    def of(cls, histories: Histories, items: int) -> "Pasts":
+        sales, clock = _sales(histories, 1.0), histories.clock
+        trends = [
+            Trend(life, clock, np.empty(0)).adding(sales, items, clock) for life in HALF_LIVES
+        ]
+        pasts = cls(Ragged(_entries(histories)), len(histories.indptr) - 1, trends)
+        vars(pasts)["whole"] = histories
+        return pasts
+
+    @property
+    def clock(self) -> Clock:
+        return self.trends[0].clock
+
+    @property
+    def is_whole(self) -> bool:
+        return "whole" in vars(self)
+
+    @cached_property
+    def whole(self) -> Histories:
+        return self.take(np.arange(self.users))
+
+    def take(self, users: NDArray) -> Histories:
+        if len(users) == 1:
+            row = self.rows.row(users.item())
+            indptr, columns = np.array([0, len(row[0])]), [row[0], row[1], row[2].copy(), row[3]]
+        else:
+            indptr, [*columns] = self.rows.take(users)
+        items, times, counts, moments = columns
+        counts[:, 1:] *= self.clock.fading(moments)[:, None]
+        return Histories(indptr, items, times, counts, self.clock)
+
+    def replacing(self, users: NDArray, histories: Histories, items: int) -> "Pasts":
+        """Those of distinct users. The clock becomes theirs."""
+        both = zip(_sales(self.take(users), -1.0), _sales(histories, 1.0), strict=True)
+        sales = Sales._make(map(np.concatenate, both))
+        return Pasts(
+            self.rows.replacing(users, _entries(histories)),
+            max(self.users, int(users.max(initial=-1)) + 1),
+            [trend.adding(sales, items, histories.clock) for trend in self.trends],
+        )
+
+
+def _entries(histories: Histories) -> Entries:
+    moments = np.broadcast_to(histories.clock.now, len(histories.items))
+    return Entries(histories.indptr, (histories.items, histories.times, histories.counts, moments))
+
+
+def _sales(histories: Histories, sign: float) -> Sales:
+    return Sales(histories.items, histories.times, np.broadcast_to(sign, len(histories.items)))

@@ -1,0 +1,35 @@
+"""How much each item has sold lately, kept up as events come."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .histories import Clock
+
+
+class Sales(NamedTuple):
+    items: NDArray
+    times: NDArray[np.float64]
+    counts: NDArray[np.float64]  # a negative one takes an earlier sale back
+
+
+class Trend(NamedTuple):
+    half_life: float
+    clock: Clock
+    sums: NDArray[np.float64]  # for each item, decayed up to the clock
+    ahead: Sales = Sales(np.empty(0, np.int32), np.empty(0), np.empty(0))  # these don't decay yet
+
+    def adding(self, sales: Sales, count: int, clock: Clock) -> "Trend":
+        """For so many items, as of a clock that is no earlier."""
+        items, times, counts = map(np.concatenate, zip(self.ahead, sales, strict=True))
+        early = times > clock.now
+        decayed = clock.decay(times, self.half_life) * counts * ~early
+        sums = np.bincount(items, decayed, count).astype(np.float64, copy=False)
+        sums[: len(self.sums)] += self.sums * clock.decay(
+            np.array([self.clock.now]), self.half_life
+        )
+        return Trend(self.half_life, clock, sums, Sales(items[early], times[early], counts[early]))
+
+    def totals(self) -> NDArray[np.float64]:
+        return self.sums + np.bincount(self.ahead.items, self.ahead.counts, len(self.sums))

@@ -1,0 +1,24 @@
+"""Takes users out of any model that can be saved."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..data.patched import Entries, Ragged
+from ..models.base import Model, with_state
+from .registry import from_archive, to_archive
+
+# The keys of a model file that have a row for each user, and an entry for each pair.
+_BY_USER = ("user_factors", "user_terms", "user_codes", "user_counts", "score_sums")
+_BY_PAIR = ("history_items", "history_times", "history_counts")
+
+
+def with_users(model: Any, kept: NDArray) -> Any:
+    archive = to_archive(model)
+    arrays = archive.arrays
+    arrays |= {k: part[kept] for k, part in arrays.items() if k.removeprefix("floats_") in _BY_USER}
+    if "history_indptr" in arrays:
+        histories = Ragged(Entries(arrays["history_indptr"], [arrays[key] for key in _BY_PAIR]))
+        arrays["history_indptr"], columns = histories.take(kept)
+        arrays |= dict(zip(_BY_PAIR, columns, strict=True))
+    return with_state(model, archive.state) if isinstance(model, Model) else from_archive(archive)

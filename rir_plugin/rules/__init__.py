@@ -1,0 +1,1 @@
+"""Which items a list may hold (docs/rules.md)."""

@@ -1,0 +1,145 @@
+"""The ASGI application: who may ask, how a body is read, and how a refusal looks."""
+
+import hmac
+import time
+from collections.abc import Awaitable, Callable, Collection
+from importlib import resources
+from typing import Any
+
+import prometheus_client
+from pydantic import ValidationError
+from pydantic_core import to_json
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from .. import limits
+from ..recommender.lists import BEST_SELLERS
+from ..rules.options import BadRule
+from . import answers
+from .following import Follower
+from .metrics import Metrics
+from .routes import QUESTIONS, Question, description
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+_PAGES = {
+    "/": ("index.html", "text/html"),
+    "/explorer.js": ("explorer.js", "text/javascript"),
+    "/explorer.css": ("explorer.css", "text/css"),
+}
+_NO_SNIFFING = {"x-content-type-options": "nosniff"}
+_ONLY_OURS = _NO_SNIFFING | {
+    "content-security-policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"
+}
+
+
+def application(
+    follower: Follower, metrics: Metrics, token: str | None, hosts: Collection[str] | None
+) -> Starlette:
+    """What reveals data needs the `token` if there is one, and else one of any `hosts`."""
+    secret = token and token.encode()
+
+    def guarded(path: str, endpoint: Endpoint) -> Endpoint:
+        async def answer(request: Request) -> Response:
+            started = time.perf_counter()
+            response = _turned_away(request, secret or None, hosts) or await endpoint(request)
+            metrics.answered(path, response.status_code, time.perf_counter() - started)
+            return response
+
+        return answer
+
+    async def health(_: Request) -> Response:
+        return _json({"status": "ok", "current": follower.is_current})
+
+    async def model(_: Request) -> Response:
+        return _json(answers.facts(follower.now))
+
+    async def counts(_: Request) -> Response:
+        text = prometheus_client.generate_latest(metrics.registry)
+        return Response(text, media_type=prometheus_client.CONTENT_TYPE_LATEST)
+
+    files = resources.files(__package__) / "explorer"
+    routes = [
+        Route(path, guarded(path, _asking(question, follower, metrics)), methods=["POST"])
+        for path, question in QUESTIONS.items()
+    ]
+    routes += [
+        Route("/health", health),
+        Route("/model", guarded("/model", model)),
+        Route("/metrics", guarded("/metrics", counts)),
+        Route("/openapi.json", _fixed(to_json(description()), "application/json")),
+        *(
+            Route(p, _fixed((files / name).read_bytes(), kind))
+            for p, (name, kind) in _PAGES.items()
+        ),
+    ]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route})
+
+
+def _turned_away(
+    request: Request, secret: bytes | None, hosts: Collection[str] | None
+) -> Response | None:
+    if secret:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and hmac.compare_digest(
+            given.strip().encode("latin-1"), secret
+        ):
+            return None
+        challenge = {"www-authenticate": "Bearer"}
+        return _refusal(401, "Authorization", "give the server's token as a bearer", challenge)
+    # Or a web page could point a name of its own at this machine, and read the answers.
+    host = request.headers.get("host", "localhost").lower()
+    if hosts is None or host in hosts or host.rpartition(":")[0] in hosts:
+        return None
+    return _refusal(403, "Host", "for any but localhost, set RIR_TOKEN or pass --no-token")
+
+
+def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoint:
+    async def answer(request: Request) -> Response:
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limits.REQUEST_BYTES:
+                    return _refusal(413, "body", f"the limit is {limits.REQUEST_BYTES:,} bytes")
+            # On the event loop: a list takes less time than a change of thread.
+            found = question.function(follower.now, question.request.model_validate_json(body))
+        except ClientDisconnect:
+            return _refusal(400, "body", "it broke off")
+        except ValidationError as error:
+            first = error.errors(include_url=False, include_input=False)[0]
+            field = ".".join(map(str, first["loc"]))[:100] or "body"
+            problem = first["msg"].removeprefix("Value error, ")
+            return _refusal(400 if first["type"] == "json_invalid" else 422, field, problem)
+        except BadRule as error:
+            status = 404 if isinstance(error, answers.Unknown) else 422
+            return _refusal(status, error.field, error.problem)
+        if found.get("source") == BEST_SELLERS:
+            metrics.fallbacks.inc()
+        if found.get("skipped"):
+            metrics.skipped.inc(found["skipped"])
+        return _json(found)
+
+    return answer
+
+
+def _fixed(content: bytes, kind: str) -> Endpoint:
+    async def answer(_: Request) -> Response:
+        return Response(content, headers=_ONLY_OURS, media_type=kind)
+
+    return answer
+
+
+async def _no_such_route(_: Request, error: Any) -> Response:
+    return _json({"error": f"{error.detail}; see /openapi.json"}, error.status_code, error.headers)
+
+
+def _refusal(status: int, field: str, problem: str, headers: Any = None) -> Response:
+    return _json({"error": f"{field}: {problem}", "field": field}, status, headers)
+
+
+def _json(content: object, status: int = 200, headers: Any = None) -> Response:
+    return Response(to_json(content), status, _NO_SNIFFING | (headers or {}), "application/json")

@@ -1,0 +1,76 @@
+"""The routes that read the model, and their OpenAPI description."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from . import answers, messages
+
+
+class Question(NamedTuple):
+    request: type[BaseModel]
+    answer: type[BaseModel]
+    function: Callable[..., answers.Answer]
+
+
+QUESTIONS = {
+    "/recommend": Question(messages.Recommend, messages.Items, answers.recommend),
+    "/similar": Question(messages.Similar, messages.Items, answers.similar),
+    "/rank": Question(messages.Rank, messages.Items, answers.rank),
+    "/explain": Question(messages.Explain, messages.Explanation, answers.explain),
+    "/history": Question(messages.History, messages.Past, answers.history),
+    "/search": Question(messages.Search, messages.Matches, answers.search),
+}
+_REFUSALS = {
+    400: "The body is not JSON",
+    404: "An id is unknown",
+    413: "The body is too large",
+    422: "A field is not valid",
+}
+
+
+def description() -> dict[str, Any]:
+    def body(kind: type[BaseModel], meaning: str) -> dict[str, Any]:
+        schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
+        return {"description": meaning, "content": {"application/json": {"schema": schema}}}
+
+    def operation(path: str, summary: Any, responses: dict[int, Any], **more: Any) -> Any:
+        responses |= {401: body(messages.Problem, "The token is missing or wrong")}
+        by_text = {str(status): response for status, response in responses.items()}
+        return {"operationId": path[1:], "summary": summary, "responses": by_text, **more}
+
+    refusals = {status: body(messages.Problem, meaning) for status, meaning in _REFUSALS.items()}
+    paths = {
+        path: {
+            "post": operation(
+                path,
+                request.__doc__,
+                {200: body(answer, "The answer")} | refusals,
+                requestBody=body(request, "The question") | {"required": True},
+            )
+        }
+        for path, (request, answer, _) in QUESTIONS.items()
+    }
+    plain = {200: {"description": "The answer"}}
+    facts = {200: body(messages.Facts, "The answer")}
+    paths["/model"] = {"get": operation("/model", messages.Facts.__doc__, facts)}
+    paths["/metrics"] = {"get": operation("/metrics", "For Prometheus.", dict(plain))}
+    paths["/health"] = {"get": operation("/health", "Whether it serves.", plain, security=[])}
+    kinds: list[Any] = [messages.Facts, messages.Problem]
+    kinds += [kind for question in QUESTIONS.values() for kind in question[:2]]
+    schemas = models_json_schema(
+        [(kind, "validation") for kind in kinds], ref_template="#/components/schemas/{model}"
+    )[1]["$defs"]
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "rir serve", "version": version("rir-plugin")},
+        "paths": paths,
+        "security": [{"token": []}, {}],
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }

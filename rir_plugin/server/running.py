@@ -1,0 +1,53 @@
+"""Opens the port, and serves until a signal comes."""
+
+import gc
+import ipaddress
+import logging
+import socket
+import sys
+
+import uvicorn
+
+from ..kernels.threads import single_threaded_blas
+from .app import application
+from .following import Follower, log
+from .metrics import Metrics
+
+_SECONDS_TO_FINISH = 30
+
+
+def serve(path: str, host: str, port: int, token: str | None, is_open: bool) -> None:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    except OSError as error:
+        raise OSError(f"--host {host!r} is no address: {error.strerror}") from None
+    if not (token or is_open or ipaddress.ip_address(address[0]).is_loopback):
+        raise ValueError(
+            f"others could read the model at {host}: set RIR_TOKEN, or pass --no-token to let them"
+        )
+    name = f"[{address[0]}]" if family == socket.AF_INET6 else str(address[0])
+    hosts = None if is_open else {"localhost", "127.0.0.1", "[::1]", name, host.lower()}
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    gc.freeze()  # or a full collection would walk every module
+    metrics = Metrics()
+    follower = Follower(path, metrics)
+    config = uvicorn.Config(
+        application(follower, metrics, token, hosts),
+        access_log=False,
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    with (
+        socket.create_server(address, family=family, backlog=config.backlog) as listener,
+        single_threaded_blas(),
+        follower.following(),
+    ):
+        # A request waits this long whenever the thread that loads a file holds the GIL.
+        sys.setswitchinterval(0.0005)
+        print(f"serving {path} at http://{name}:{listener.getsockname()[1]}", flush=True)
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,72 @@
+"""The explorer, in Chromium."""
+
+import os
+import shutil
+
+import pytest
+
+from rir_plugin import HybridRIR, Recommender
+from support.serving import serving
+from support.shop import shop_items, shop_log
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def browser():
+    if not (os.environ.get("CI") or shutil.which("chromedriver")):
+        pytest.skip("Chromium and its chromedriver are not installed")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.ChromeOptions()
+    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1400,900"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as found:
+        yield found
+
+
+def test_a_user_an_item_and_rules(browser, tmp_path):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    def one(selector):
+        return browser.find_element("css selector", selector)
+
+    def texts(selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
+        return browser.execute_script(script, selector)
+
+    def shows(selector, expected):
+        WebDriverWait(browser, 30, 0.02).until(lambda _: texts(selector) == list(expected))
+
+    marked = {"u1": MARKUP, "003": f"{MARKUP}3"}
+    shop = Recommender(HybridRIR(8, random_state=0)).fit(shop_log(60, 80, 900).replace(marked))
+    shop.set_item_features(shop_items(80).replace(marked).assign(title=MARKUP))
+    shop.save(tmp_path / "model")
+    listed = "#list td:nth-child(2) button"
+    with serving(tmp_path / "model", token="s3cret") as server:
+        browser.get(home := f"http://127.0.0.1:{server.port}/")
+        WebDriverWait(browser, 30, 0.02).until(lambda _: one("#token").is_displayed())
+        one("#token").send_keys("s3cret\n")
+        shows("#facts", ["HybridRIR, 60 users, 80 items"])
+        one("#name").send_keys("ONERROR")
+        shows("#matches button", [MARKUP])
+        one("#matches button").click()
+        shows(listed, best := shop.recommend(MARKUP)["item"])
+        shows("#why td:first-child", shop.explain(MARKUP, best[0], 12)["signal"])
+        assert set(texts("#history small")) == {MARKUP}
+
+        one("#deny").send_keys(best[0])
+        one("#where").send_keys('{"colour": 1}')
+        one("#show").click()
+        WebDriverWait(browser, 30, 0.02).until(lambda _: "no column" in one("#problem").text)
+        one("#where").clear()
+        one("#where").send_keys('{"price": {"max": 6}}')
+        one("#cap").send_keys("brand")
+        one("#show").click()
+        rules = {"deny": best[0], "where": {"price": {"max": 6}}, "cap": {"brand": 2}}
+        shows(listed, ruled := shop.recommend(MARKUP, **rules)["item"])
+        one(listed).click()
+        shows(listed, shop.similar(ruled[0], **rules)["similar_item"])
+
+        assert not texts("img")
+        fetched = browser.execute_script("return performance.getEntriesByType('resource')")
+        assert fetched and all(entry["name"].startswith(home) for entry in fetched)
