@@ -39,7 +39,9 @@ def pinned(core: int, *command: object) -> subprocess.Popen:
     return subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
 
 
-def loading(folder: Path, address: str, bodies: list[str], seconds: int, connections: int) -> subprocess.Popen:
+def loading(
+    folder: Path, address: str, bodies: list[str], seconds: int, connections: int
+) -> subprocess.Popen:
     (folder / "bodies").write_text("\n".join(bodies) + "\n")
     (folder / "script.lua").write_text(SCRIPT)
     flags = "-t1", f"-c{connections}", f"-d{seconds}", f"-s{folder}/script.lua"
@@ -64,7 +66,10 @@ def main() -> None:
     arguments.add_argument("--minutes", type=float, default=0, help="of load with reloads")
     arguments.add_argument("--connections", type=int, default=8)
     options = arguments.parse_args()
-    shop, generator = Recommender(HybridRIR(random_state=0)).fit(options.log), np.random.default_rng(0)
+    shop, generator = (
+        Recommender(HybridRIR(random_state=0)).fit(options.log),
+        np.random.default_rng(0),
+    )
     items, users = shop.item_ids, generator.permutation(shop.user_ids)[:5000].tolist()
     columns = {name: generator.integers(20, size=len(items)) for name in ("brand", "stock")}
     shop.set_item_features(shop.embeddings()[["item"]].assign(**columns))
@@ -72,13 +77,17 @@ def main() -> None:
     kinds = {
         "A user": [{"user": user} for user in users],
         "With `where`, `cap` and `deny`": [{"user": user} | rules for user in users],
-        "A history of five items": [{"history": generator.choice(items, 5).tolist()} for _ in users],
+        "A history of five items": [
+            {"history": generator.choice(items, 5).tolist()} for _ in users
+        ],
     }
     bodies = {name: list(map(json.dumps, requests)) for name, requests in kinds.items()}
     with tempfile.TemporaryDirectory() as name:
         folder, pace = Path(name), (options.seconds, options.connections)
         shop.save(model := folder / "model")
-        with pinned(0, sys.executable, "-m", "rir_plugin.cli", "serve", model, "--port=0") as server:
+        with pinned(
+            0, sys.executable, "-m", "rir_plugin.cli", "serve", model, "--port=0"
+        ) as server:
             try:
                 address = server.stdout.readline().split()[-1]
                 time.sleep(0.5)
@@ -107,7 +116,7 @@ def soak(folder: Path, address: str, bodies: list[str], seconds: int, connection
         memory.append(metric(address, "process_resident_memory_bytes") / 1e6)
     report(f"A user, for {seconds} s with reloads", load)
     fifths = ", ".join(f"{max(part):.0f}" for part in np.array_split(memory, min(5, len(memory))))
-    print(f"\n{len(delays)} reloads, the slowest in {max(delays):.2f} s; most MB in each fifth: {fifths}")
+    print(f"\n{len(delays)} reloads, the longest {max(delays):.2f} s; peak MB by fifths: {fifths}")
 
 
 if __name__ == "__main__":

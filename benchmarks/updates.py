@@ -53,6 +53,7 @@ def decay(path: Path) -> None:
     log = read_events(path, value_column="none").to_frame()
     days = (log["time"] - log["time"].max()) // DAY + DAYS
     for kind in (HybridRIR, RIR):
+
         def fit(before: int, kind: type = kind) -> Recommender:
             return Recommender(kind(random_state=0)).fit(log[days < before], False)
 
@@ -71,7 +72,14 @@ def decay(path: Path) -> None:
         ]
         refit = np.mean([v for period in range(DAYS // PERIOD) for v in found["refit", period]])
         growth = f"{(days >= 0).sum() / (days < 0).sum():.0%}"
-        print_row(path.stem, growth, kind.__name__, f"{refit:.4f}", ", ".join(shares[:3]), ", ".join(shares[3:]))
+        print_row(
+            path.stem,
+            growth,
+            kind.__name__,
+            f"{refit:.4f}",
+            ", ".join(shares[:3]),
+            ", ".join(shares[3:]),
+        )
 
 
 def main() -> None:

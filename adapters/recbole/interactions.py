@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from rir_plugin.data.events import Events
@@ -50,3 +51,24 @@ def _values(field: str | None, table: Any) -> np.ndarray:
         return values
     # RecBole's rescaling turns the lowest rating into 0. One step up gives 1 to 5 stars back.
     return values + (values[values > 0].min() if values.any() else 1)
+
+
+def item_features(dataset: Any) -> dict[str, pa.Array]:
+    """The fields that RecBole has loaded from the .item file."""
+    columns = {}
+    for field in dataset.item_feat.columns if dataset.item_feat is not None else ():
+        cells, kind = np.asarray(dataset.item_feat[field])[1:], dataset.field2type[field].value
+        if field == dataset.iid_field:
+            continue
+        if kind.startswith("float") and cells.ndim > 1 + kind.endswith("seq"):
+            cells = cells[..., 0]  # RecBole pairs a value with its bucket
+        if kind == "token":
+            columns[field] = pa.array(dataset.id2token(field, cells), pa.string(), mask=cells == 0)
+        elif kind == "token_seq":
+            tokens = [dataset.id2token(field, row[row > 0]).tolist() for row in cells]
+            columns[field] = pa.array(tokens, pa.list_(pa.string()))
+        elif kind == "float":
+            columns[field] = pa.array(cells.astype(np.float64))
+        else:
+            columns[field] = pa.array(list(cells.astype(np.float32)), pa.list_(pa.float32()))
+    return columns

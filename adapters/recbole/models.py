@@ -17,6 +17,7 @@ from rir_plugin.solvers.settings import RANK_ALS
 from rir_plugin.validation import Rule, number, plain_values, whole
 
 from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, KEY_OF, HeldModel, documenting_keys
+from .interactions import item_features
 
 
 def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Rule]]:
@@ -96,7 +97,7 @@ class RankALS(SolverModel):
 
 @documenting_keys
 class HybridRIR(SolverModel):
-    """Taste, recent items, neighbours, trend and repeats. Its first epoch is the whole fit."""
+    """Taste, recent items, neighbours, trend, repeats and the .item file. One epoch fits it."""
 
     kind = hybrid.HybridRIR
     keys: ClassVar = {
@@ -107,10 +108,13 @@ class HybridRIR(SolverModel):
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
         self._with_repeats = bool(config["repeatable"])
+        self._features = item_features(dataset) or None
 
     def advance(self) -> float:
         if self._progress is None:
-            self._held.fit(self.interactions.matrix, events=self._events)
+            self._held.fit(
+                self.interactions.matrix, events=self._events, item_features=self._features
+            )
         self._progress = {"epochs": 1}
         return 0.0
 

@@ -17,4 +17,6 @@ horizon: next  # "period" for a split at one moment
 neighbours: 100  # kept for each item
 window: 10  # the most places between neighbours
 without: ''  # signals to leave out, such as trend+repeats
+blend: null  # weights in place of fitted ones
+feature_kinds: null  # for the fields of the .item file that load_col names, such as {stock: rules}
 confidence_field: null

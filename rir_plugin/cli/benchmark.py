@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=shared.names,
         metavar="NAME,NAME",
         help=f"{shared.MODELS}, or the baselines best-sellers, buy-again, neighbours, "
-        "popularity, sql-rank, dcf and pph; "
+        "tf-idf, popularity, sql-rank, dcf and pph; "
         "NAME-tuned is tuned first "
         f"(default: {','.join(_USUAL_MODELS)}; by time: {','.join(_USUAL_BY_TIME)})",
     )
@@ -85,6 +85,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_setting_options(parser)
     reading.add_input_options(parser)
     reading.add_kind_options(parser)
+    reading.add_item_features(parser, "for hybrid and tf-idf to learn from")
     # Left as None until an experiment file has had its say.
     usual = {name: parser.get_default(name) for name in _IN_EXPERIMENTS}
     parser.set_defaults(usual=usual, **dict.fromkeys(usual))
@@ -104,6 +105,7 @@ def run(options: argparse.Namespace) -> None:
         table_rows,
     )
     from ..metrics.ranking import parse_metric
+    from ..models.hybrid import uses_features
 
     experiment = _experiment(options)
     _fill_in(options, experiment.options if experiment else {})
@@ -114,13 +116,17 @@ def run(options: argparse.Namespace) -> None:
         parse_metric(metric)
     json_file = None if options.json == "-" else options.json
     outputs = [json_file, options.report, options.plot]
-    shared.check_outputs(outputs, [options.data, options.test, *options.config])
+    shared.check_outputs(
+        outputs, [options.data, options.test, options.item_features, *options.config]
+    )
     entries = experiment.entries if experiment else _named_entries(options)
     _apply_settings(entries, options)
     if not any(entry.trials for entry in entries):
         shared.refuse_given(
             options, ["tune", "tune_metric", "validation_share", "include_seen"], "nothing is tuned"
         )
+    if not any(uses_features(entry.config.build()) for entry in entries):
+        shared.refuse_given(options, ["item_features"], "none of these models learns from them")
     figure = (experiment and experiment.figure) or Figure("fit_seconds", metrics[0], "x")
     if options.plot or options.report or figure.is_curve:
         figure.check(metrics, entries)
@@ -139,10 +145,13 @@ def run(options: argparse.Namespace) -> None:
         options.validation_share or (None if leaves_one_out else 0.1),
         times_search=not experiment,
         tunes_with_repeats=options.include_seen,
+        table=reading.item_table(options, log.whole.item_ids, log.whole.origin),
     )
     left_out = run_benchmark(entries, splits, protocol, shared.announce)
 
-    if not (log.timeline or options.test) and "time" in log.whole.summary.get("columns", ()):
+    if not (
+        log.timeline or options.test or options.split == "items"
+    ) and "time" in log.whole.summary.get("columns", ()):
         shared.announce("this log has times, so a random split flatters; see --split global-time")
 
     results = [entry.summary() for entry in entries if not entry.diverged]
@@ -233,6 +242,8 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
     from ..experiments.config import Config
 
     usual = _USUAL_BY_TIME if options.split in TIME_SPLITS else _USUAL_MODELS
+    if options.item_features:
+        usual = ["hybrid", "tf-idf", *(usual[1:] if usual is _USUAL_BY_TIME else ["rir"])]
     models = [name.lower() for name in options.models or ([] if options.config else usual)]
     for_all = 0 if any(name.endswith(_TUNED) for name in models) else options.tune or 0
     return [

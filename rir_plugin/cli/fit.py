@@ -35,7 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="saved each epoch; the same command goes on from it, and removes it when done",
     )
-    reading.add_item_features(parser, "that is saved for the rules (docs/rules.md)")
+    reading.add_item_features(parser, "for the rules, and for a hybrid to learn from")
+    reading.add_feature_kinds(parser)
     shared.add_model_options(parser)
     reading.add_input_options(parser)
     reading.add_kind_options(parser)
@@ -46,11 +47,15 @@ def run(options: argparse.Namespace) -> None:
     from ..io.atomic import taking_turns
     from ..io.files import digest_of
     from ..models.factors import FactorModel
-    from ..recommender.fitted import Fitted
+    from ..recommender.fitted import Fitted, features_for
     from ..training.fitting import Training
 
     config = shared.chosen_config(options, splits=bool(options.early_stopping))
     config = reading.for_the_task(config, options)
+    if options.feature_kinds:
+        if not options.item_features:
+            shared.refuse_given(options, ["feature_kinds"], "it is for --item-features")
+        config = config.changed({"feature_kinds": options.feature_kinds})
     if isinstance(config.build(), FactorModel):
         raise ValueError(f"{config.model} is a baseline for benchmarks, and can't be saved")
     if options.split and not options.early_stopping:
@@ -60,7 +65,7 @@ def run(options: argparse.Namespace) -> None:
     shared.check_outputs(
         [options.output, options.checkpoint], [options.file, options.config, options.item_features]
     )
-    found, timeline, events = reading.read(options, options.file, [config], recent=True)
+    found, timeline, events, _ = reading.read(options, options.file, [config], recent=True)
     digest, table = (
         digest_of(options.file),
         reading.item_table(options, found.item_ids, found.origin),
@@ -76,12 +81,15 @@ def run(options: argparse.Namespace) -> None:
         show_progress=sys.stderr.isatty() or found.matrix.nnz > 1_000_000,
         timeline=timeline,
         events=events,
+        features=features_for(config.build(), found, table),
     )
     if training.resumed_at:
         print(f"going on from epoch {training.resumed_at} in {options.checkpoint}", file=sys.stderr)
     model = training.run()
     with taking_turns(options.output):  # or an update in hand would put the old model back
         Fitted.of(model, found, events, table, digest).save(options.output)
+    for name, (kind, share) in getattr(model, "features", {}).items():
+        process.report(f"learnt from {name} as {kind}, with a share of {share:.0%}", options.output)
     if options.checkpoint:
         options.checkpoint.unlink(missing_ok=True)
     if training.scores:

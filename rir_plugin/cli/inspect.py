@@ -1,18 +1,28 @@
-"""Show what is read from a file of interactions."""
+"""Show what is read from a file of interactions, or what a saved model holds."""
 
 import argparse
 import json
+from typing import Any
 
+from . import options as shared
 from . import reading
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=reading.FILE_HELP)
+    parser.add_argument("file", metavar="FILE", help=f"{reading.FILE_HELP}; or a model")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    reading.add_item_features(parser, "whose columns' kinds to show")
+    reading.add_feature_kinds(parser)
     reading.add_input_options(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def _of_log(options: argparse.Namespace) -> dict[str, Any]:
+    from ..features.kinds import kinds_of
+    from ..io.item_tables import read_item_table
+    from ..models.hybrid import HybridRIR
+
+    if not options.item_features:
+        shared.refuse_given(options, ["feature_kinds"], "it is for --item-features")
     found = reading.read(options, options.file, quiet=True).whole
     values = found.matrix.data
     summary = found.summary | {
@@ -21,6 +31,33 @@ def run(options: argparse.Namespace) -> None:
         "first_users": found.user_ids[:5].tolist(),
         "first_items": found.item_ids[:5].tolist(),
     }
+    if options.item_features:
+        table = read_item_table(options.item_features, found.origin)
+        overrides = HybridRIR(feature_kinds=options.feature_kinds).feature_kinds
+        summary["item_table"] = table.coverage(found.item_ids) | table.summary
+        summary["feature_kinds"] = kinds_of(table.columns, overrides)
+    return summary
+
+
+def _of_model(options: argparse.Namespace) -> dict[str, Any]:
+    from ..recommender.fitted import Fitted
+
+    unused = ["item_features", "feature_kinds", *reading.input_values(options)]
+    shared.refuse_given(options, unused, "the file is a model")
+    now = Fitted.load(options.file)
+    summary: dict[str, Any] = {"model": type(now.model).__name__, "users": len(now.users)}
+    summary |= {"items": len(now.items), "interactions": int(now.ledger.counts.sum())}
+    if now.table:
+        learnt = {name: kind for name, (kind, _) in getattr(now.model, "features", {}).items()}
+        summary["item_table"] = now.table.coverage(now.items.ids[now.ledger.counts > 0])
+        summary["feature_kinds"] = dict.fromkeys(now.table.columns, "rules") | learnt
+    return summary
+
+
+def run(options: argparse.Namespace) -> None:
+    from ..io.archive import is_archive
+
+    summary = _of_model(options) if is_archive(options.file) else _of_log(options)
     if options.json:
         print(json.dumps(summary, indent=2))
         return

@@ -61,16 +61,33 @@ def item_table(options: argparse.Namespace, items: "Ids", origin: Any) -> "ItemT
     if options.item_features is None:
         return None
     table = read_item_table(options.item_features, origin)
-    counts = table.summary | table.coverage(items)
-    told = [f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count]
-    print(f"{options.item_features}: {', '.join(told)}", file=sys.stderr)
+    tell(options.item_features, table.summary | table.coverage(items))
     return table
+
+
+def tell(path: str, counts: dict[str, int]) -> None:
+    if told := [f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count]:
+        print(f"{path}: {', '.join(told)}", file=sys.stderr)
+
+
+def add_feature_kinds(parser: argparse.ArgumentParser) -> None:
+    def parse(text: str) -> dict[str, str]:
+        pairs = (part.rpartition("=") for part in text.split(","))
+        return {column.strip(): kind.strip().lower() for column, _, kind in pairs}
+
+    parser.add_argument(
+        "--feature-kinds",
+        type=parse,
+        metavar="COLUMN=KIND,...",
+        help="text, category, tags, number, embedding, or rules for a column not to learn from",
+    )
 
 
 class Log(NamedTuple):
     whole: "Interactions"
     timeline: "Timeline | None"  # where it is to be split by time
     events: "Events | None"  # where a model can use them, on ids of their own
+    weighting: dict[str, Any]
 
 
 def read(
@@ -87,6 +104,7 @@ def read(
     split, target = getattr(options, "split", None), getattr(options, "target", None)
     by_time, given = split in TIME_SPLITS, input_values(options)
     whole = any(uses_events(config.build()) for config in configs) or bool(by_time and target)
+    whole = whole or split == "items"
     if whole:
         given["kind_column"] = options.kind_column
     else:
@@ -100,7 +118,7 @@ def read(
     if not quiet:
         report(path, found.summary)
     timeline = Timeline(events, split != "global-time", weighting, split == "last", target)
-    return Log(found, timeline if by_time else None, events if whole or recent else None)
+    return Log(found, timeline if by_time else None, events if whole or recent else None, weighting)
 
 
 def for_the_task(config: "Config", options: argparse.Namespace) -> "Config":

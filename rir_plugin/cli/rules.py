@@ -53,7 +53,7 @@ def rules_of(options: argparse.Namespace, recommender: "Recommender") -> dict[st
     if not (options.where or options.cap or options.columns):
         shared.refuse_given(options, ["item_features"], "it is for --where, --cap and --columns")
     if table := reading.item_table(options, ledger.items.ids, ledger.origin):
-        recommender.set_item_features(table)
+        ledger = fitted_of(recommender.set_item_features(table)).ledger
     rules: dict[str, Any] = {"where": _where(options.where or []), "cap": _caps(options.cap or [])}
     for name, paths in files.items():
         if paths or getattr(options, name):

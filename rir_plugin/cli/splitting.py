@@ -26,7 +26,7 @@ def add_split_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--split",
         choices=SPLITS,
-        help=f"time tests {_SPLIT_HELP}",
+        help=f"time tests {_SPLIT_HELP}; items hides that share of the items",
     )
     add("--test-share", type=share, default=0.2, metavar="SHARE", help="default: 0.2")
     add("--cut", metavar="DATE", help="for global-time: the moment, in place of a share")
@@ -81,6 +81,7 @@ def given_parts(
 
 def splits_of(options: argparse.Namespace, log: Log) -> "list[Callable[[], Parts]]":
     from ..data import splits
+    from ..data.hiding import hiding_items
     from ..data.timeline import Parts
 
     if options.test:
@@ -96,11 +97,15 @@ def splits_of(options: argparse.Namespace, log: Log) -> "list[Callable[[], Parts
 
     def at_random(seed: int) -> Parts:
         matrix = log.whole.matrix
+        if options.split == "items":
+            assert log.events is not None
+            return hiding_items(log.whole, log.events, log.weighting, options.test_share, seed)
         if options.split == "leave-one-out":
             train, test = splits.leave_one_out_split(matrix, seed)
         else:
             train, test = splits.random_split(matrix, options.test_share, seed)
-        return Parts(train, test, log.whole.seen - test if log.whole.withheld else train)
+        seen = log.whole.seen - test if log.whole.withheld else train
+        return Parts(train, test, seen, item_ids=log.whole.item_ids)
 
     return [functools.partial(at_random, options.seed + n) for n in range(options.splits)]
 

@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> None:
         shared.refuse_given(options, ["include_seen", "target"], "it is for a split by time")
     if options.split == "last":
         shared.refuse_given(options, ["validation_share"], "one event of each user is set aside")
-    found, timeline, events = reading.read(options, options.file, [config])
+    found, timeline, events, _ = reading.read(options, options.file, [config])
     if timeline is None and events is not None and events.times is not None:
         raise ValueError(
             f"{config.model} would use this log's times; tune it with --split global-time"

@@ -1,16 +1,12 @@
-"""Add new events to a saved model without a refit, replace its item table, or forget people.
+"""Add new events to a saved model without a refit, change its item table, or forget people.
 
 The file is replaced whole, and updates of one file take turns.
 """
 
 import argparse
-from typing import TYPE_CHECKING
 
 from . import options as shared
 from . import process, reading
-
-if TYPE_CHECKING:
-    from ..recommender import Recommender
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a file from `rir fit`")
     add("files", nargs="*", metavar="FILE", help="later events, which are read as the fit's were")
     add("--again", action="store_true", help="count a file even if the model has it already")
-    reading.add_item_features(parser, "to replace the saved one")
+    reading.add_item_features(parser, "to add or change; other rows and columns stay")
+    add("--replace-items", action="store_true", help="drop those other rows and columns")
     shared.add_ids(add, "--forget-user", "remove these people's ids, histories and factors")
     add("--threads", type=shared.at_least(0), default=0, metavar="N", help="default: every core")
     reading.add_input_options(parser)
@@ -26,35 +23,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..io.atomic import check_writable, taking_turns
+    from ..io.item_tables import read_item_table
     from ..recommender import Recommender
-    from ..recommender.recommender import fitted_of
+    from ..recommender.recommender import fitted_of, holding
 
     if not (options.files or options.item_features or options.forget_user):
         raise ValueError("give a FILE of events, --item-features or --forget-user")
     if not options.files:
         shared.refuse_given(options, ["again", *reading.input_values(options)], "there is no FILE")
+    if not options.item_features:
+        shared.refuse_given(options, ["replace_items"], "it is for --item-features")
     check_writable(options.model, reread=True)
     with taking_turns(options.model):
         recommender = Recommender.load(options.model)
         before, threads = fitted_of(recommender), recommender.model.num_threads
         recommender.model.num_threads = options.threads
+        now = before
+        if options.item_features:  # first, so that today's new items start from their descriptions
+            table = read_item_table(options.item_features, now.ledger.origin)
+            now = now.with_table(table, not options.replace_items)
+            assert now.table
+            counts = table.coverage(before.items.ids)
+            counts["items_missing_from_the_table"] = now.table.coverage(now.items.ids)[
+                "items_missing_from_the_table"
+            ]
+            reading.tell(options.item_features, now.table.summary | counts)
         for path in options.files:
-            recommender = _with_file(recommender, path, options)
-        if table := reading.item_table(options, recommender.item_ids, before.ledger.origin):
-            recommender.set_item_features(table)
-        recommender.forget(options.forget_user or ())
+            now, summary = now.with_source(path, reading.input_values(options), not options.again)
+            reading.report(path, summary)
+        recommender = holding(now).forget(options.forget_user or ())
         recommender.model.num_threads = threads
         if changed := fitted_of(recommender) is not before:
             recommender.save(options.model)
     state = f"updated {options.model}" if changed else f"{options.model} is unchanged"
     process.report(f"{state}: {recommender.interactions}", None)
-
-
-def _with_file(recommender: "Recommender", path: str, options: argparse.Namespace) -> "Recommender":
-    from ..recommender.recommender import fitted_of, holding
-
-    now, summary = fitted_of(recommender).with_source(
-        path, reading.input_values(options), not options.again
-    )
-    reading.report(path, summary)
-    return holding(now)

@@ -13,6 +13,7 @@ from .patched import MOST_PATCHED
 from .spelling import id_text, respelled
 
 Ids = NDArray[np.object_]  # of str
+_FEW = 32  # are quicker to find one by one
 
 
 class IdMap:
@@ -45,6 +46,8 @@ class IdMap:
 
     def find(self, ids: Ids) -> NDArray[np.intp]:
         """The row of each, or -1. A number finds its row in any spelling, its own first."""
+        if len(ids) <= _FEW:
+            return np.array([self.get(name) for name in ids], np.intp)
         rows = self._as_spelled(ids)
         if len(missing := np.flatnonzero(rows < 0)):
             plain = np.array([respelled(name) for name in ids[missing]], object)

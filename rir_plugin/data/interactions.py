@@ -1,6 +1,6 @@
 """A matrix of interactions with the ids of its rows and columns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +73,15 @@ class Interactions:
 
 def marked(pairs: Pairs, users: IdMap, items: IdMap) -> csr_matrix:
     return pairs._replace(values=np.ones(len(pairs.users))).matrix_on(users, items)
+
+
+def with_items(found: Interactions, item_ids: Ids) -> Interactions:
+    """With empty columns for the ids that follow its own."""
+    matrix = found.matrix
+    wider = csr_matrix(
+        (matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], len(item_ids))
+    )
+    return replace(found, matrix=wider, item_ids=item_ids)
 
 
 def trained_pairs(found: Interactions) -> Pairs:

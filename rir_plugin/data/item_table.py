@@ -31,6 +31,14 @@ class ItemTable:
             "items_missing_from_the_table": len(items) - described,
         }
 
+    def rows_for(self, items: Ids) -> dict[str, pa.Array]:
+        rows = self.items.find(items)
+        return {name: cells_at(cells, rows) for name, cells in self.columns.items()}
+
+    def after(self, items: Ids) -> Ids:
+        """Those items, and then its others."""
+        return IdMap(items).extended(self.items.ids).ids
+
     def with_rows_of(self, other: "ItemTable") -> "ItemTable":
         """Its cells win. A column that it lacks stays as it is."""
         items, columns = self.items.extended(other.items.ids), {}

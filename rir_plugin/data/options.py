@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..validation import Settings, number, one_of, optional, setting, whole
 
 TIME_SPLITS = ("time", "global-time", "last")
-SPLITS = ("random", "leave-one-out", *TIME_SPLITS)
+SPLITS = ("random", "leave-one-out", *TIME_SPLITS, "items")
 
 
 @dataclass(eq=False, kw_only=True)

@@ -59,6 +59,14 @@ class Rows:
         values = None if self.values is None else self.values[entries]
         return Rows(indptr, self.indices[entries], self.columns, values)
 
+    def squared(self, count: int) -> "Rows":
+        """Grown to so many rows and columns."""
+        if count == len(self) == self.columns:
+            return self
+        return Rows(
+            np.pad(self.indptr, (0, count - len(self)), "edge"), self.indices, count, self.values
+        )
+
     def compacted(self) -> tuple["Rows", NDArray | slice]:
         """With unused columns left out where that pays, and the columns kept: at least one."""
         if len(self.indices) > self.columns:

@@ -52,5 +52,7 @@ def as_ids(given: object) -> NDArray[np.object_]:
     """One id or many, as text."""
     if isinstance(given, np.ndarray) and not given.ndim:
         given = given.item()
+    if type(given) in (list, np.ndarray) and {*map(type, given)} == {str}:  # type: ignore[call-overload]
+        return np.array(given, object)
     many = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     return np.array([id_text(n.as_py() if isinstance(n, pa.Scalar) else n) for n in many], object)

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from .events import Events, NothingLeft, events_on
-from .id_map import IdMap
+from .id_map import IdMap, Ids
 from .interactions import Interactions, trained_pairs
 from .rows import checked_rows
 from .splits import last_events, later_events
@@ -23,6 +24,8 @@ class Parts(NamedTuple):
     events: Events | None = None  # of `train`, in its rows and columns
     repeats: csr_matrix | None = None  # the test pairs that were seen before
     with_cold: csr_matrix | None = None  # `test`, with the cold users and items after the others
+    item_ids: Ids | None = None
+    hidden: NDArray[np.bool_] | None = None  # items of which nothing trains, on purpose
 
     @classmethod
     def of(cls, train: Interactions, test: Interactions, events: Events | None = None) -> "Parts":
@@ -52,6 +55,7 @@ class Parts(NamedTuple):
             events,
             repeats,
             with_cold,
+            train.item_ids,
         )
 
     @property

@@ -11,6 +11,7 @@ from implicit.recommender_base import ModelFitError
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
+from ..data.item_table import ItemTable
 from ..data.splits import random_split
 from ..data.timeline import Parts, Timeline
 from ..kernels.threads import even_blocks
@@ -98,6 +99,7 @@ class Protocol:
     validation_share: float | None = 0.1  # None for one item a user
     times_search: bool = True
     tunes_with_repeats: bool = False
+    table: ItemTable | None = None  # for the models that learn from descriptions
 
 
 def run_benchmark(
@@ -190,11 +192,13 @@ def _measure(
     config: Config, fitted: csr_matrix, parts: Parts, protocol: Protocol
 ) -> tuple[Figures, dict[str, float]]:
     """`fitted` may be a part of `train`; the whole is left out of rankings, so parts compare."""
+    table, ids = protocol.table, parts.item_ids
+    features = table.rows_for(ids) if table and ids is not None else None
     # implicit trains fastest with BLAS on one thread, but recommends fastest with all of them.
     with threadpool_limits(1, "blas"):
         model = config.build()
         started = time.perf_counter()
-        fit_model(model, fitted, parts.events, False)
+        fit_model(model, fitted, parts.events, False, features=features)
         costs = {"fit_seconds": time.perf_counter() - started}
     with threadpool_limits(config.params.get("num_threads") or None, "blas"):
         if protocol.times_search:

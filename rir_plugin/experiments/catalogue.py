@@ -18,6 +18,7 @@ from ..solvers.problem import Problem
 from ..solvers.settings import RANK_ALS
 from ..validation import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from .baselines.dcf import DCF
+from .baselines.likeness import Likeness
 from .baselines.pph import PPH
 from .baselines.shop import BestSellers, BuyAgain, ItemNeighbours
 from .baselines.sql_rank import SQLRank
@@ -138,6 +139,7 @@ FAMILIES = {
     "best-sellers": Family("best-sellers", BestSellers, most_epochs=1),
     "buy-again": Family("buy again", BuyAgain, most_epochs=1, for_repeats=True),
     "neighbours": Family("item neighbours", ItemNeighbours, most_epochs=1),
+    "tf-idf": Family("TF-IDF likeness", Likeness),
     "popularity": Family("popularity", Popularity),
 }
 

@@ -11,18 +11,27 @@ from scipy.special import stdtr, stdtrit
 
 from ..data.timeline import Parts
 from ..metrics.ranking import Figures, figures_of
+from ..models.base import Model
 from ..models.factors import quick_to_score
 from ..search.index import Ranking, padded
+from .baselines.likeness import best_by_score
 from .baselines.shop import BestSellers
 
 # After a metric's name. With none, only items that are new to a known user count.
 VIEWS = (" repeats", " all", " with cold")
+# Where items are hidden, those with so many users in training are also ranked among themselves.
+GROUPS = {
+    " hidden": (0, 0),
+    " 1-4 users": (1, 4),
+    " 5-19 users": (5, 19),
+    " 20+ users": (20, np.inf),
+}
 
 
 def judged(model: Any, parts: Parts, cutoffs: Sequence[int], auc: bool) -> Figures:
     model = quick_to_score(model)
     found = figures_of(model, parts.seen, parts.test, cutoffs, auc) if parts.test.nnz else {}
-    views = {}
+    views = {} if parts.hidden is None else _by_group(model, parts, parts.hidden, cutoffs)
     if parts.repeats is not None and parts.repeats.nnz:
         for view, test in zip(VIEWS, (parts.repeats, parts.repeats + parts.test), strict=False):
             views[view] = figures_of(model, parts.seen, test, cutoffs, include_seen=True)
@@ -32,6 +41,31 @@ def judged(model: Any, parts: Parts, cutoffs: Sequence[int], auc: bool) -> Figur
         seen.resize(parts.with_cold.shape)
         views[VIEWS[2]] = figures_of(_WithFallback(model, fallback), seen, parts.with_cold, cutoffs)
     return found | {name + view: v for view, more in views.items() for name, v in more.items()}
+
+
+def _by_group(
+    model: Any, parts: Parts, hidden: NDArray, cutoffs: Sequence[int]
+) -> dict[str, Figures]:
+    counts, views = parts.train.getnnz(axis=0), {}
+    for name, (fewest, most) in GROUPS.items():
+        group = (counts >= fewest) & (counts <= most) if fewest else hidden
+        test = parts.test.multiply(group).tocsr()
+        if test.count_nonzero():
+            views[name] = figures_of(Among(model, np.flatnonzero(group)), parts.seen, test, cutoffs)
+    return views
+
+
+@dataclass
+class Among:
+    """Ranks only some items."""
+
+    model: Any
+    items: NDArray
+
+    def recommend(self, userid: NDArray, user_items: csr_matrix, N: int = 10) -> Ranking:
+        if isinstance(self.model, Model):
+            return padded(self.model.recommend(userid, user_items, N, items=self.items), N, -np.inf)
+        return best_by_score(self.model.score, userid, user_items, N, self.items)
 
 
 @dataclass

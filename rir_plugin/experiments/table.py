@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .judging import VIEWS
+from .judging import GROUPS, VIEWS
 
 CERTAINTY = "With 95% intervals over users, and p of a paired test against the best baseline"
 _TITLES = {
@@ -63,7 +63,7 @@ def table_rows(results: list[dict[str, Any]], columns: Sequence[str]) -> list[li
 
 def certainty_rows(results: list[dict[str, Any]], metrics: list[str]) -> list[list[str]]:
     """Each metric and the first one's views, with 95% intervals and the paired test's p."""
-    views = (metrics[0] + view for view in VIEWS)
+    views = (metrics[0] + view for view in (*VIEWS, *GROUPS))
     columns = [name for name in (*metrics, *views) if any(name in r["mean"] for r in results)]
 
     def sure(result: dict[str, Any], name: str) -> str:

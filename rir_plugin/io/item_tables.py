@@ -53,6 +53,20 @@ def read_item_table(given: object, origin: Origin | None = None) -> ItemTable:
     return ItemTable(IdMap(ids), found, source.skipped | summary)
 
 
+def read_columns(given: object, fewest: int) -> dict[str, pa.Array]:
+    """Of a table whose rows are in the items' order."""
+    if isinstance(given, dict) and all(isinstance(cells, pa.Array) for cells in given.values()):
+        return given
+    with naming("item_features", None):
+        source = open_source(given, Reading(), Hints(of_items=True))
+        places = [place for place, name in enumerate(source.names) if name != "item"]
+        columns = zip(places, source.read(places), strict=True)
+        found = {source.names[p]: _typed(source.names[p], c, source) for p, c in columns}
+        if (count := min(map(len, found.values()), default=fewest)) < fewest:
+            raise ValueError(f"it has {count:,} rows, but the matrix has {fewest:,} columns")
+    return found
+
+
 def read_ids(path: str, known: IdMap, origin: Origin | None = None) -> Ids:
     """From a table's column of items, or with one on each line."""
     label = _label(origin)

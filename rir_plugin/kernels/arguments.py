@@ -188,15 +188,26 @@ class Sequences(NamedTuple):
     owners: NDArray[np.int32]  # [events]: each one's user
     item_starts: NDArray[np.int64]  # [items + 1], into `places`
     places: NDArray[np.int64]  # [events]
+    shares: NDArray[np.float32]  # [users]: what each one's pairs count for, above 0
 
 
 class BlendItems(NamedTuple):
     """The items' factors about their mean, as the hybrid reads them."""
 
-    directions: NDArray[np.float32]  # [items, width], each of length 1 or 0
+    directions: NDArray[np.float32]  # [items, width], none longer than 1
+    sources: NDArray[np.float32]  # the same, as they count in a history
     lengths: NDArray[np.float32]  # [items, padded to whole blocks]
     covariance: NDArray[np.float32]  # [width, width]
     sketch: Sketch  # of the directions, in order
+
+
+class Descriptions(NamedTuple):
+    """Of the first items."""
+
+    by_item: RowBlock  # their words, with float32 values above 0
+    by_word: RowBlock  # its transpose
+    mapped: NDArray[np.float32]  # [items, width]: predicted directions
+    length: float  # of a typical item
 
 
 class Memory(NamedTuple):

@@ -5,6 +5,9 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 from .arguments cimport start_of
+from .content cimport (
+    Descriptions, WordProfile, add_shared_words, gather_words, read_words, shared_words,
+)
 from .heap cimport holds, replace_worst, sort_heap
 from .primitives cimport Scratch, add_scaled, dot, padded, prefetch_vector, set_scaled, set_zero
 
@@ -47,10 +50,12 @@ cdef class Blender:
         items: In, BlendItems.
         table: In, RowBlock of each item's neighbours, with float32 values.
         memory: In, Memory.
+        descriptions: In, Descriptions; or None.
     """
 
     cdef object arrays  # which the pointers point into
     cdef const float* directions
+    cdef const float* sources
     cdef const float* lengths
     cdef const float* covariance
     cdef const uint8_t* cells
@@ -62,10 +67,17 @@ cdef class Blender:
     cdef const float* recent
     cdef const float* lasting
     cdef Py_ssize_t count, width, groups, remembered, most_touched
-    cdef float gain
+    cdef float gain, typical_length
+    cdef Descriptions described
 
-    def __init__(self, items, table, memory):
-        self.arrays = items, table, memory
+    def __init__(self, items, table, memory, descriptions):
+        self.arrays = items, table, memory, descriptions
+        if descriptions is not None:
+            by_item, by_word, mapped, self.typical_length = descriptions
+            self.described = Descriptions(
+                read_words(by_item), read_words(by_word), <const float*>start_of(mapped),
+                len(mapped), len(by_word.indptr) - 1)
+        self.sources = <const float*>start_of(items.sources)
         self.directions = <const float*>start_of(items.directions)
         self.lengths = <const float*>start_of(items.lengths)
         self.covariance = <const float*>start_of(items.covariance)
@@ -90,7 +102,37 @@ cdef class Blender:
         cdef int32_t* touched = <int32_t*>(sums + 2 * most)
         return Profile(numbers, touched + most, touched, sums, sums + most, 1)
 
-    cdef void describe(self, Profile* profile, Visitors* visitors, Py_ssize_t user) noexcept nogil:
+    cdef WordProfile new_word_profile(self, Scratch& scratch) except *:
+        cdef float* weights = <float*>scratch.take(2 * self.described.words + 1, 4)
+        return WordProfile(weights, <int32_t*>(weights + self.described.words), 0)
+
+    cdef void describe_words(
+        self, WordProfile* profile, Visitors* visitors, Py_ssize_t user
+    ) noexcept nogil:
+        gather_words(profile, &self.described, visitors.items + visitors.indptr[user],
+                     min(visitors.indptr[user + 1] - visitors.indptr[user], self.remembered))
+
+    cdef void add_content(
+        self, Profile* profile, WordProfile* words, const float* weights, const float* gains,
+        float* room, float* lifts,
+    ) noexcept nogil:
+        """`room` is for a vector, and then a number for each described item."""
+        cdef Py_ssize_t width = self.width, k, item
+        cdef float* shared = room + width
+        set_scaled(weights[1] * self.typical_length, profile.vectors, width, room)
+        for k in range(1, 3):
+            add_scaled(weights[1 + k], profile.vectors + k * width, room, width, room)
+        set_zero(shared, padded(self.described.items))
+        add_shared_words(words, &self.described.by_word, shared)
+        for item in range(self.described.items):
+            if gains[item]:
+                lifts[item] += gains[item] * (
+                    weights[0] * shared[item]
+                    + dot(room, self.described.mapped + item * width, width))
+
+    cdef void describe(
+        self, Profile* profile, Visitors* visitors, Py_ssize_t user, bint with_neighbours
+    ) noexcept nogil:
         cdef Py_ssize_t width = self.width, k, place, e, size = 1
         cdef const int32_t* history = visitors.items + visitors.indptr[user]
         cdef Py_ssize_t count = min(visitors.indptr[user + 1] - visitors.indptr[user],
@@ -109,7 +151,7 @@ cdef class Blender:
         set_zero(sums, padded(profile.size))
         set_zero(recent_sums, padded(profile.size))
         for place in range(count):
-            prefetch_vector(self.directions + history[place] * width, width)
+            prefetch_vector(self.sources + history[place] * width, width)
             prefetch_vector(self.table_indptr + history[place], 1)
             recent_total += self.recent[place]
             lasting_total += self.lasting[place]
@@ -122,11 +164,13 @@ cdef class Blender:
                 prefetch_vector(self.table_items + self.table_indptr[history[place + 1]], 64)
                 prefetch_vector(self.table_values + self.table_indptr[history[place + 1]], 64)
             recent, even = self.recent[place] / recent_total, 1.0 / count
-            add_scaled(recent, self.directions + history[place] * width, vectors + width, width,
+            add_scaled(recent, self.sources + history[place] * width, vectors + width, width,
                        vectors + width)
             add_scaled(self.lasting[place] / lasting_total,
-                       self.directions + history[place] * width, vectors + 2 * width, width,
+                       self.sources + history[place] * width, vectors + 2 * width, width,
                        vectors + 2 * width)
+            if not with_neighbours:
+                continue
             for e in range(self.table_indptr[history[place]],
                            self.table_indptr[history[place] + 1]):
                 item = self.table_items[e]
@@ -159,7 +203,7 @@ cdef class Blender:
         cdef float* out
         with nogil:
             for q in range(rows.shape[0]):
-                self.describe(&profile, &given, rows[q])
+                self.describe(&profile, &given, rows[q], True)
                 for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
                     entries[given.items[e]] = e + 1
                 for i in range(ids.shape[1]):
@@ -177,12 +221,44 @@ cdef class Blender:
                 for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
                     entries[given.items[e]] = 0
 
-    def search(self, weights, biases, visitors, indptr, excluded, marks, ids, scores):
+    def content_signals(self, visitors, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
+        """Works out the personal signals of some items' descriptions for each visitor.
+
+        Args:
+            visitors: In, Visitors.
+            ids: In, int32 [visitors, listed]; -1 for none.
+            signals: Out, float32 [visitors, listed, 4 or more]; zeros at first.
+        """
+        cdef Visitors given = read_visitors(visitors)
+        cdef const int32_t[::1] rows = visitors.rows
+        cdef Scratch scratch
+        cdef Profile profile = self.new_profile(scratch)
+        cdef WordProfile words = self.new_word_profile(scratch)
+        cdef Py_ssize_t q, i, k, width = self.width
+        cdef int32_t item
+        with nogil:
+            for q in range(rows.shape[0]):
+                self.describe(&profile, &given, rows[q], False)
+                self.describe_words(&words, &given, rows[q])
+                for i in range(ids.shape[1]):
+                    item = ids[q, i]
+                    if not 0 <= item < self.described.items:
+                        continue
+                    signals[q, i, 0] = shared_words(&words, &self.described.by_item, item)
+                    for k in range(3):
+                        signals[q, i, 1 + k] = dot(
+                            profile.vectors + k * width, self.described.mapped + item * width,
+                            width)
+                    signals[q, i, 1] *= self.typical_length
+
+    def search(self, weights, biases, content, visitors, indptr, excluded, marks, ids, scores):
         """Finds each visitor's best items; the lower id wins a tie. Returns whether all lists fill.
 
         Args:
             weights: In, float32 [personal signals or more].
             biases: In, float32 [items, padded to whole blocks]: the weighted item signals.
+            content: In: float32 [4], the weights of `content_signals`, and float32 [described
+                items], the factor on their sum; or None.
             visitors: In, Visitors.
             indptr: In, int64 [visitors + 1], into `excluded`; None for one visitor.
             excluded: In, int32 [any]: each visitor's increasing ids to leave out; or None.
@@ -214,11 +290,19 @@ cdef class Blender:
         cdef int32_t places[64]
         cdef int32_t item
         cdef float score
+        cdef const float* content_weights = <const float*>start_of(content and content[0])
+        cdef const float* gains = <const float*>start_of(content and content[1])
+        cdef bint with_neighbours = weight[<int>NEIGHBOURS] or weight[<int>RECENT_NEIGHBOURS]
+        cdef WordProfile words
+        cdef float* content_room = NULL
+        if gains:
+            words = self.new_word_profile(scratch)
+            content_room = <float*>scratch.take(width + padded(self.described.items), 4)
         with nogil:
             for q in range(count):
                 if offsets:
                     skipped, skipped_count = all_skipped + offsets[q], offsets[q + 1] - offsets[q]
-                self.describe(&profile, &given, rows[q])
+                self.describe(&profile, &given, rows[q], with_neighbours)
                 set_scaled(weight[<int>TASTE], profile.vectors, width, taste)
                 set_scaled(weight[<int>RECENT_TASTE], profile.vectors + width, width, likeness)
                 add_scaled(weight[<int>LASTING_TASTE], profile.vectors + 2 * width, likeness, width,
@@ -228,6 +312,9 @@ cdef class Blender:
                     sketched[k] = sketch_for_directions(
                         taste + k * width, 8 * self.groups, levels + 8 * self.groups * k)
                 memcpy(lifts, bias, 4 * room)
+                if gains:
+                    self.describe_words(&words, &given, rows[q])
+                    self.add_content(&profile, &words, content_weights, gains, content_room, lifts)
                 for k in range(1, profile.size):
                     lifts[profile.touched[k]] += (
                         weight[<int>NEIGHBOURS] * profile.sums[k]

@@ -20,6 +20,7 @@ def add_totals(sequences, const float[::1] nearness, double[::1] outgoing, doubl
     """
     cdef const int64_t[::1] indptr = sequences.indptr
     cdef const int32_t[::1] items = sequences.items
+    cdef const float[::1] shares = sequences.shares
     cdef Py_ssize_t user, at, other, window = nearness.shape[0] // 2
     cdef double leaving, arriving
     with nogil:
@@ -31,8 +32,8 @@ def add_totals(sequences, const float[::1] nearness, double[::1] outgoing, doubl
                     if items[other] != items[at]:
                         leaving += nearness[window + other - at]
                         arriving += nearness[window + at - other]
-                outgoing[items[at]] += leaving
-                incoming[items[at]] += arriving
+                outgoing[items[at]] += shares[user] * leaving
+                incoming[items[at]] += shares[user] * arriving
 
 
 def best_neighbours(
@@ -58,6 +59,8 @@ def best_neighbours(
     cdef const int32_t[::1] owners = sequences.owners
     cdef const int64_t[::1] starts = sequences.item_starts
     cdef const int64_t[::1] places = sequences.places
+    cdef const float[::1] shares = sequences.shares
+    cdef float share
     cdef Py_ssize_t item, e, at, other, size, k, written = 0, window = nearness.shape[0] // 2
     cdef Scratch scratch
     cdef double* sums = <double*>scratch.take(row_scales.shape[0], sizeof(double))
@@ -68,11 +71,12 @@ def best_neighbours(
             size = 0
             for e in range(starts[item], starts[item + 1]):
                 at = places[e]
+                share = shares[owners[at]]
                 for other in range(max(at - window, indptr[owners[at]]),
                                    min(at + window + 1, indptr[owners[at] + 1])):
                     touched[size] = items[other]
                     size += (sums[items[other]] == 0) & (items[other] != item)
-                    sums[items[other]] += nearness[window + other - at]
+                    sums[items[other]] += share * nearness[window + other - at]
             sums[item] = 0
             for k in range(size):
                 entries[k] = Entry(-sums[touched[k]] * column_scales[touched[k]], touched[k])

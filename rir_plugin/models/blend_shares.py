@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..data.rows import Rows
 from ..solvers.signals import OF_ITEMS, declared
-from .blend_space import BlendSpace
+from .blend_space import CONTENT_PARTS, BlendSpace
 
 
 class Share(NamedTuple):
@@ -19,10 +19,10 @@ class Share(NamedTuple):
 def shares_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Share]:
     """They add up to the score. `row` is the user's, with its values."""
     signals, state, users = space.signals(), space.state, space.stored("user", np.array([user]))
-    totals = signals.of(users, np.array([[item]], np.int32), 1)[0, 0] * space.weights
+    totals = space.parts(users, np.array([[item]], np.int32))[0, 0].astype(np.float64)
     history = state.pasts.rows.row(user)[0][: len(signals.memory.recent)]
     recent, lasting = (weights[: len(history)] for weights in signals.memory[:2])
-    cosines = signals.items.directions[history] @ signals.items.directions[item]
+    cosines = signals.items.sources[history] @ signals.items.directions[item]
     nearness = state.table.take(history).to_scipy()[:, [item]].toarray()[:, 0]
     target = space.taste.factors("item")[item] - signals.centre
     parts: list[tuple[NDArray, NDArray]] = [
@@ -32,10 +32,17 @@ def shares_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Share]
             for part in (recent * cosines, lasting * cosines, nearness, recent * nearness)
         ),
     ]
-    parts += [(np.array([item]), np.ones(1))] * (len(totals) - len(parts) - len(OF_ITEMS))
-    parts += [(np.array([-1]), np.ones(1))] * len(OF_ITEMS)
+    names, nobody = list(declared(state.kinds)), (np.array([-1]), np.ones(1))
+    parts += [(np.array([item]), np.ones(1))] * (len(names) - len(parts) - len(OF_ITEMS))
+    parts += [nobody] * len(OF_ITEMS)
+    if (content := state.content) and item < len(content):
+        described, words = history[history < len(content)], content.items.words
+        shared = (words[described] @ words[item].T).toarray()[:, 0]
+        alike = signals.items.sources[history] @ content.for_kernel.mapped[item]
+        names += CONTENT_PARTS
+        parts += [(described, shared), (history, lasting * np.maximum(alike, 0)), nobody]
     found = []
-    for name, total, (items, sizes) in zip(declared(state.kinds), totals, parts, strict=True):
+    for name, total, (items, sizes) in zip(names, totals[: len(names)], parts, strict=True):
         if (
             abs(sizes.sum()) <= 1e-4 * np.abs(sizes).sum()
         ):  # they cancel, and proportions would be noise

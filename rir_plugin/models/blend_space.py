@@ -13,9 +13,13 @@ from ..data.state import State, checked_array
 from ..kernels.arguments import Visitors
 from ..search.blend import BlendIndex
 from ..solvers import signals
+from ..solvers.content import Content, Gains
+from .content_state import content_in, plain_content
 from .float_space import FloatSpace
 from .space import SIDES, Cache, Lookup, Side
 from .states import FloatState
+
+CONTENT_PARTS = ("shared words", "predicted taste", "predicted sales")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,29 +29,61 @@ class HybridState:
     table: Rows
     kinds: list[str]
     weights: NDArray[np.float64]  # [2, signals]: for new items, and with repeats
+    content: Content | None = None
     cache: Cache = field(default_factory=Cache)
 
     def changed(self, taste: FloatState, users: NDArray, histories: Histories) -> "HybridState":
         """With these users' histories. New items have no neighbours until the next fit."""
-        count, table = len(taste.rows("item")), self.table
-        if count > len(table):
-            indptr = np.pad(table.indptr, (0, count - len(table)), "edge")
-            table = replace(table, indptr=indptr, columns=count)
-        pasts = self.pasts.replacing(users, histories, count)
+        count = len(taste.rows("item"))
+        pasts, table = self.pasts.replacing(users, histories, count), self.table.squared(count)
         return replace(self, taste=taste, pasts=pasts, table=table, cache=Cache())
+
+    def with_young_placed(self, items: NDArray) -> "HybridState":
+        """After the fold-in of these distinct items, or a change of their descriptions."""
+        if (content := self.content) is None:
+            return self
+        items = items[items < len(content)]
+        if not len(items := items[content.young[items]].astype(np.int32)):
+            return self
+        counts = self.taste.facts_for("item").item_counts[items]
+        factors = content.placed(items, self.taste.rows("item")[items], counts)
+        taste = FloatSpace(self.taste, np.float32, 1).with_rows("item", items, factors)
+        return replace(self, taste=taste, cache=Cache())
+
+    def with_content(self, content: Content, items: NDArray) -> "HybridState":
+        """Which describes these items anew, and may have more than the model."""
+        facts, factors = self.taste.facts_for("item"), self.taste.factors("item")
+        more = (0, max(len(content) - len(factors), 0))
+        facts = facts._replace(item_counts=np.pad(facts.item_counts, more))
+        taste = replace(self.taste.assigning("item", np.pad(factors, (more, (0, 0)))), facts=facts)
+        grown = self.changed(taste, items[:0], self.pasts.take(items[:0]))
+        were_young = np.zeros(len(content), bool)
+        if self.content:
+            were_young[: len(self.content)] = self.content.young
+        # What events have said of a young item is mixed in already, until its next one.
+        unplaced = ~were_young[items] | (facts.item_counts[items] == 0)
+        return replace(grown, content=content).with_young_placed(items[unplaced])
 
     def plain(self) -> State:
         histories, table = self.pasts.whole, self.table
-        return self.taste.plain(np.float32) | {
-            "kinds": self.kinds,
-            "clock": np.array(histories.clock),
-            "blend_weights": self.weights,
-            **{
-                f"history_{name}": getattr(histories, name)
-                for name in ("indptr", "items", "times", "counts")
-            },
-            **{f"table_{name}": getattr(table, name) for name in ("indptr", "indices", "values")},
-        }
+        content = plain_content(self.content) if self.content else {}
+        return (
+            self.taste.plain(np.float32)
+            | content
+            | {
+                "kinds": self.kinds,
+                "clock": np.array(histories.clock),
+                "blend_weights": self.weights,
+                **{
+                    f"history_{name}": getattr(histories, name)
+                    for name in ("indptr", "items", "times", "counts")
+                },
+                **{
+                    f"table_{name}": getattr(table, name)
+                    for name in ("indptr", "indices", "values")
+                },
+            }
+        )
 
     @classmethod
     def from_plain(cls, state: State) -> "HybridState | None":
@@ -75,9 +111,10 @@ class HybridState:
             2,
             len(signals.PERSONAL) + len(kinds) + len(signals.OF_ITEMS),
         )
-        return cls(
-            taste, Pasts.of(histories, items), Rows(indptr, near, items, values), kinds, weights
-        )
+        factors = taste.factors("item").shape[1]
+        content = content_in(state, items, factors) if "features" in state else None
+        table = Rows(indptr, near, items, values)
+        return cls(taste, Pasts.of(histories, items), table, kinds, weights, content)
 
 
 def _checked_rows(
@@ -122,6 +159,23 @@ class BlendSpace:
     def weights(self) -> NDArray[np.float64]:
         return self.state.weights[int(self.with_repeats)]
 
+    @property
+    def gains(self) -> Gains | None:
+        content = self.state.content
+        return Gains(*content.gains[int(self.with_repeats)].tolist()) if content else None
+
+    def parts(self, users: Visitors, ids: NDArray[np.int32]) -> NDArray[np.float32]:
+        """[users, listed, parts] of the scores: the weighted signals, and any of CONTENT_PARTS."""
+        found, content, gains = self.signals(), self.state.content, self.gains
+        parts = found.of(users, ids, self.threads) * self.weights.astype(np.float32)
+        if content is None or gains is None:
+            return parts
+        more = (0, self.count("item") - len(content))
+        scales, added = (np.pad(term, more)[ids] for term in content.terms(gains, found.counts))
+        own = found.content_of(users, ids, self.threads) * content.weights * scales[..., None]
+        own = own[..., 0], own[..., 1:4].sum(axis=-1), own[..., 4:].sum(axis=-1) + added
+        return np.dstack([parts, *own]).astype(np.float32)
+
     def count(self, side: Side) -> int:
         return self.taste.count(side)
 
@@ -131,9 +185,11 @@ class BlendSpace:
             geometry = state.taste.cache.get(
                 "geometry",
                 ("item",),
-                lambda: signals.Geometry.of(self.taste.factors("item"), counts, self.threads),
+                lambda: signals.Geometry.of(
+                    self.taste.factors("item"), counts, self.threads, state.content
+                ),
             )
-            return signals.Signals(geometry, counts, state.pasts, state.table)
+            return signals.Signals(geometry, counts, state.pasts, state.table, state.content)
 
         state = self.state
         return state.cache.get("signals", (), build)
@@ -153,7 +209,7 @@ class BlendSpace:
 
     def ranking_index(self) -> BlendIndex:
         return self.state.cache.get(
-            f"index {self.with_repeats}", (), lambda: self.signals().index(self.weights)
+            f"index {self.with_repeats}", (), lambda: self.signals().index(self.weights, self.gains)
         )
 
     def lookup(self) -> Lookup:

@@ -14,7 +14,7 @@ from ..solvers.basis import Moments
 from ..solvers.fold_in import ItemFoldIn, UserFoldIn, item_moments, user_moments
 from .arguments import checked_threads
 from .space import SIDES, Lookup, Side
-from .states import FloatState
+from .states import FloatState, FoldInFacts
 
 
 @dataclass
@@ -22,6 +22,7 @@ class FloatSpace:
     state: FloatState
     dtype: DTypeLike  # for factors that were assigned with no fit
     num_threads: int
+    described: NDArray[np.bool_] | None = None  # of the first items: placed without any user
 
     @property
     def threads(self) -> int:
@@ -43,7 +44,10 @@ class FloatSpace:
         def find() -> NDArray:
             if side == "user" or self.state.facts is None:
                 return np.any(self.factors(side), axis=1)
-            return self.state.facts_for("item").item_counts > 0
+            found = self.state.facts_for("item").item_counts > 0
+            if self.described is not None:
+                found[: len(self.described)] |= self.described
+            return found
 
         return self.state.cache.get("active", (side,), find)
 
@@ -92,6 +96,8 @@ class FloatSpace:
 
     def _centre(self, side: Side) -> NDArray:
         # Shifting every item changes no ranking, so the items' origin means nothing.
+        if side == "item" and self.described is not None:
+            return centre_of(self.factors(side), self.state.facts_for(side).item_counts > 0)
         return centre_of(self.factors(side), self.active(side) if side == "item" else None)
 
     def item_similarities(self, first: NDArray, second: NDArray) -> NDArray:
@@ -108,8 +114,13 @@ class FloatSpace:
         else:
             folded = self._item_fold_in(carried=True).solve(histories, self.threads)
             facts = facts._replace(item_counts=grown(facts.item_counts, ids, histories.counts))
-        factors = Patched.of(self.rows(side), ids, folded)
-        state = replace(self.state.assigning(side, factors), facts=facts)
+        return self.with_rows(side, ids, folded, facts)
+
+    def with_rows(
+        self, side: Side, ids: NDArray[np.int32], rows: NDArray, facts: FoldInFacts | None = None
+    ) -> FloatState:
+        factors = Patched.of(self.rows(side), ids, rows)
+        state = replace(self.state.assigning(side, factors), facts=facts or self.state.facts)
         sums = self.state.cache.peek("moments", (side,))
         if sums is not None and isinstance(factors, Patched):
             changed = np.unique(ids)

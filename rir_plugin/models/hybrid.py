@@ -1,9 +1,8 @@
 """RIR's taste, blended with what is recent, near, trending and repeated."""
 
-import copy
 import time
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_matrix
 
 from ..data.events import Events
-from ..data.histories import Log
 from ..data.memory import require_memory
 from ..data.pasts import Pasts
-from ..data.rows import Rows, SparseMatrix, checked_rows
+from ..data.rows import Rows, SparseMatrix
 from ..data.state import State
+from ..io.item_tables import read_columns
 from ..kernels.threads import even_blocks, interruptible
 from ..search.index import Ranking
 from ..solvers.hybrid import fit_hybrid
@@ -29,7 +28,6 @@ from .base import Model
 from .blend_shares import Share, shares_of
 from .blend_space import BlendSpace, HybridState
 from .float_space import FloatSpace
-from .rir import RIR
 from .space import NOT_FITTED, Side
 from .states import FloatState
 from .trainer import Callback
@@ -59,7 +57,7 @@ class HybridRIR(Model, HybridSettings):
     """
 
     saved_as = "HybridRIR"
-    uses_events = True
+    uses_events = uses_features = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,6 +79,14 @@ class HybridRIR(Model, HybridSettings):
         state = self._fitted()
         return dict(zip(declared(state.kinds), map(tuple, state.weights.T.tolist()), strict=True))
 
+    @property
+    def features(self) -> dict[str, tuple[str, float]]:
+        """For each column that it has learnt from, its kind and its share of a description."""
+        if not (content := self._fitted().content):
+            return {}
+        columns = zip(content.mapping.coders, content.mapping.shares.tolist(), strict=True)
+        return {coder.name: (coder.kind, share**2) for coder, share in columns}
+
     def fit(
         self,
         user_items: SparseMatrix,
@@ -88,6 +94,7 @@ class HybridRIR(Model, HybridSettings):
         callback: Callback | None = None,
         *,
         events: Events | None = None,
+        item_features: object = None,
     ) -> None:
         """Trains afresh. An interrupted fit leaves the model as it was.
 
@@ -97,6 +104,8 @@ class HybridRIR(Model, HybridSettings):
             callback: Called once at the end, as `callback(last epoch, seconds, None)`.
             events: The log behind the matrix, whose users and items are its rows and columns, as
                 with `to_interactions(keep_ids=True)`. Without times, order and trend play no part.
+            item_features: A table that describes the matrix's columns, a row for each in order. Any
+                further rows become items too. A column called item is passed over.
 
         Raises:
             ValueError: If the matrix is empty, corrupt or not finite, the events have other users
@@ -116,16 +125,18 @@ class HybridRIR(Model, HybridSettings):
         require_memory(
             memory_to_fit(rows, self.factors, 4, copies=3) + 150 * size + 24 * table, "this fit"
         )
-        (taste, histories, neighbours), kinds, weights = interruptible(
-            lambda: fit_hybrid(rows, events, self)
+        columns = None if item_features is None else read_columns(item_features, rows.columns)
+        (taste, histories, neighbours), kinds, weights, content = interruptible(
+            lambda: fit_hybrid(rows, events, self, columns)
         )
-        self._state = HybridState(
+        state = HybridState(
             FloatState.of(taste, False),
             Pasts.of(histories, rows.columns),
             neighbours,
             kinds,
             weights,
         )
+        self._state = state.with_content(content, np.arange(len(content))) if content else state
         if callback := callback or self.fit_callback:
             callback(self.iterations - 1, time.perf_counter() - started, None)
 
@@ -200,14 +211,12 @@ class HybridRIR(Model, HybridSettings):
             np.arange(count) if items is None else np.ravel(items), "items", count
         ).values
         ids = np.broadcast_to(ids.reshape(shape or 1), (rows, shape[-1] if shape else 1))
-        scores, weights = np.empty(ids.shape, np.float32), space.weights.astype(np.float32)
+        scores = np.empty(ids.shape, np.float32)
         for block in even_blocks(
             rows if ids.size else 0, max(1, (1 << 21) // max(ids.shape[1], 1))
         ):
             visitors = space.stored("user", asked.values[block])
-            scores[block] = np.einsum(
-                "uis,s->ui", space.signals().of(visitors, ids[block], space.threads), weights
-            )
+            scores[block] = np.einsum("uis->ui", space.parts(visitors, ids[block]))
         return asked.shaped(scores if shape else scores[:, 0])
 
     def explain(
@@ -262,7 +271,9 @@ class HybridRIR(Model, HybridSettings):
         return self._state
 
     def _space(self) -> FloatSpace:
-        return FloatSpace(self._fitted().taste, self.dtype, self.num_threads)
+        state = self._fitted()
+        young = state.content.young if state.content else None
+        return FloatSpace(state.taste, self.dtype, self.num_threads, young)
 
     def _ranking_space(self, unseen: bool) -> BlendSpace:
         state = self._fitted()
@@ -272,7 +283,8 @@ class HybridRIR(Model, HybridSettings):
         state, taste = self._fitted(), self._space().storing(side, ids, histories)
         users, places = np.unique(ids[::-1] if side == "user" else ids[:0], return_index=True)
         rows = histories.take(len(ids) - 1 - places)  # of a repeated id, the last
-        return state.changed(taste, users, state.pasts.take(users).matching(rows))
+        state = state.changed(taste, users, state.pasts.take(users).matching(rows))
+        return state.with_young_placed(np.unique(ids)) if side == "item" else state
 
     def _plain_state(self) -> State:
         return self._fitted().plain()
@@ -281,42 +293,19 @@ class HybridRIR(Model, HybridSettings):
         self._state = HybridState.from_plain(state)
 
 
-def taste_of(model: HybridRIR) -> RIR:
-    """To be updated on its own, and handed to `updated`."""
-    taste = RIR(num_threads=model.num_threads)
-    taste._state = model._fitted().taste
-    return taste
-
-
-def updated(
-    model: HybridRIR, taste: RIR, users: NDArray, matrix: csr_matrix, events: Events | None
-) -> HybridRIR:
-    """A copy with these later events. `matrix` has all that trains of their increasing users."""
-    state, rows, fresh = model._fitted(), checked_rows(matrix, "the interactions"), copy.copy(model)
-    histories, clock = state.pasts.take(users), state.pasts.clock
-    if events is not None:
-        log = Log.of(events if clock.unit else replace(events, times=None), state.kinds, clock.now)
-        log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
-        histories = histories.adding(log, len(rows), clock.after(log.times))
-    fresh._state = state.changed(taste._space().state, users, histories.matching(rows))
-    return fresh
-
-
-def explained(
-    model: HybridRIR, user: int, row: csr_matrix, item: int, repeats: bool
-) -> list[Share]:
-    """As `explain`, from the user's row alone."""
-    return shares_of(model._ranking_space(not repeats), user, checked_rows(row, "the row"), item)
-
-
-def latest_items(model: HybridRIR, user: int) -> NDArray[np.int32]:
-    return model._fitted().pasts.rows.row(user)[0]
-
-
-def fit_model(model: Any, matrix: csr_matrix, events: Events | None, *arguments: Any) -> None:
-    """Any model's `fit`, with the events if it can use them."""
-    model.fit(matrix, *arguments, **({"events": events} if uses_events(model) else {}))
+def fit_model(
+    model: Any, matrix: csr_matrix, events: Events | None, *arguments: Any, features: object = None
+) -> None:
+    """Any model's `fit`, with the events and the item features if it can use them."""
+    more: dict[str, object] = {"events": events} if uses_events(model) else {}
+    if features is not None and uses_features(model):
+        more["item_features"] = features
+    model.fit(matrix, *arguments, **more)
 
 
 def uses_events(model: object) -> bool:
     return getattr(model, "uses_events", False)
+
+
+def uses_features(model: object) -> bool:
+    return getattr(model, "uses_features", False)

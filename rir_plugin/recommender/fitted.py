@@ -12,19 +12,21 @@ from numpy.typing import NDArray
 from ..data.best_sellers import best_sellers, with_sales
 from ..data.events import Events, events_in
 from ..data.id_map import IdMap, Ids
-from ..data.interactions import Interactions
+from ..data.interactions import Interactions, with_items
 from ..data.item_table import ItemTable
 from ..data.ledger import Ledger
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..data.trend import Trend
 from ..data.updating import Added, with_events
+from ..features.kinds import Columns
 from ..io.archive import File
 from ..io.files import digest_of
 from ..io.reading import events_to_merge
 from ..io.source import NoEvents
 from ..models.base import Model
-from ..models.hybrid import HybridRIR, taste_of, updated, uses_events
+from ..models.hybrid import HybridRIR, uses_events, uses_features
+from ..models.hybrid_access import described, taste_of, updated
 from ..persistence.forgetting import with_users
 from ..persistence.with_ids import WithIds, load_with_ids, save_with_ids
 from ..rules.catalogue import Catalogue
@@ -48,7 +50,10 @@ class Fitted:
         table: ItemTable | None = None,
         digest: str | None = None,
     ) -> "Fitted":
-        """The events are in the rows and columns of `found`."""
+        """The events are in the rows and columns of `found`. The model may have more items."""
+        if table and _learnt(model):
+            found = with_items(found, table.after(found.item_ids))
+            events = None if events is None else replace(events, item_ids=found.item_ids)
         sales = best_sellers(events, (found.origin or {}).get("min_value"))
         return cls(model, Ledger.of(found), None, sales, table, (digest,) if digest else ())
 
@@ -107,13 +112,38 @@ class Fitted:
             model = taste_of(model)
         else:  # ours replace their state whole
             model = copy.copy(model) if isinstance(model, Model) else copy.deepcopy(model)
-        fitted_counts = self._fold_in(model, added)
+        fitted_counts, fresh = self._fold_in(model, added)
         events = None if events is None else events_in(events, ledger.users, ledger.items)
         if is_hybrid:
-            model = updated(self.model, model, added.users, ledger.matrix(added.users), events)
+            model = updated(
+                self.model, model, added.users, ledger.matrix(added.users), events, fresh
+            )
         min_value = (ledger.origin or {}).get("min_value")
         sales = self.sales and with_sales(self.sales, events, len(ledger.items), min_value)
         return replace(self, model=model, ledger=ledger, fitted_counts=fitted_counts, sales=sales)
+
+    def with_table(self, table: ItemTable | None, merging: bool) -> "Fitted":
+        """A model that has learnt from descriptions takes in these, new items too."""
+        whole = self.table.with_rows_of(table) if table and self.table and merging else table
+        learnt, now = _learnt(self.model), replace(self, table=whole)
+        if not (table and whole and learnt & whole.columns.keys()):
+            return now
+        items = self.items.extended(table.items.ids)
+        rows, first = np.unique(items.find(table.items.ids), return_index=True)
+        if not learnt <= whole.columns.keys():  # a part must not replace a whole description
+            rows, first = rows[rows >= len(self.items)], first[rows >= len(self.items)]
+        more = (0, len(items) - len(self.items))
+        counts = np.pad(
+            self.ledger.counts if self.fitted_counts is None else self.fitted_counts, more
+        )
+        cells = whole.rows_for(table.items.ids[first])
+        model, unseen = described(self.model, rows, cells, counts[rows] == 0)
+        if len(items) > len(self.items):
+            ledger = Ledger.of(with_items(self.ledger.whole, items.ids))
+            sales = self.sales and with_sales(self.sales, None, len(items), None)
+            now = replace(now, ledger=ledger, sales=sales, fitted_counts=counts)
+        summary = whole.summary | {"added_items": more[1], "unseen_words": unseen}
+        return replace(now, model=model, table=replace(whole, summary=summary))
 
     def without(self, users: Ids) -> "Fitted":
         kept = np.setdiff1d(np.arange(len(self.users)), self.users.find(users))
@@ -123,8 +153,8 @@ class Fitted:
         counts = self.ledger.counts if self.fitted_counts is None else self.fitted_counts
         return replace(self, model=model, ledger=ledger, fitted_counts=counts)
 
-    def _fold_in(self, model: Any, added: Added) -> NDArray[np.int64]:
-        """Changes `model`, and returns each item's users at the fit."""
+    def _fold_in(self, model: Any, added: Added) -> tuple[NDArray[np.int64], NDArray]:
+        """Changes `model`. Returns each item's users at the fit, and the items that it placed."""
         (ledger, users, items, _), known = added, len(self.items)
         fitted_counts = self.ledger.counts if self.fitted_counts is None else self.fitted_counts
         if len(ledger.items) > known:
@@ -142,9 +172,18 @@ class Fitted:
             model.partial_fit_items(fresh, ledger.audience(fresh))
             if len(users):
                 model.partial_fit_users(users, histories)
-        return fitted_counts
+        return fitted_counts, fresh
 
 
 def require(model: object, method: str, purpose: str) -> None:
     if not hasattr(model, method):
         raise ValueError(f"{type(model).__name__} can't {purpose}; RIR can")
+
+
+def features_for(model: object, found: Interactions, table: ItemTable | None) -> Columns | None:
+    """For the fit that `Fitted.of` will follow."""
+    return table.rows_for(table.after(found.item_ids)) if table and uses_features(model) else None
+
+
+def _learnt(model: object) -> set[str]:
+    return set(model.features) if isinstance(model, HybridRIR) else set()

@@ -9,7 +9,8 @@ from scipy.sparse import csr_matrix
 from ..data.id_map import Ids
 from ..models.base import Model
 from ..models.blend_shares import Share
-from ..models.hybrid import HybridRIR, explained
+from ..models.hybrid import HybridRIR
+from ..models.hybrid_access import explained
 from ..rules.selection import Selection
 from ..search.index import Ranking
 from .fitted import Fitted, require
@@ -116,10 +117,10 @@ def in_order(order: NDArray[np.int32], scores: NDArray, count: int, among: Selec
 
     def search(_: slice, count: int, only: NDArray | None, without: NDArray | None) -> Ranking:
         if only is not None:
-            ids = order[np.isin(order, only)]
+            ids = order[among.holding(only).take(order)]
         else:
             ids = order[: count + (0 if without is None else len(without))]
-            ids = ids if without is None else ids[~np.isin(ids, without)]
+            ids = ids if without is None else ids[~among.holding(without).take(ids)]
         return ids[None, :count].copy(), scores[ids[None, :count]]
 
     return among.best(search, 1, count)

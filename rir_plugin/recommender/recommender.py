@@ -22,7 +22,7 @@ from ..models.rir import RIR
 from ..persistence.registry import clone
 from ..validation import one_of
 from . import frames
-from .fitted import Fitted
+from .fitted import Fitted, features_for
 from .queries import Queries
 
 
@@ -92,9 +92,13 @@ class Recommender(Queries):
 
     @property
     def item_features(self) -> pd.DataFrame | None:
-        """A copy of the item table, with lists joined by a bar; None if there is none."""
-        table = self._now().table
-        return table and frames.described(pd.DataFrame({"item": table.items.ids}), table.columns)
+        """A copy of the item table, or None. `attrs` counts what was empty, missing or unseen."""
+        now = self._now()
+        if now.table is None:
+            return None
+        frame = frames.described(pd.DataFrame({"item": now.table.items.ids}), now.table.columns)
+        frame.attrs = now.table.summary | now.table.coverage(now.items.ids[now.ledger.counts > 0])
+        return frame
 
     @classmethod
     def from_fitted(cls, model: Any, interactions: object, **options: Any) -> "Recommender":
@@ -133,7 +137,8 @@ class Recommender(Queries):
             interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
                 `Interactions`.
             show_progress: Whether to show a progress bar.
-            item_features: A file or a table with a column item, for the rules to read.
+            item_features: A file or a table with a column item, for the rules to read. A
+                `HybridRIR` also learns from it, and so can recommend items that have no events.
             **options: Those of `read_interactions` and, for a `HybridRIR`, `kind_column`.
 
         Returns:
@@ -148,7 +153,8 @@ class Recommender(Queries):
         table = _item_table(item_features, found.origin)
         with self._writing, single_threaded_blas():
             model = clone(self.model)
-            fit_model(model, found.matrix, events, show_progress)
+            features = features_for(model, found, table)
+            fit_model(model, found.matrix, events, show_progress, features=features)
             self._hold(Fitted.of(model, found, events, table, digest_of(interactions)))
         return self
 
@@ -211,9 +217,29 @@ class Recommender(Queries):
             ValueError: If it is not fitted, or the table can't be read.
             OSError: If the file can't be read.
         """
-        with self._writing:
-            now = self._now()
-            self._hold(replace(now, table=_item_table(table, now.ledger.origin)))
+        return self._taking(table, merging=False)
+
+    def add_items(self, table: object) -> "Recommender":
+        """Adds rows to the item table, or changes them. Other rows and columns stay.
+
+        A `HybridRIR` that was fitted with item features can recommend the new items at once. Other
+        models wait for their first events, and warn of that.
+
+        Args:
+            table: A file or a table with a column item.
+
+        Returns:
+            This recommender.
+
+        Raises:
+            ValueError: If it is not fitted, or the table can't be read or does not match.
+            OSError: If the file can't be read.
+        """
+        given = read_item_table(table, self._now().ledger.origin)
+        self._taking(given, merging=True)
+        if waiting := given.coverage(self.item_ids)["items_without_events"]:
+            message = "can't be recommended until they have events; a HybridRIR that is fitted"
+            warnings.warn(f"{waiting:,} items {message} with item features could", stacklevel=2)
         return self
 
     def embeddings(self, side: str = "items", codes: bool | None = None) -> pd.DataFrame:
@@ -261,6 +287,13 @@ class Recommender(Queries):
             OSError: If it can't be read.
         """
         return holding(Fitted.load(path), cls)
+
+    def _taking(self, given: object, merging: bool) -> "Recommender":
+        with self._writing:
+            now = self._now()
+            table = _item_table(given, now.ledger.origin)
+            self._hold(now.with_table(table, merging))
+        return self
 
     def _hold(self, fitted: Fitted) -> None:
         self._fitted, self._given = fitted, None

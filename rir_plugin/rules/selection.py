@@ -1,6 +1,5 @@
 """Searches among the items that rules leave, and fills lists that are capped."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -32,16 +31,22 @@ class Selection(NamedTuple):
         if not len(items):
             return self
         if self.allowed is not None:
-            return self._replace(allowed=self.allowed[~np.isin(self.allowed, items)])
+            return self._replace(allowed=self.allowed[~self.holding(items).take(self.allowed)])
         denied = items if self.denied is None else np.union1d(self.denied, items)
         return self._replace(denied=denied.astype(np.int32))
 
     def within(self, items: NDArray[np.int32]) -> "Selection":
         """They must increase."""
         if self.allowed is not None:
-            items = items[np.isin(items, self.allowed)]
+            items = items[self.holding(self.allowed).take(items)]
         found = self._replace(allowed=items, denied=None)
         return found if self.denied is None else found.without(self.denied)
+
+    def holding(self, items: NDArray) -> NDArray[np.bool_]:
+        """For every item, whether it is among those."""
+        found = np.zeros(self.items, bool)
+        found[items] = True
+        return found
 
     def best(self, search: Search, queries: int, count: int) -> Ranking:
         """A row for each query, with id -1 at its end where items ran out."""
@@ -67,25 +72,25 @@ class Selection(NamedTuple):
     def _capped(self, search: Search, query: int, found: Ranking, count: int) -> dict[int, float]:
         """From the top down, an item is passed over if a value of its has had its share."""
         chosen: dict[int, float] = {}
-        used, left = [Counter[int]() for _ in self.caps], self
+        used: list[dict[int, int]] = [{} for _ in self.caps]
+        caps, left = self.caps, self
         while True:
             for item, score in zip(found[0].tolist(), found[1].tolist(), strict=True):
                 if item < 0:
                     return chosen
-                own = [cap.values.row(item).tolist() for cap in self.caps]
-                tallies = list(zip(self.caps, used, own, strict=True))
-                if all(tally[v] < cap.limit for cap, tally, values in tallies for v in values):
+                own = [(n, v) for n, cap in enumerate(caps) for v in cap.values.row(item).tolist()]
+                if all(used[n].get(value, 0) < caps[n].limit for n, value in own):
                     chosen[item] = score
                     if len(chosen) == count:
                         return chosen
-                    for _, tally, values in tallies:
-                        tally.update(values)
+                    for n, value in own:
+                        used[n][value] = used[n].get(value, 0) + 1
             left = left.without(np.concatenate([found[0], *map(_full, self.caps, used)]))
             ids, scores = left._found(search, slice(query, query + 1), _DEPTH * count)
             found = ids[0], scores[0]
 
 
-def _full(cap: Cap, used: Counter[int]) -> NDArray:
+def _full(cap: Cap, used: dict[int, int]) -> NDArray:
     """The items with a value that has had its share."""
     is_full = np.zeros(cap.values.columns, bool)
     is_full[[value for value, count in used.items() if count >= cap.limit]] = True

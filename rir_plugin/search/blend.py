@@ -15,9 +15,15 @@ from .pruned import marks_of
 class BlendIndex:
     """Among equal scores the lower id comes first."""
 
-    def __init__(self, blender: "kernels.blend.Blender", weights: NDArray, biases: NDArray) -> None:
+    def __init__(
+        self,
+        blender: "kernels.blend.Blender",
+        weights: NDArray,
+        biases: NDArray,
+        content: tuple[NDArray, NDArray] | None = None,
+    ) -> None:
         self.count, padded = len(biases), np.pad(biases, (0, -len(biases) % 64)).astype(np.float32)
-        self.find = functools.partial(blender.search, weights.astype(np.float32), padded)
+        self.find = functools.partial(blender.search, weights.astype(np.float32), padded, content)
 
     def __len__(self) -> int:
         return self.count

@@ -12,13 +12,13 @@ from ..kernels.threads import single_threaded_blas
 from ..search.index import Filter
 from .signals import Signals
 
-_CANDIDATES = 100  # from the top of each user's list
+CANDIDATES = 100  # from the top of each user's list
 _MOST_USERS, _MOST_HITS = 4000, 4000  # in one round
 _ROUNDS, _STEPS = 2, 4
 _PRIOR_STRENGTH = 10.0
-_DISCOUNTS = 1 / np.log2(np.arange(_CANDIDATES) + 2)
+_DISCOUNTS = 1 / np.log2(np.arange(2 * CANDIDATES) + 2)
 # NDCG's, but fading past the places that people see.
-_WORTH = (_DISCOUNTS / (1 + (np.arange(_CANDIDATES) / 15) ** 2)).astype(np.float32)
+_WORTH = (_DISCOUNTS / (1 + (np.arange(2 * CANDIDATES) / 15) ** 2)).astype(np.float32)
 
 
 class Lists(NamedTuple):
@@ -28,6 +28,31 @@ class Lists(NamedTuple):
     real: NDArray[np.bool_]  # [users, candidates]
     hits: NDArray[np.bool_]
     ideals: NDArray[np.float64]  # [users]: the best DCG@10 that each could have
+
+    @classmethod
+    def of(cls, signals: NDArray, ids: NDArray[np.int32], later: Rows) -> "Lists":
+        """`later` has a row for each user."""
+        hits = (ids >= 0) & later.holds(np.arange(len(ids))[:, None], ids)
+        kept = hits.any(axis=1)
+        ideals = np.cumsum(_DISCOUNTS)[np.minimum(later.counts[kept], 10) - 1]
+        # Only differences count, and small numbers keep their digits.
+        signals = np.ascontiguousarray(signals[kept] - signals[kept, :1], np.float32)
+        return cls(signals, ids[kept] >= 0, hits[kept], ideals)
+
+
+def with_hits(
+    users: NDArray, ids: NDArray[np.int32], later: Rows, most: int
+) -> tuple[NDArray, NDArray]:
+    """The users who have some among their candidates, up to so many in all."""
+    hits = ((ids >= 0) & later.take(users).holds(np.arange(len(ids))[:, None], ids)).sum(axis=1)
+    kept = (hits > 0) & (np.cumsum(hits) <= most)
+    return users[kept], ids[kept]
+
+
+def ndcgs(lists: Lists, weights: NDArray) -> NDArray:
+    scores = np.where(lists.real, np.einsum("uis,s->ui", lists.signals, weights), -np.inf)
+    hits = np.take_along_axis(lists.hits, np.argsort(-scores, kind="stable")[:, :10], 1)
+    return (hits * _DISCOUNTS[:10]).sum(axis=1) / lists.ideals
 
 
 def fitted_weights(
@@ -45,23 +70,17 @@ def fitted_weights(
     for _ in range(_ROUNDS):
         chosen = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
         rule = Filter(excluded=None if seen is None else seen.take(chosen))
-        ids, _ = signals.index(weights).search(users[chosen], _CANDIDATES, rule, threads)
-        hits = (ids >= 0) & later.take(chosen).holds(np.arange(len(ids))[:, None], ids)
-        found = hits.sum(axis=1)
-        kept = (found > 0) & (np.cumsum(found) <= _MOST_HITS)
-        if not kept.any():
+        ids, _ = signals.index(weights).search(users[chosen], CANDIDATES, rule, threads)
+        chosen, ids = with_hits(chosen, ids, later, _MOST_HITS)
+        if not len(chosen):
             break
-        ideals = np.cumsum(_DISCOUNTS)[np.minimum(later.counts[chosen[kept]], 10) - 1]
-        values = signals.of(users[chosen[kept]], ids[kept], threads)[:, :, used]
-        values -= values[
-            :, :1
-        ].copy()  # only differences count, and small numbers keep their digits
-        rounds.append(Lists(np.ascontiguousarray(values), ids[kept] >= 0, hits[kept], ideals))
-        weights[used] = _descend(rounds, weights[used], prior[used])
+        values = signals.of(users[chosen], ids, threads)[:, :, used]
+        rounds.append(Lists.of(values, ids, later.take(chosen)))
+        weights[used] = descend(rounds, weights[used], prior[used])
     return weights
 
 
-def _descend(rounds: list[Lists], weights: NDArray, prior: NDArray) -> NDArray:
+def descend(rounds: list[Lists], weights: NDArray, prior: NDArray) -> NDArray:
     with single_threaded_blas():
         for _ in range(_STEPS):
             slopes, curvatures = zip(

@@ -15,9 +15,15 @@ from ..data.histories import MOST_KINDS, Clock, Histories, Log
 from ..data.pasts import Pasts
 from ..data.rows import Rows, checked_rows
 from ..data.splits import last_events, later_events
+from ..features.encoder import Block, Coder, fitted_coders
+from ..features.kinds import Columns, kinds_of
+from ..kernels.arguments import Visitors
 from ..kernels.threads import run, thread_count
 from . import signals
 from .blend_weights import fitted_weights
+from .content import Content
+from .content_weights import HIDDEN_SHARE, Trial, some_users
+from .fold_in import UserFoldIn
 from .neighbours import neighbour_table
 from .settings import HybridSettings
 from .square import SquareSolver
@@ -37,49 +43,139 @@ class HybridFit(NamedTuple):
     parts: Parts
     kinds: list[str]
     weights: NDArray[np.float64]  # [2, signals]: for new items, and with repeats
+    content: Content | None
 
 
-def fit_hybrid(rows: Rows, events: Events | None, settings: HybridSettings) -> HybridFit:
+class Features(NamedTuple):
+    """With a row for each column of the matrix, and perhaps more."""
+
+    coders: list[Coder]
+    blocks: list[Block]
+
+    def content(
+        self, taste: SquareSolver, hidden: NDArray | bool = False
+    ) -> tuple[Content, NDArray]:
+        """And the users of each item that it has learnt from."""
+        counts = taste.problem.item_counts
+        counts = np.pad(counts, (0, self.blocks[0].shape[0] - len(counts))) * np.logical_not(hidden)
+        return Content.fitted(*self, taste.item_factors[:, : taste.factors], counts), counts
+
+
+def fit_hybrid(
+    rows: Rows, events: Events | None, settings: HybridSettings, columns: Columns | None
+) -> HybridFit:
     generator = np.random.default_rng(settings.random_state)
-    kinds = _kinds(events, settings.target)
+    kinds, features = _kinds(events, settings.target), _features(columns, settings)
     log = _log(rows, events, kinds, generator)
+
+    def whole() -> tuple[Parts, Content | None]:
+        parts = _parts(rows, log, len(kinds), settings)
+        return parts, features and features.content(parts.taste)[0]
+
     # Side by side, since each has steps that use one core.
     jobs: list[Callable[[], Any]] = [
-        lambda: _weights(rows, log, kinds, settings, generator),
-        lambda: _parts(rows, log, len(kinds), settings),
+        lambda: _weights(rows, log, kinds, settings, generator, features),
+        whole,
     ]
-    weights, parts = run(lambda job: job(), jobs, thread_count(settings.num_threads))
-    return HybridFit(parts, kinds, weights)
+    found = run(lambda job: job(), jobs, thread_count(settings.num_threads))
+    (weights, of_content), (parts, content) = found
+    return HybridFit(parts, kinds, weights, content and replace(content, **of_content))
+
+
+def _features(columns: Columns | None, settings: HybridSettings) -> Features | None:
+    if columns is None or "content" in settings.without.split("+"):
+        return None
+    features = Features(*fitted_coders(columns, kinds_of(columns, settings.feature_kinds)))
+    return features if features.coders else None
 
 
 def _weights(
-    rows: Rows, log: Log, kinds: list[str], settings: HybridSettings, generator: np.random.Generator
-) -> NDArray[np.float64]:
-    groups, *priors = map(np.array, zip(*signals.declared(kinds).values(), strict=True))
+    rows: Rows,
+    log: Log,
+    kinds: list[str],
+    settings: HybridSettings,
+    generator: np.random.Generator,
+    features: Features | None,
+) -> tuple[NDArray[np.float64], dict[str, NDArray]]:
+    """And the fields of a Content that were fitted."""
+    declared = signals.declared(kinds)
+    groups, *priors = map(np.array, zip(*declared.values(), strict=True))
     used = ~np.isin(groups, settings.without.split("+"))
     weights, later = np.array(priors) * used, _set_aside(log, settings.horizon, generator)
-    if not later.any() or later.all():
-        return weights
+    for name, weight in (settings.blend or {}).items():
+        if name not in declared:
+            raise ValueError(f"blend names {name!r}, but the signals are {list(declared)}")
+        weights[:, list(declared).index(name)] = weight
+    if settings.blend or not later.any() or later.all():
+        return weights * used, {}
     past, future = log.take(~later), log.take(later)
     if settings.target is not None:
         future = future.take(future.kinds == kinds.index(settings.target))
     seen, wanted = _pairs(past, rows), _pairs(future, rows)
-    known = (seen.counts[wanted.owners()] > 0) & (seen.column_counts()[wanted.indices] > 0)
+    wanted = wanted.where(seen.counts[wanted.owners()] > 0)
+    known, repeated = (
+        seen.column_counts()[wanted.indices] > 0,
+        seen.holds(wanted.owners(), wanted.indices),
+    )
     earlier = rows.where(seen.holds(rows.owners(), rows.indices))
-    taste, histories, table = _parts(earlier, past, len(kinds), settings)
-    threads, repeated = taste.threads, seen.holds(wanted.owners(), wanted.indices)
+    taste, histories, table = parts = _parts(earlier, past, len(kinds), settings)
+    counts, threads = taste.problem.item_counts, taste.threads
     users, items = (f[:, : taste.factors] for f in (taste.user_factors, taste.item_factors))
-    counts = taste.problem.item_counts
-    geometry = signals.Geometry.of(items, counts, threads)
+    geometry, visitors = (
+        signals.Geometry.of(items, counts, threads),
+        signals.visitors(users, histories),
+    )
     found = signals.Signals(geometry, counts, Pasts.of(histories, len(counts)), table)
-    fit = partial(fitted_weights, found, signals.visitors(users, histories))
+    fit = partial(fitted_weights, found, visitors)
     new = used & ~np.isin(groups, ["repeats", "kinds"])
     weights[0] = fit(wanted.where(known & ~repeated), seen, priors[0], new, generator, threads)
     if repeated.any():
         weights[1] = fit(wanted.where(known), None, priors[1], used, generator, threads)
     else:  # nothing says how repeats go
         weights[1, new] = weights[0, new]
-    return weights
+    if features is None:
+        return weights, {}
+
+    young, really_new = _with_hidden_items(parts, features, generator)
+    trial, fresh = Trial(young, visitors, seen, generator, threads), wanted.where(~repeated)
+    trial = trial.with_content_weights(*_without_young_items(rows, parts, young, generator))
+    gains = [trial.gains(fresh, weights[0], False, really_new)] * 2
+    if repeated.any():  # a hidden item's repeats could not happen to a new one
+        possible = wanted.where(~repeated | (young.counts[wanted.indices] > 0))
+        gains[1] = trial.gains(possible, weights[1], True, really_new)
+    assert trial.signals.content
+    return weights, {"weights": trial.signals.content.weights, "gains": np.array(gains)}
+
+
+def _with_hidden_items(
+    parts: Parts, features: Features, generator: np.random.Generator
+) -> tuple[signals.Signals, NDArray[np.bool_] | None]:
+    """And, where there are times, the items that had no events anyway."""
+    (taste, histories, table), count = parts, features.blocks[0].shape[0]
+    content, counts = features.content(taste, generator.random(count) < HIDDEN_SHARE)
+    more = (0, count - len(table))
+    factors = np.pad(taste.item_factors[:, : taste.factors], (more, (0, 0)))
+    geometry = signals.Geometry.of(factors, counts, taste.threads, content)
+    found = signals.Signals(
+        geometry, counts, Pasts.of(histories, count), table.squared(count), content
+    )
+    return found, np.pad(taste.problem.item_counts, more) == 0 if histories.clock.unit else None
+
+
+def _without_young_items(
+    rows: Rows, parts: Parts, young: signals.Signals, generator: np.random.Generator
+) -> tuple[Rows, Visitors]:
+    """For some users: all their pairs with those items, and how they would be without them."""
+    taste, earlier = parts.taste, parts.taste.problem.users.rows
+    is_young = young.counts[rows.indices] == 0
+    users = some_users(rows.where(is_young & (earlier.counts[rows.owners()] > 0)), generator)
+    own = rows.take(users)
+    is_young = young.counts[own.indices] == 0
+    kept = own.where(~is_young & earlier.take(users).holds(own.owners(), own.indices))
+    items = np.ascontiguousarray(taste.item_factors[:, : taste.factors])
+    fold_in = UserFoldIn(taste.problem.objective, items, taste.problem.item_counts, taste.threads)
+    tastes = fold_in.solve(kept, taste.threads).factors
+    return own.where(is_young), signals.visitors(tastes, young.pasts.take(users).matching(kept))
 
 
 def _kinds(events: Events | None, target: str | None) -> list[str]:

@@ -9,6 +9,7 @@ from ..kernels.arguments import Sequences
 from ..kernels.threads import row_blocks, run
 
 _BACKWARDS = 0.5  # the weight of an item that came earlier
+_PAIRS = 20
 _SHRINKAGE, _ROW_POWER, _COLUMN_POWER = 3, -0.6, -0.4
 
 
@@ -18,7 +19,10 @@ def neighbour_table(
     """Unless the log is `ordered`, it is shuffled, and a window samples each user's pairs."""
     indptr, order = grouped(log.users, shape[0])
     items = log.items[order]
-    sequences = Sequences(indptr, items, log.users[order], *grouped(items, shape[1]))
+    # With no order, an event's pairs share one weight, so that a long history says no more.
+    shares = np.ones(shape[0]) if ordered else _PAIRS / np.diff(indptr).clip(1, 2 * window)
+    places = grouped(items, shape[1])
+    sequences = Sequences(indptr, items, log.users[order], *places, shares.astype(np.float32))
     offsets = np.arange(-window, window + 1)
     weights = np.ones(len(offsets))
     if ordered:

@@ -98,13 +98,30 @@ class RIRSettings(Settings):
     )
 
 
-SIGNAL_GROUPS = ("taste", "likeness", "neighbours", "popularity", "trend", "repeats", "kinds")
+SIGNAL_GROUPS = (
+    "taste",
+    "likeness",
+    "neighbours",
+    "popularity",
+    "trend",
+    "repeats",
+    "kinds",
+    "content",
+)
+FEATURE_KINDS = ("text", "category", "tags", "number", "embedding", "rules")
 
 
 def _groups(text: str) -> str:
     if not set(str.split(text, "+")) <= {"", *SIGNAL_GROUPS}:
         raise ValueError
     return text
+
+
+def _by_name(rule: Rule[object], expected: str) -> Rule[object]:
+    def clean(given: Any) -> dict[str, object]:
+        return {str(name): rule.clean(value) for name, value in dict(given).items()}
+
+    return optional(Rule(f"None, or a dict of {expected}", clean))
 
 
 @dataclass(eq=False)
@@ -131,6 +148,16 @@ class HybridSettings(RIRSettings):
         "",
         Rule(f"any of {', '.join(SIGNAL_GROUPS)}, joined by +", _groups),
         "Signals to leave out.",
+    )
+    blend: dict[str, float] | None = setting(
+        None,
+        _by_name(number(-1e6, 1e6), "signals and numbers"),
+        "Weights to use in place of fitted ones. Any others keep their prior.",
+    )
+    feature_kinds: dict[str, str] | None = setting(
+        None,
+        _by_name(one_of(*FEATURE_KINDS), f"columns and any of {', '.join(FEATURE_KINDS)}"),
+        "In place of the kinds that are inferred for the item features; rules is not learnt from.",
     )
 
 

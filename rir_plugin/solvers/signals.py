@@ -1,12 +1,15 @@
 """The signals that the hybrid blends, ready to be searched (docs/hybrid.md)."""
 
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.histories import Histories
+from ..data.histories import MOST_KINDS, Histories
 from ..data.pasts import Pasts
 from ..data.rows import Rows
 from ..kernels.arguments import BlendItems, Memory, Visitors
@@ -15,6 +18,7 @@ from ..search.blend import BlendIndex
 from ..search.cosine import centre_of
 from ..search.pruned import sketch_of
 from .basis import moments, padded_copy
+from .content import PRIOR, Content, Gains
 
 # Each signal's group, and its weight before any is fitted: for new items, and with repeats.
 PERSONAL = {
@@ -32,6 +36,7 @@ OF_ITEMS = {
     "trend": ("trend", 0.25, 0.2),
     "sharp trend": ("trend", 0.35, 0.25),
 }
+_MOST_SIGNALS = len(PERSONAL) + MOST_KINDS + len(OF_ITEMS)
 _REMEMBERED = 200
 
 
@@ -62,30 +67,86 @@ class Geometry(NamedTuple):
     items: BlendItems
 
     @classmethod
-    def of(cls, factors: NDArray, counts: NDArray, threads: int) -> "Geometry":
+    def of(
+        cls, factors: NDArray, counts: NDArray, threads: int, content: Content | None = None
+    ) -> "Geometry":
         count, centre = len(factors), centre_of(factors, counts > 0)
-        centred = padded_copy(factors - centre, np.float32)
-        lengths = np.pad(np.linalg.norm(centred, axis=1), (0, -count % 64))
-        covariance = (moments(centred, None, None, threads).gram / count).astype(np.float32)
-        centred /= np.where(lengths > 0, lengths, 1)[:count, None]
-        sketch = sketch_of(centred, None, np.arange(count, dtype=np.int32), threads)
-        return cls(centre, BlendItems(centred, lengths, covariance, sketch))
+        sources = padded_copy(factors - centre, np.float32)
+        lengths = np.pad(np.linalg.norm(sources, axis=1), (0, -count % 64))
+        # A young item is scored by its description, as far as it is new.
+        known = None if content is None else 1 - content.newness(counts)
+        sums = moments(
+            sources, np.float32(1 if known is None else known) * (counts > 0), None, threads
+        )
+        covariance = (sums.gram / max(sums.weight, 1)).astype(np.float32)
+        sources /= np.where(lengths > 0, lengths, 1)[:count, None]
+        directions = sources if known is None else padded_copy(sources * known[:, None], np.float32)
+        sketch = sketch_of(directions, None, np.arange(count, dtype=np.int32), threads)
+        return cls(centre, BlendItems(directions, sources, lengths, covariance, sketch))
 
 
 class Signals:
-    def __init__(self, geometry: Geometry, counts: NDArray, pasts: Pasts, table: Rows) -> None:
-        (self.centre, self.items), ordered = geometry, pasts.clock.unit > 0
-        self.memory = memory(ordered)
+    def __init__(
+        self,
+        geometry: Geometry,
+        counts: NDArray,
+        pasts: Pasts,
+        table: Rows,
+        content: Content | None = None,
+    ) -> None:
+        (self.centre, self.items), self.ordered = geometry, pasts.clock.unit > 0
+        self.memory, self.counts, self.content = memory(self.ordered), counts, content
+        self.pasts = pasts
         self.blender = kernels.blend.Blender(
-            self.items, table.block(slice(0, len(counts)), True), self.memory
+            self.items,
+            table.block(slice(0, len(counts)), True),
+            self.memory,
+            None if content is None else content.for_kernel,
         )
-        trends = [np.log(0.3 + trend.totals()) * ordered for trend in pasts.trends]
-        self.of_items = np.column_stack([np.log1p(counts), *trends]).astype(np.float32)
+        self.of_items = self._of_items(counts, [trend.totals() for trend in pasts.trends])
 
-    def index(self, weights: NDArray) -> BlendIndex:
-        return BlendIndex(
-            self.blender, weights, (self.of_items * weights[-len(OF_ITEMS) :]).sum(axis=1)
+    def _of_items(self, counts: NDArray, sales: Sequence[NDArray]) -> NDArray[np.float32]:
+        trends = [np.log(0.3 + totals) * self.ordered for totals in sales]
+        return np.column_stack([np.log1p(counts), *trends]).astype(np.float32)
+
+    def score_of_nothing(self, weights: NDArray) -> float:
+        """That of an item with no events, before its description."""
+        nothing = np.zeros(1)
+        return float(self._of_items(nothing, [nothing] * 2)[0] @ weights[-len(OF_ITEMS) :])
+
+    def with_content_weights(self, weights: NDArray) -> "Signals":
+        assert self.content
+        changed = copy.copy(self)
+        changed.content = replace(self.content, weights=weights)
+        return changed
+
+    def index(self, weights: NDArray | None, gains: Gains | None = None) -> BlendIndex:
+        """With no weights, by content alone."""
+        weights = np.zeros(_MOST_SIGNALS) if weights is None else weights
+        biases = (self.of_items * weights[-len(OF_ITEMS) :]).sum(axis=1)
+        if (content := self.content) is None or gains is None:
+            return BlendIndex(self.blender, weights, biases)
+        scales, added = content.terms(gains, self.counts)
+        biases[: len(content)] += added + scales * (content.of_items * content.weights[4:]).sum(
+            axis=1
         )
+        personal = (content.weights.astype(np.float32), scales) if scales.any() else None
+        return BlendIndex(self.blender, weights, biases, personal)
+
+    def content_of(self, users: Visitors, ids: NDArray[np.int32], threads: int) -> NDArray:
+        """As `of`, for the signals of the descriptions."""
+        assert self.content
+        found, of_items = np.zeros((*ids.shape, len(PRIOR)), np.float32), self.content.of_items
+
+        def fill(block: slice) -> None:
+            own = np.ascontiguousarray(ids[block])
+            self.blender.content_signals(users[block], own, found[block])
+            found[block, :, 4:] = (
+                of_items.take(own, 0, mode="clip") * (own < len(of_items))[..., None]
+            )
+
+        run(fill, even_blocks(len(ids), 64), threads)
+        return found
 
     def of(self, users: Visitors, ids: NDArray[np.int32], threads: int) -> NDArray[np.float32]:
         """[users, listed, signals], for a row of items each."""

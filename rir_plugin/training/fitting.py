@@ -33,12 +33,13 @@ class Training:
         show_progress: bool = False,
         timeline: Timeline | None = None,
         events: Events | None = None,
+        features: object = None,
     ) -> None:
         if (patience or checkpoint) and uses_events(config.build()):
             raise ValueError(
                 f"{config.model} is fitted in one step, with no early stopping or checkpoints"
             )
-        self.events = events
+        self.events, self.features = events, features
         self.config, self.matrix, self.patience = config, matrix, patience
         self.metric, self.seed, self.timeline = metric, seed, timeline
         self.show_progress = show_progress
@@ -99,6 +100,7 @@ class Training:
                     self.events,
                     self.show_progress,
                     observe and (lambda *_: observe(model)),
+                    features=self.features,
                 )
             return model
 

@@ -262,3 +262,21 @@ def test_resuming_under_a_changed_config_names_what_stays(name):
 def test_the_command_refuses_what_would_mislead(rir, arguments, message):
     Path("twice.yaml").write_text("epochs: 1\nepochs: 2")
     assert message in rir(f"recbole --dataset ml-100k --model {arguments}", 1)
+
+
+def test_the_hybrid_learns_from_the_item_file():
+    rows = [
+        f"i{n}\tg{n % 3}\tthing w{n % 3} x{n % 7}\t{n % 3}.5\t{n % 3} 0.5 {-(n % 3)}"
+        for n in range(93)
+    ]
+    header = "item_id:token\tbrand:token\ttitle:token_seq\tprice:float\tlook:float_seq"
+    Path("dataset/small/small.item").write_text("\n".join([header, *rows]))
+    config = Config(adapter.HybridRIR, "small", config_dict=SMALL)
+    dataset = create_dataset(config)
+    model = adapter.HybridRIR(config, data_preparation(config, dataset)[0]._dataset)
+    model.train_epoch()
+    recommender = model.to_recommender()
+    kinds = {name: kind for name, (kind, _) in recommender.model.features.items()}
+    assert kinds == {"brand": "category", "title": "tags", "price": "number", "look": "embedding"}
+    found = recommender.rank("001", ["i90", "i91", "i92"])  # these have no events
+    assert found["item"][0] == "i91"

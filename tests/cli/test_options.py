@@ -30,7 +30,7 @@ VALUES = {
     **{"kind-column": "time", "target": "buy"},
     **{"allow": "i5", "deny": " ".join(f"i{n}" for n in range(80)), "where": "a=1", "cap": "a=1"},
     **{"allow-file": "test.csv", "deny-file": "train.csv", "columns": "a", "candidates": "i1"},
-    **{"item-features": "small.yaml", "fallback": ""},
+    **{"item-features": "small.yaml", "fallback": "", "feature-kinds": "a=rules"},
 }
 # These change nothing that a clean run shows, and have tests of their own.
 ELSEWHERE = {"help", "threads", "header", "skip-bad-rows", "seconds", "no-codes"}

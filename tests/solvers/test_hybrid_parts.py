@@ -34,7 +34,9 @@ def test_the_table(seed, count, ordered, window, kept):
         for at, other in np.ndindex(len(items), len(items)):
             if items[at] != items[other] and abs(other - at) <= window:
                 weight = abs(other - at) ** -0.5 * (0.5 if other < at else 1)
-                counts[items[at], items[other]] += weight if ordered else 1
+                counts[items[at], items[other]] += (
+                    weight if ordered else 20 / min(len(items), 2 * window)
+                )
     whole = counts * np.outer((counts.sum(axis=1) + 3) ** -0.6, (counts.sum(axis=0) + 3) ** -0.4)
     found = neighbour_table(log, (USERS, ITEMS), ordered, window, kept, 2).to_scipy().toarray()
     assert_allclose(found, whole * (found > 0), rtol=1e-5)
@@ -105,7 +107,7 @@ def test_signals_and_the_search(level, seed, factors, dense, count):
         history, taste = literal_history(log, user), centred @ tastes[user]
         had, places = list(history), np.arange(len(history))
         recent, lasting, even = (base**places / np.sum(base**places) for base in (0.7, 0.95, 1.0))
-        expected[user, :, 0] = taste / np.sqrt(np.mean(taste**2))
+        expected[user, :, 0] = taste / np.sqrt(np.mean(taste[counts > 0] ** 2))
         expected[user, :, 1:3] = directions @ ([recent, lasting] @ directions[had]).T
         expected[user, :, 3:5] = np.log1p(300 * ([even, recent] @ near[had])).T
         for item, (time, own) in history.items():

@@ -1,0 +1,1 @@
+"""From an item table's columns to numbers (docs/features.md)."""

@@ -1,0 +1,70 @@
+"""What kind of feature a column is."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..data.item_table import is_number, is_vector
+from ..io.names import plain
+
+Columns = dict[str, pa.Array]
+
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_WRITTEN_VECTOR = rf"^\[?\s*{_NUMBER}([|,;\s]+{_NUMBER}){{3,}}\s*\]?$"
+
+
+def kinds_of(columns: Columns, overrides: dict[str, str] | None) -> dict[str, str]:
+    kinds = {name: _inferred(cells) for name, cells in columns.items()}
+    for given, kind in (overrides or {}).items():
+        named = [given] if given in columns else [n for n in columns if plain(n) == plain(given)]
+        if len(named) != 1:
+            raise ValueError(f"feature_kinds names {given!r}, but the columns are {list(columns)}")
+        kinds[named[0]] = kind
+    return kinds
+
+
+def _inferred(cells: pa.Array) -> str:
+    filled = cells.drop_null()
+    if pa.types.is_list(cells.type):
+        return "embedding" if is_vector(cells) else "tags"
+    if is_number(cells):
+        return "number"
+    if cells.type != pa.string() or not len(filled):
+        return "category"
+    sample = filled[:: max(len(filled) // 2000, 1)]
+
+    def share(pattern: str) -> float:
+        return pc.mean(pc.match_substring_regex(sample, pattern)).as_py()
+
+    if share(_WRITTEN_VECTOR) == 1 and share(r"\.") > 0.5:
+        return "embedding"
+    if share(r"\|") >= 0.1:
+        return "tags"
+    is_short = pc.mean(pc.count_substring(sample, " ")).as_py() < 3
+    return (
+        "category" if is_short and 2 * pc.count_distinct(filled).as_py() <= len(filled) else "text"
+    )
+
+
+def numbers_in(name: str, cells: pa.Array) -> NDArray[np.float64]:
+    """NaN for an empty cell."""
+    try:
+        return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowException as error:
+        raise ValueError(f"the column {name!r} must hold numbers: {error}") from None
+
+
+def vectors_in(name: str, cells: pa.Array) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+    """Which cells are filled, and a row for each of those."""
+    filled, lists = cells.is_valid().to_numpy(zero_copy_only=False), cells.drop_null()
+    if not len(lists):
+        return filled, np.empty((0, 0), np.float32)
+    if lists.type == pa.string():
+        lists = pc.split_pattern_regex(pc.utf8_trim(lists, "[] \n"), r"[|,;\s]+")
+    if not pa.types.is_list(lists.type) or len(pc.list_value_length(lists).unique()) > 1:
+        raise ValueError(f"the column {name!r} must hold vectors of one length")
+    numbers = numbers_in(name, lists.flatten())
+    if not (np.abs(numbers) < 1e15).all():
+        raise ValueError(f"a vector in the column {name!r} is not finite, or far too large")
+    return filled, numbers.astype(np.float32).reshape(len(lists), -1)
