@@ -33,9 +33,14 @@ plugins:
 nav:
   - index.md
   - Using it:
+      - shop.md
       - choosing.md
       - commands.md
       - hybrid.md
+      - features.md
+      - rules.md
+      - updates.md
+      - server.md
       - input.md
       - evaluation.md
       - models.md

@@ -12,6 +12,7 @@ from rir_plugin.cli import main
 from rir_plugin.solvers.settings import HybridSettings
 from rir_plugin.validation import plain_values
 from support.paths import EXAMPLE, ROOT
+from support.shop import shop_items
 
 ELSEWHERE = ("spark.md", "shop.md")  # test_spark.py and test_server.py run these
 PAGES = [
@@ -29,6 +30,8 @@ def test_examples_run(page, plays, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["example"])
     plays.to_csv("plays.csv", index=False)
+    plays[:9].assign(user="zoe").to_csv("today.csv", index=False)
+    shop_items(90).assign(item=[f"i{n}" for n in range(90)]).to_csv("items.csv", index=False)
     for language, code in EXAMPLE.findall(page.read_text("utf-8")):
         if language == "python":
             exec(code, {})

@@ -34,7 +34,7 @@ class Likeness(Settings, FactorModel):
         started, columns = time.perf_counter(), item_features or {}
         if not (blocks := fitted_coders(columns, kinds_of(columns, None))[1]):
             raise ValueError("tf-idf needs --item-features with a column that says something")
-        self._items = unit_rows(hstack(list(map(csr_matrix, blocks)), "csr"))
+        self._items = csr_matrix(unit_rows(hstack(list(map(csr_matrix, blocks)), "csr")))
         self._users = checked_rows(user_items, "user_items").to_scipy().sign() @ self._items
         self.item_factors = np.empty((1, 2 * self._items.nnz // user_items.shape[1]), np.float32)
         if callback:
