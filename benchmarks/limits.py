@@ -19,7 +19,6 @@ from threadpoolctl import threadpool_limits
 
 from rir_plugin import RIR, HammingIndex, kernels
 from rir_plugin.data.rows import Rows, checked_rows
-from rir_plugin.kernels import sampling
 from rir_plugin.kernels.threads import even_blocks, run
 from rir_plugin.search import floats
 from rir_plugin.solvers import logit, square, steps
@@ -103,7 +102,7 @@ def fits(matrix: csr_matrix, loss: str, factors: int, options: argparse.Namespac
         "item step": (reading_seconds(read.transposed(), solver.user_factors, threads), "memory"),
     }
     if loss == "logit":
-        pairs = np.sum(rows.counts * np.minimum(rows.counts, sampling.BLOCK))
+        pairs = np.sum(rows.counts * np.minimum(rows.counts, solver.problem.objective.pair_block))
         arithmetic = 2 * OPERATIONS_A_PAIR * pairs / rate
         limits["user step"] = limits["user step"][0] + arithmetic, "both"
     for phase in epochs[0]:

@@ -1,7 +1,6 @@
 """A fitted model in Spark ML's folder format (docs/files.md)."""
 
 import uuid
-from dataclasses import asdict
 from typing import Any
 
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
@@ -43,7 +42,7 @@ class Writer(MLWriter):
         ours = {
             "format_version": FORMAT_VERSION,
             "settings": plain_values(tables.settings),
-            "objective": asdict(tables.objective),
+            "objective": tables.objective.plain(),
             "users": tables.user_count,
             "items": tables.item_count,
         }

@@ -1,7 +1,5 @@
 """Brings a fitted model to one machine."""
 
-from dataclasses import asdict
-
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
@@ -35,7 +33,7 @@ def to_recommender(tables: Tables) -> Recommender:
         "user_terms": matrix(users["terms"]),
         "item_counts": items["count"].to_numpy(),
     }
-    header = {"settings": plain_values(tables.settings), "objective": asdict(tables.objective)}
+    header = {"settings": plain_values(tables.settings), "objective": tables.objective.plain()}
     model = RIR.from_state(header | arrays)
     ids = (table["id"].to_numpy() for table in (users, items))
     return Recommender.from_fitted(model, Interactions(seen.sorted_indices(), *ids))

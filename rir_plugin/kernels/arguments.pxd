@@ -43,6 +43,7 @@ cdef struct Objective:
     double rir_weight
     double user_regularization
     double margin
+    Py_ssize_t pair_block
 
 cdef struct UserWeights:  # USER_WEIGHTS
     double positives
@@ -67,7 +68,8 @@ cdef inline Plan read_plan(plan) except *:
 
 
 cdef inline Objective read_objective(objective) except *:
-    return Objective(objective.rir_weight, objective.user_regularization, objective.margin)
+    return Objective(objective.rir_weight, objective.user_regularization, objective.margin,
+                     objective.pair_block)
 
 
 cdef inline const real* vector_start(const real[::1] vector) noexcept nogil:

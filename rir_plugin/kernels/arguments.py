@@ -81,6 +81,13 @@ class DiagonalGram(Protocol):
     def factors(self) -> int: ...
 
 
+class Halves(NamedTuple):
+    """A copy of float32 factors at 16 bits."""
+
+    values: NDArray[np.float16]  # [columns or more, width]
+    scale: float  # by which the factors were multiplied
+
+
 class Fixed(NamedTuple):
     """The side that a half-step holds still: any of its rows that the entries point at."""
 
@@ -89,6 +96,7 @@ class Fixed(NamedTuple):
     # For items, real [columns]: their negative weights, or None for ones.
     # For users, real [columns, 4]: their statistics.
     weights: NDArray | None
+    halves: Halves | None = None  # which conjugate gradients may read in place of `factors`
 
 
 class UserResults(NamedTuple):

@@ -10,7 +10,7 @@ from .arguments cimport (
 )
 from .primitives cimport (
     PAIR_BLOCK, Row, add_scaled, dot, gather_add, gather_dots, padded, real, set_product,
-    set_scaled, set_zero,
+    set_scaled, set_zero, total_of,
 )
 from .ridge cimport descend, export_matrix, prepare, prepare_exact, set_diagonal, squared_size
 from .users cimport User, point_at, set_negative_mean, sum_seen, weighed
@@ -40,10 +40,7 @@ cdef void pose(
     double regularization,
 ) noexcept nogil:
     """After linearise: the diagonal and the residual."""
-    cdef real entries_weight = 0
-    cdef Py_ssize_t e
-    for e in range(row.count - 1):
-        entries_weight += row.weights[e]
+    cdef real entries_weight = total_of(row.weights, row.count - 1)
     set_diagonal(row, spectrum, gram_weight, entries_weight / total_weight, regularization)
     set_product(-1, row.diagonal, x, row.width, row.residual)
     gather_add(row.vectors, row.count, row.amounts, row.width, row.residual)
@@ -117,9 +114,8 @@ def update_users(
     cdef real* statistics
     cdef real[4] sums
     cdef User user
-    cdef Py_ssize_t u, e, first, count, positives, role
+    cdef Py_ssize_t u, e, first, count, positives
     cdef double gram_weight, negative_score, penalty, regularization = goal.user_regularization
-    cdef real target
     with nogil:
         for u in range(rows.count):
             x, statistics = &factors[u, 0], out.statistics + <int>STATISTICS * u
@@ -145,7 +141,7 @@ def update_users(
             point_at(row, sample, count, items.factors)
             row.add(row.negative_mean, 0, 0)
             row.close()
-            row.pairs.resize(positives, count - positives)
+            row.pairs.resize(positives, count - positives, goal.pair_block)
             row.pairs.rescale(user.pair, importance)
 
             if how.tolerance:
@@ -159,15 +155,15 @@ def update_users(
             linearise(row, x, importance, regulariser, False)
             negative_score = row.scores[count]
             shared[u, 0], shared[u, 1] = gram_weight, gram_weight * negative_score
-            set_zero(&sums[0], 4)
             for e in range(count):
-                target = row.weights[e] * row.scores[e] + row.amounts[e]
-                role = 0 if e < positives else 2
-                sums[role] += row.weights[e] - regulariser[e]
-                sums[role + 1] += target
-                if entries is not None:
-                    entries[first + e, 0] = row.weights[e]
-                    entries[first + e, 1] = target + regulariser[e] * negative_score
+                row.targets[e] = row.weights[e] * row.scores[e] + row.amounts[e]
+            sums[0] = total_of(row.weights, positives) - total_of(regulariser, positives)
+            sums[1] = total_of(row.targets, positives)
+            sums[2] = total_of(row.weights + positives, count - positives)
+            sums[3] = total_of(row.targets + positives, count - positives)
+            for e in range(count if entries is not None else 0):
+                entries[first + e, 0] = row.weights[e]
+                entries[first + e, 1] = row.targets[e] + regulariser[e] * <real>negative_score
             statistics[<int>POSITIVE_WEIGHT] = sums[0] / user.positives
             statistics[<int>POSITIVE_TARGET] = sums[1] / user.positives
             statistics[<int>NEGATIVE_WEIGHT] = sums[2] / user.negatives + shared[u, 0]

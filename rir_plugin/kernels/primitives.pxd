@@ -16,6 +16,7 @@ cdef extern from "simd/vector.h" nogil:
     void set_product[T](double scale, const T* a, const T* b, Py_ssize_t size, T* out)
     T product_dot[T](const T* a, const T* b, Py_ssize_t size, T* out)
     void set_affine[T](double scale, const T* a, double shift, bint invert, Py_ssize_t size, T* out)
+    T total_of[T](const T* values, Py_ssize_t count)
     void set_zero[T](T* out, Py_ssize_t size)
 
 
@@ -69,8 +70,7 @@ cdef extern from "simd/pairs.h" nogil:
     cdef cppclass Pairs[T]:
         Py_ssize_t positives, negatives, blocks
         T* curvature
-        Py_ssize_t blocks_for(Py_ssize_t positives)
-        void resize(Py_ssize_t positives, Py_ssize_t negatives)
+        void resize(Py_ssize_t positives, Py_ssize_t negatives, Py_ssize_t pair_block)
         void rescale(double weight, T* importances)
         void linearise(const T* scores, const T* importances, bint exact, T* weights, T* descents)
         void add_coupling(const T* values, T* out)

@@ -65,10 +65,15 @@ cdef inline double curvature_along(Row[real]& row, const real* d, bint keep) noe
     if not (keep or row.pairs.blocks):
         return product_dot(row.diagonal, d, row.width, row.product) + gather_quadratic(
             row.vectors, row.count, row.weights, d, row.width, row.upcoming)
+    cdef Py_ssize_t e, span = padded(row.count)
     set_product(-1, row.diagonal, d, row.width, row.product)
     if row.pairs.blocks:
         gather_dots(row.vectors, row.count, d, row.width, row.scores)
         weigh(row, row.scores)
+        if not keep:
+            for e in range(row.count, span):
+                row.scores[e] = row.amounts[e] = 0
+            return -dot(d, row.product, row.width) - dot(row.amounts, row.scores, span)
         gather_add(row.vectors, row.count, row.amounts, row.width, row.product)
     else:
         gather_residual(

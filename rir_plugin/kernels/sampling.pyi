@@ -19,4 +19,5 @@ def draw(
     negative_weights: NDArray[np.floating] | None,
     item_count: int,
     seeds: NDArray[np.uint64],
+    pair_block: int = ...,
 ) -> None: ...

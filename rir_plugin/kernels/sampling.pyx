@@ -1,8 +1,8 @@
 """Random draws. A row's depends on its seed alone, never on threads or blocks of rows."""
 
-from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 
-from .primitives cimport PAIR_BLOCK, real
+from .primitives cimport PAIR_BLOCK, Scratch, real
 
 BLOCK = PAIR_BLOCK
 
@@ -31,6 +31,21 @@ cdef inline int32_t nth_missing(
         low += half * (items[low + half] - (low + half) <= rank)
         count -= half
     return rank + low + (items[low] - low <= rank)
+
+
+cdef inline void draw_by_rejection(
+    const int32_t* items, Py_ssize_t count, Py_ssize_t item_count, uint8_t* marks, uint64_t state,
+    int32_t* drawn, Py_ssize_t wanted,
+) noexcept nogil:
+    """Far quicker than `nth_missing` for a long row. `marks` has a 0 for each item, and keeps it."""
+    cdef Py_ssize_t e, found = 0
+    for e in range(count):
+        marks[items[e]] = 1
+    while found < wanted:
+        drawn[found] = below(&state, item_count)
+        found += 1 - marks[drawn[found]]
+    for e in range(count):
+        marks[items[e]] = 0
 
 
 def fill_uniform(
@@ -81,6 +96,7 @@ def seed_from_rows(const int64_t[::1] indptr, const int32_t[::1] indices, uint64
 def draw(
     real[::1] importances, int32_t[::1] sample, const int64_t[::1] sample_indptr, histories,
     negative_weights, Py_ssize_t item_count, const uint64_t[::1] seeds,
+    Py_ssize_t pair_block=PAIR_BLOCK,
 ):
     """Draws negatives uniformly and with replacement. Positives that fill several blocks are
     shuffled.
@@ -93,6 +109,8 @@ def draw(
         negative_weights: In, real [items]; None for ones.
         item_count: In.
         seeds: In, uint64 [rows].
+        pair_block: In: the most positives in one block. With BLOCK, the draws are those that
+            models with such blocks were saved with.
     """
     cdef const int64_t[::1] indptr = histories.indptr
     cdef const int32_t[::1] indices = histories.indices
@@ -100,18 +118,32 @@ def draw(
     cdef const real[::1] weights = negative_weights
     cdef Py_ssize_t u, e, to, count, first
     cdef uint64_t state
+    cdef const int32_t* own
+    cdef Scratch scratch
+    cdef uint8_t* marks = NULL
     with nogil:
         for u in range(seeds.shape[0]):
             first, count = sample_indptr[u], indptr[u + 1] - indptr[u]
             if sample_indptr[u + 1] == first:
                 continue
-            state = seeds[u]
+            state, own = seeds[u], &indices[indptr[u]]
             for e in range(count):
-                to = first + (below(&state, e + 1) if count > PAIR_BLOCK else e)
-                sample[first + e], importances[first + e] = sample[to], importances[to]
-                sample[to] = indices[indptr[u] + e]
-                importances[to] = 1 if confidences is None else confidences[indptr[u] + e]
-            for e in range(first + count, sample_indptr[u + 1]):
-                sample[e] = nth_missing(
-                    &indices[indptr[u]], count, below(&state, item_count - count))
+                to = first + (below(&state, e + 1) if count > pair_block else e)
+                sample[first + e] = sample[to]
+                sample[to] = own[e]
+                if confidences is not None:
+                    importances[first + e] = importances[to]
+                    importances[to] = confidences[indptr[u] + e]
+            for e in range(first, first + count if confidences is None else first):
+                importances[e] = 1
+            first += count
+            if pair_block < PAIR_BLOCK and pair_block < count < item_count // 2:
+                if not marks:
+                    marks = <uint8_t*>scratch.take(item_count, 1)
+                draw_by_rejection(own, count, item_count, marks, state, &sample[first],
+                                  sample_indptr[u + 1] - first)
+            else:
+                for e in range(first, sample_indptr[u + 1]):
+                    sample[e] = nth_missing(own, count, below(&state, item_count - count))
+            for e in range(first, sample_indptr[u + 1]):
                 importances[e] = 1 if weights is None else weights[sample[e]]

@@ -61,6 +61,9 @@ def scatter_columns(
                 to = cursors[indices[e]]
                 cursors[indices[e]] = to + 1
                 rows[to] = first_row + r
+                if payload.shape[1] == 2:  # as in each epoch of the logit loss
+                    moved[to, 0], moved[to, 1] = payload[e, 0], payload[e, 1]
+                    continue
                 for k in range(payload.shape[1]):
                     moved[to, k] = payload[e, k]
 

@@ -13,7 +13,7 @@ from ..data.state import State, checked_array
 from ..kernels.arguments import Visitors
 from ..search.blend import BlendIndex
 from ..solvers import signals
-from ..solvers.content import Content, Gains
+from ..solvers.content import PERSONAL, Content
 from .content_state import content_in, plain_content
 from .float_space import FloatSpace
 from .space import SIDES, Cache, Lookup, Side
@@ -160,20 +160,22 @@ class BlendSpace:
         return self.state.weights[int(self.with_repeats)]
 
     @property
-    def gains(self) -> Gains | None:
+    def bias(self) -> float:
         content = self.state.content
-        return Gains(*content.gains[int(self.with_repeats)].tolist()) if content else None
+        return content.biases.item(int(self.with_repeats)) if content else 0.0
 
     def parts(self, users: Visitors, ids: NDArray[np.int32]) -> NDArray[np.float32]:
         """[users, listed, parts] of the scores: the weighted signals, and any of CONTENT_PARTS."""
-        found, content, gains = self.signals(), self.state.content, self.gains
+        found, content = self.signals(), self.state.content
         parts = found.of(users, ids, self.threads) * self.weights.astype(np.float32)
-        if content is None or gains is None:
+        if content is None:
             return parts
-        more = (0, self.count("item") - len(content))
-        scales, added = (np.pad(term, more)[ids] for term in content.terms(gains, found.counts))
-        own = found.content_of(users, ids, self.threads) * content.weights * scales[..., None]
-        own = own[..., 0], own[..., 1:4].sum(axis=-1), own[..., 4:].sum(axis=-1) + added
+        added = np.pad(
+            content.added(self.bias, found.counts), (0, len(found.counts) - len(content))
+        )
+        own = found.content_of(users, ids, self.threads) * content.weights
+        own *= content.newness(found.counts)[ids][..., None]
+        own = own[..., 0], own[..., 1:PERSONAL].sum(axis=-1), added[ids]
         return np.dstack([parts, *own]).astype(np.float32)
 
     def count(self, side: Side) -> int:
@@ -209,7 +211,7 @@ class BlendSpace:
 
     def ranking_index(self) -> BlendIndex:
         return self.state.cache.get(
-            f"index {self.with_repeats}", (), lambda: self.signals().index(self.weights, self.gains)
+            f"index {self.with_repeats}", (), lambda: self.signals().index(self.weights, self.bias)
         )
 
     def lookup(self) -> Lookup:

@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix
 from ..data.rows import checked_rows
 from ..data.state import State, checked_array
 from ..features.encoder import Coder
-from ..solvers.content import PRIOR, Content, Described, Gains, Mapping
+from ..solvers.content import PRIOR, Content, Described, Mapping
 from ..solvers.settings import FEATURE_KINDS
 
 
@@ -35,7 +35,7 @@ def plain_content(content: Content) -> State:
         "sales": content.items.sales,
         "young": content.young,
         "weights": content.weights,
-        "gains": content.gains,
+        "biases": content.biases,
     }
     return {"features": columns} | {f"content_{name}": array for name, array in arrays.items()}
 
@@ -65,7 +65,7 @@ def content_in(state: State, items: int, factors: int) -> Content:
         array("sales", np.float32, count),
     )
     weights = array("weights", np.float64, len(PRIOR))
-    return Content(mapping, described, young, weights, array("gains", np.float64, 2, len(Gains())))
+    return Content(mapping, described, young, weights, array("biases", np.float64, 2))
 
 
 def _coders(columns: list[dict], scales: np.ndarray) -> list[Coder]:

@@ -1,6 +1,6 @@
 """What a fit leaves behind, and its plain form (docs/files.md)."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +89,7 @@ class FloatState:
         return self.facts
 
     def plain(self, dtype: DTypeLike) -> State:
-        state: State = {"objective": self.facts and asdict(self.facts.objective)}
+        state: State = {"objective": self.facts and self.facts.objective.plain()}
         if self.user_factors is not None or self.item_factors is not None:
             state |= {f"{side}_factors": self.factors(side, dtype) for side in SIDES}
         if self.facts:
@@ -139,7 +139,7 @@ class CodeState:
         )
 
     def plain(self) -> State:
-        state: State = {"objective": asdict(self.objective), "bits": np.array(self.bits, np.int32)}
+        state: State = {"objective": self.objective.plain(), "bits": np.array(self.bits, np.int32)}
         state |= {f"{side}_codes": self.codes[side] for side in SIDES}
         state |= {f"{side}_counts": self.counts[side] for side in SIDES}
         state["score_sums"] = self.score_sums
@@ -187,7 +187,7 @@ class ScaledState:
 
     def plain(self) -> State:
         return {
-            "objective": asdict(self.facts.objective),
+            "objective": self.facts.objective.plain(),
             "user_factors": self.users,
             "user_terms": np.asarray(self.facts.user_statistics),
             "item_codes": self.items.codes,

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import limits
 from ..recommender.lists import BEST_SELLERS
@@ -38,7 +39,7 @@ _ONLY_OURS = _NO_SNIFFING | {
 
 def application(
     follower: Follower, metrics: Metrics, token: str | None, hosts: Collection[str] | None
-) -> Starlette:
+) -> ASGIApp:
     """What reveals data needs the `token` if there is one, and else one of any `hosts`."""
     secret = token and token.encode()
 
@@ -62,11 +63,9 @@ def application(
         return Response(text, media_type=prometheus_client.CONTENT_TYPE_LATEST)
 
     files = resources.files(__package__) / "explorer"
+    questions = {p: guarded(p, _asking(q, follower, metrics)) for p, q in QUESTIONS.items()}
     routes = [
-        Route(path, guarded(path, _asking(question, follower, metrics)), methods=["POST"])
-        for path, question in QUESTIONS.items()
-    ]
-    routes += [
+        *(Route(path, endpoint, methods=["POST"]) for path, endpoint in questions.items()),
         Route("/health", health),
         Route("/model", guarded("/model", model)),
         Route("/metrics", guarded("/metrics", counts)),
@@ -76,7 +75,16 @@ def application(
             for p, (name, kind) in _PAGES.items()
         ),
     ]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route})
+    routed = Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route})
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        """Questions go straight to their endpoint: the router's layers take as long as a search."""
+        if scope["method"] == "POST" and (endpoint := questions.get(scope["path"])):
+            response = await endpoint(Request(scope, receive))
+            return await response(scope, receive, send)
+        return await routed(scope, receive, send)
+
+    return app
 
 
 def _turned_away(

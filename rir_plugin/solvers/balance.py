@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.threads import single_threaded_blas
+from ..kernels.threads import even_blocks, single_threaded_blas
 from .basis import Moments, moments, padded_copy, rotate
 
 _CORNER_ROUNDS, _CORNER_ROWS = 30, 8192
+_CORNER_BITS = 256  # at once; the time grows with their cube
 _LEAST_VARIANCE = float(np.finfo(np.float32).tiny)  # below it, the squares have underflowed
 
 
@@ -71,8 +72,18 @@ def turn_to_corners(
     rotation = np.eye(matrices[0].shape[1], dtype=sample.dtype)
     with single_threaded_blas():
         turn = np.linalg.qr(generator.normal(size=(bits, bits)))[0].astype(sample.dtype)
-        for _ in range(_CORNER_ROUNDS):
-            left, _, right = np.linalg.svd(sample.T @ np.sign(sample @ turn))
-            turn = left @ right
+        if bits <= _CORNER_BITS:
+            turn = _towards_corners(sample, turn)
+        else:  # the random turn has spread the variance, so parts of the code can go alone
+            for part in even_blocks(bits, -(-bits // -(-bits // _CORNER_BITS))):
+                start = np.eye(part.stop - part.start, dtype=sample.dtype)
+                turn[:, part] = turn[:, part] @ _towards_corners(sample @ turn[:, part], start)
     rotation[:bits, :bits] = turn
     rotate(matrices, rotation, threads)
+
+
+def _towards_corners(sample: NDArray, turn: NDArray) -> NDArray:
+    for _ in range(_CORNER_ROUNDS):
+        left, _, right = np.linalg.svd(sample.T @ np.sign(sample @ turn))
+        turn = left @ right
+    return turn

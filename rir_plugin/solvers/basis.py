@@ -11,6 +11,7 @@ from .. import kernels
 from ..data.bits import Unpacking
 from ..data.memory import aligned_zeros
 from ..data.patched import Matrix
+from ..kernels.arguments import Halves
 from ..kernels.threads import even_blocks, run, single_threaded_blas
 
 _PANEL = 16  # as in simd/vector.h
@@ -129,12 +130,20 @@ def _eigenpairs(gram: NDArray) -> tuple[NDArray, NDArray]:
     return values, vectors
 
 
-def rotate(matrices: list[NDArray], rotation: NDArray, threads: int) -> None:
-    """Multiplies padded matrices by `rotation`, in place."""
+def rotate(
+    matrices: list[NDArray], rotation: NDArray, threads: int, halves: Halves | None = None
+) -> None:
+    """Multiplies padded matrices by `rotation`, in place. `halves` becomes a copy of the last."""
     share = sum(map(len, matrices)) // (3 * threads)
-    size = max(min((1 << 18) // len(rotation), share), 1024)
-    blocks = [matrix[block] for matrix in matrices for block in even_blocks(len(matrix), size)]
-    run(lambda rows: kernels.dense.rotate(rows, rotation), blocks, threads)
+    size = max(min((1 << 17) // len(rotation), share), 1024)
+
+    def turn(job: tuple[NDArray, slice]) -> None:
+        matrix, block = job
+        kernels.dense.rotate(matrix[block], rotation)
+        if halves and matrix is matrices[-1]:
+            kernels.dense.fill_halves(matrix[block], halves.scale, halves.values[block])
+
+    run(turn, [(matrix, b) for matrix in matrices for b in even_blocks(len(matrix), size)], threads)
 
 
 def part(values: Matrix | None, block: slice | NDArray) -> NDArray | None:

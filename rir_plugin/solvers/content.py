@@ -15,21 +15,11 @@ from ..kernels.arguments import Descriptions
 from ..kernels.threads import single_threaded_blas
 from .basis import padded_copy
 
-# The signals' weights before any is fitted. The kernel has the first four.
+# The signals' weights before any is fitted.
 PRIOR = {"words": 7.0, "taste": 0.6, "recent": 0.5, "lasting": 0.5, "sales": 0.3, "detail": 0.0}
+PERSONAL = 4  # the first signals, which the kernel has
 _RIDGE, _STEPS = 1.0, 4  # stopping early is a second, cheaper penalty
 _HALF_WAY = 3  # users, from an item's description to its behaviour
-
-
-class Gains(NamedTuple):
-    """What the content's score counts for in the whole."""
-
-    known: float = 0.0  # for an item that has events,
-    rare: float = 0.0  # plus this over one more than its users
-    bias: float = 0.0  # added for a new item, for which it counts whole
-
-    def on_known(self, rarity: NDArray) -> NDArray:
-        return np.maximum(self.known + self.rare * rarity, 0)
 
 
 class Described(NamedTuple):
@@ -137,7 +127,7 @@ class Content:
     items: Described
     young: NDArray[np.bool_]  # those that had no events at the fit
     weights: NDArray[np.float64]  # as PRIOR
-    gains: NDArray[np.float64]  # [2, as Gains]: for new items, and with repeats
+    biases: NDArray[np.float64]  # of a new item: in lists of unseen items, and with repeats
 
     @classmethod
     def fitted(
@@ -145,8 +135,7 @@ class Content:
     ) -> "Content":
         """With the prior weights. `counts` has every item, and those with 0 are young."""
         mapping, weights = Mapping.fitted(coders, blocks, factors, counts), list(PRIOR.values())
-        gains = np.array([Gains()] * 2)
-        return cls(mapping, mapping.described(blocks), counts == 0, np.array(weights), gains)
+        return cls(mapping, mapping.described(blocks), counts == 0, np.array(weights), np.zeros(2))
 
     def __len__(self) -> int:
         return len(self.young)
@@ -178,7 +167,7 @@ class Content:
 
     @cached_property
     def of_items(self) -> NDArray[np.float32]:
-        """The last two signals."""
+        """The signals that are not personal."""
         detail = np.log1p(self.items.words.getnnz(axis=1))
         return np.column_stack([self.items.sales, detail]).astype(np.float32)
 
@@ -195,8 +184,7 @@ class Content:
         mapped = padded_copy(self.items.mapped, np.float32)
         return Descriptions(by_item, by_word, mapped, self.mapping.length)
 
-    def terms(self, gains: Gains, counts: NDArray) -> tuple[NDArray, NDArray]:
-        """For each described item: the factor on its content's score, and what is added."""
-        new, counts = self.newness(counts)[: len(self)], counts[: len(self)]
-        known = gains.on_known(1 / (1 + counts))
-        return (new + (1 - new) * known).astype(np.float32), new * gains.bias
+    def added(self, bias: float, counts: NDArray) -> NDArray:
+        """To each described item's score, whoever asks."""
+        own = bias + (self.of_items * self.weights[PERSONAL:]).sum(axis=1)
+        return self.newness(counts)[: len(self)] * own

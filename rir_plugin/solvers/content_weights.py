@@ -1,4 +1,4 @@
-"""Fits the content's weights on items that are hidden for the purpose, and then its gains.
+"""Fits the content's weights on items that are hidden for the purpose, and then its bias.
 
 The other signals' weights stay as they are, so descriptions that say nothing change nothing.
 """
@@ -10,19 +10,18 @@ from numpy.typing import NDArray
 
 from ..data.rows import Rows
 from ..kernels.arguments import Visitors
-from ..search.index import Filter
+from ..search.index import Filter, Ranking
 from .blend_weights import CANDIDATES, Lists, descend, ndcgs, with_hits
-from .content import PRIOR, Gains
+from .content import PRIOR
 from .signals import Signals
 
 HIDDEN_SHARE = 0.2
-_MOST_USERS, _MOST_HITS = 1500, 3000  # in one fit
+_MOST_USERS, _MOST_HITS = 2500, 3000  # in one fit
 _SHOWN = 10
 _ENOUGH_HITS = 30  # on items that are really new, for those alone to set the new items' share
 _PARTS_OF_FAIR = (1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02)
-_PRICE = 0.01  # of NDCG, that may be paid for showing new items
+_PRICE = 0.03  # of NDCG, that may be paid for showing new items
 _LEAST_SHARE = 0.001
-_ONLY_CONTENT = Gains()
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Trial:
         """Which rank the young items among themselves, for `users` who have not seen `hidden`."""
         weights, chosen = np.array(list(PRIOR.values())), np.flatnonzero(hidden.counts)
         rule = Filter(np.flatnonzero(self._young).astype(np.int32))
-        index = self.signals.index(None, _ONLY_CONTENT)
+        index = self.signals.index(None)
         ids = index.search(users[chosen], CANDIDATES, rule, self.threads)[0]
         chosen, ids = with_hits(chosen, ids, hidden, _MOST_HITS)
         if len(chosen):
@@ -47,70 +46,41 @@ class Trial:
             weights = descend([Lists.of(values, ids, hidden.take(chosen))], weights, weights)
         return replace(self, signals=self.signals.with_content_weights(weights))
 
-    def gains(
+    def bias(
         self, later: Rows, weights: NDArray, repeats: bool, really_new: NDArray | None
-    ) -> Gains:
+    ) -> float:
         """`weights` are the other signals'. With times, some young items are `really_new`."""
-        young, gains, rounds = self._young, Gains(), []
-        newcomers = young
+        young = newcomers = self._young
         if really_new is not None and really_new[later.indices].sum() >= _ENOUGH_HITS:
             newcomers = really_new
         later = later.where((newcomers | ~young)[later.indices])
         if not len(users := some_users(later, self.generator)):
-            return gains
-        visitors, wanted = self.users[users], later.take(users)
+            return 0.0
         seen = None if repeats else self.seen.take(users)
 
-        def best(weights: NDArray | None, gains: Gains, among: NDArray, count: int) -> tuple:
+        def best(weights: NDArray | None, among: NDArray) -> Ranking:
             rule = Filter(np.flatnonzero(among).astype(np.int32), seen)
-            return self.signals.index(weights, gains).search(visitors, count, rule, self.threads)
+            return self.signals.index(weights).search(self.users[users], _SHOWN, rule, self.threads)
 
-        for _ in range(2):  # the second answers for the lists that the first one's gains give
-            ids, scores = best(weights, gains, ~young, CANDIDATES)
-            content, rarity = self._content(visitors, ids), 1 / (1 + self.signals.counts[ids])
-            others = np.where(ids < 0, 0, scores) - content * gains.on_known(rarity)
-            values = np.stack([others, content, content * rarity], axis=-1)
-            rounds.append(Lists.of(values, ids, wanted))
-            if (gains := _for_known_items(rounds)) == Gains():
-                break
-        known = ids, np.where(ids < 0, -np.inf, others + content * gains.on_known(rarity))
         fair = float(np.mean(newcomers[later.indices]))
-        bias = _bias(known, best(None, _ONLY_CONTENT, newcomers, _SHOWN), wanted, fair)
-        nothing = self.signals.score_of_nothing(weights)
-        return gains if bias is None else gains._replace(bias=bias - nothing)
+        bias = _bias(best(weights, ~young), best(None, newcomers), later.take(users), fair)
+        return 0.0 if bias is None else bias - self.signals.score_of_nothing(weights)
 
     @property
     def _young(self) -> NDArray[np.bool_]:
         assert self.signals.content
         return self.signals.content.young
 
-    def _content(self, visitors: Visitors, ids: NDArray[np.int32]) -> NDArray:
-        assert self.signals.content
-        values = self.signals.content_of(visitors, ids, self.threads)
-        return np.einsum("uis,s->ui", values, self.signals.content.weights)
-
 
 def some_users(pairs: Rows, generator: np.random.Generator) -> NDArray[np.int32]:
     return generator.permutation(np.flatnonzero(pairs.counts))[:_MOST_USERS].astype(np.int32)
 
 
-def _for_known_items(rounds: list[Lists]) -> Gains:
-    """None, unless the lists get clearly better."""
-    if not all(len(lists.hits) for lists in rounds):
-        return Gains()
-    without = np.array([1.0, 0, 0])
-    weights = descend(rounds, without, without)
-    changes = ndcgs(rounds[-1], weights) - ndcgs(rounds[-1], without)
-    if changes.sum() <= 2.5 * np.linalg.norm(changes) or weights[0] < 0.1:
-        return Gains()
-    return Gains(*(weights[1:] / weights[0]).tolist())
-
-
-def _bias(known: tuple, new: tuple, wanted: Rows, fair: float) -> float | None:
+def _bias(known: Ranking, new: Ranking, wanted: Rows, fair: float) -> float | None:
     """For the most places, up to the `fair` share, that new items can have at a small price."""
     # A user's k-th new item is shown once it passes the k-th last of the others.
     with np.errstate(invalid="ignore"):
-        hurdles = np.sort(known[1])[:, -_SHOWN:] - new[1]
+        hurdles = known[1][:, ::-1] - new[1]
     if not len(hurdles := hurdles[np.isfinite(hurdles)]):
         return None
     ids, scores = np.hstack([known[0], new[0]]), np.hstack([known[1], new[1]])

@@ -110,7 +110,9 @@ class UserFoldIn:
         results = UserResults(factors, steps.zero_statistics(count, self.dtype), None, matrices)
         plan = steps.converging(self.basis.factors, self.dtype)
         if self.objective.loss == "logit":
-            sample = draw_sample(users, weights, len(self.item_factors), self.dtype, threads)
+            sample = draw_sample(
+                self.objective, users, weights, len(self.item_factors), self.dtype, threads
+            )
             sample, items = _gather(sample, self.item_factors, weights, self.basis, threads)
             steps.logit_users(results, users, sample, items, self.objective, plan, threads)
         else:

@@ -139,12 +139,12 @@ def _weights(
     young, really_new = _with_hidden_items(parts, features, generator)
     trial, fresh = Trial(young, visitors, seen, generator, threads), wanted.where(~repeated)
     trial = trial.with_content_weights(*_without_young_items(rows, parts, young, generator))
-    gains = [trial.gains(fresh, weights[0], False, really_new)] * 2
+    biases = [trial.bias(fresh, weights[0], False, really_new)] * 2
     if repeated.any():  # a hidden item's repeats could not happen to a new one
         possible = wanted.where(~repeated | (young.counts[wanted.indices] > 0))
-        gains[1] = trial.gains(possible, weights[1], True, really_new)
+        biases[1] = trial.bias(possible, weights[1], True, really_new)
     assert trial.signals.content
-    return weights, {"weights": trial.signals.content.weights, "gains": np.array(gains)}
+    return weights, {"weights": trial.signals.content.weights, "biases": np.array(biases)}
 
 
 def _with_hidden_items(

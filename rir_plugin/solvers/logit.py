@@ -10,7 +10,7 @@ from ..kernels import Plan, sampling
 from ..kernels.arguments import Fixed, UserResults
 from ..kernels.threads import row_blocks, run
 from . import steps
-from .objective import Users
+from .objective import Objective, Users
 from .square import SquareSolver
 
 # A user solved to the end on a handful of negatives would fit their noise.
@@ -18,6 +18,7 @@ _LEAST_FINAL_NEGATIVES = 64
 
 
 def draw_sample(
+    objective: Objective,
     users: Users,
     negative_weights: NDArray | None,
     item_count: int,
@@ -46,6 +47,7 @@ def draw_sample(
             negative_weights,
             item_count,
             seeds[block],
+            objective.pair_block,
         )
 
     run(draw, row_blocks(indptr, threads), threads)
@@ -65,7 +67,15 @@ class LogitSolver(SquareSolver):
             None if final else generator.integers(2**64, size=len(self.statistics), dtype=np.uint64)
         )
         users, weights = self.problem.users, self.problem.negatives.weights
-        return draw_sample(users, weights, len(self.item_factors), self.dtype, self.threads, seeds)
+        return draw_sample(
+            self.problem.objective,
+            users,
+            weights,
+            len(self.item_factors),
+            self.dtype,
+            self.threads,
+            seeds,
+        )
 
     def _update_users(self, results: UserResults, items: Fixed, plan: Plan) -> None:
         sample = self.sample(final=plan.tolerance > 0)

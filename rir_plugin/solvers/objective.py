@@ -1,21 +1,22 @@
 """The weights in the objective (docs/method.md), fixed at a fit and kept for fold-in."""
 
 import sys
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..data.rows import Rows
-from ..kernels import sparse
+from ..kernels import sampling, sparse
 from ..kernels.arguments import USER_WEIGHTS
 from ..kernels.threads import even_blocks
-from ..validation import number
+from ..validation import number, whole
 from .settings import RIRSettings
 
 # Confidences have mean 1. Holding them within this factor of it keeps float32 in range.
 _CONFIDENCE_RANGE = 1e9
+_PAIR_BLOCK = 64
 
 
 class Users(NamedTuple):
@@ -46,16 +47,24 @@ class Objective:
     confidence_scale: float = 1.0
     negative_scale: float = 1.0
     regularization_scale: float = 1.0
+    # The logit loss pairs items within blocks of so many. A file that names none has this default.
+    pair_block: int = sampling.BLOCK
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> "Objective":
         """From a file."""
         rules = {field.name: field.metadata["rule"] for field in fields(RIRSettings)}
+        rules["pair_block"] = whole(16, sampling.BLOCK)
         strength = number(0, sys.float_info.max)
         objective = cls(**{k: rules.get(k, strength).check(k, v) for k, v in values.items()})
         if "auto" in values.values() or 0 in (v for k, v in values.items() if k.endswith("scale")):
             raise ValueError("the objective's weights are not usable")
         return objective
+
+    def plain(self) -> dict[str, Any]:
+        """For a file. Earlier releases refuse a key that they don't know."""
+        values = asdict(self)
+        return {k: v for k, v in values.items() if (k, v) != ("pair_block", sampling.BLOCK)}
 
     @classmethod
     def shaped_by(cls, settings: RIRSettings) -> "Objective":
@@ -67,6 +76,7 @@ class Objective:
             regularization_exponent=settings.regularization_exponent,
             positive_exponent=settings.positive_exponent,
             negative_exponent=settings.negative_exponent,
+            pair_block=_PAIR_BLOCK if settings.loss == "logit" else cls.pair_block,
         )
 
     def scaled_to(self, rows: Rows, item_counts: NDArray[np.int64]) -> "Objective":

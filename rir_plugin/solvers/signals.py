@@ -18,7 +18,7 @@ from ..search.blend import BlendIndex
 from ..search.cosine import centre_of
 from ..search.pruned import sketch_of
 from .basis import moments, padded_copy
-from .content import PRIOR, Content, Gains
+from .content import PRIOR, Content
 
 # Each signal's group, and its weight before any is fitted: for new items, and with repeats.
 PERSONAL = {
@@ -120,17 +120,14 @@ class Signals:
         changed.content = replace(self.content, weights=weights)
         return changed
 
-    def index(self, weights: NDArray | None, gains: Gains | None = None) -> BlendIndex:
-        """With no weights, by content alone."""
+    def index(self, weights: NDArray | None, bias: float = 0.0) -> BlendIndex:
+        """With no weights, by content alone. `bias` is that of a new item."""
         weights = np.zeros(_MOST_SIGNALS) if weights is None else weights
         biases = (self.of_items * weights[-len(OF_ITEMS) :]).sum(axis=1)
-        if (content := self.content) is None or gains is None:
+        if (content := self.content) is None or not content.young.any():
             return BlendIndex(self.blender, weights, biases)
-        scales, added = content.terms(gains, self.counts)
-        biases[: len(content)] += added + scales * (content.of_items * content.weights[4:]).sum(
-            axis=1
-        )
-        personal = (content.weights.astype(np.float32), scales) if scales.any() else None
+        biases[: len(content)] += content.added(bias, self.counts)
+        personal = content.weights.astype(np.float32), content.newness(self.counts)
         return BlendIndex(self.blender, weights, biases, personal)
 
     def content_of(self, users: Visitors, ids: NDArray[np.int32], threads: int) -> NDArray:
@@ -141,7 +138,7 @@ class Signals:
         def fill(block: slice) -> None:
             own = np.ascontiguousarray(ids[block])
             self.blender.content_signals(users[block], own, found[block])
-            found[block, :, 4:] = (
+            found[block, :, -of_items.shape[1] :] = (
                 of_items.take(own, 0, mode="clip") * (own < len(of_items))[..., None]
             )
 

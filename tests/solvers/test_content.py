@@ -13,7 +13,7 @@ from rir_plugin.data.histories import Clock, Histories, Log
 from rir_plugin.data.pasts import Pasts
 from rir_plugin.features.encoder import unit_rows
 from rir_plugin.search.index import Filter
-from rir_plugin.solvers.content import Content, Gains, ridge
+from rir_plugin.solvers.content import Content, ridge
 from rir_plugin.solvers.neighbours import neighbour_table
 from rir_plugin.solvers.signals import Geometry, Signals, visitors
 
@@ -33,8 +33,8 @@ def test_the_steps_lead_to_the_ridge_regression():
     assert ridge(words, vectors, targets, 12) == pytest.approx(expected, abs=1e-4)
 
 
-@given(st.integers(0, 2**32), st.sampled_from([3, 40]), st.sampled_from([0.0, 0.7]))
-def test_signals_and_the_search(level, seed, factors, gain):
+@given(st.integers(0, 2**32), st.sampled_from([3, 40]))
+def test_signals_and_the_search(level, seed, factors):
     generator = np.random.default_rng(seed)
     log = Log.of_pairs(
         generator.integers(USERS - 1, size=80), generator.integers(ITEMS, size=80), 0
@@ -79,9 +79,8 @@ def test_signals_and_the_search(level, seed, factors, gain):
             expected[user, :, place] = mapped @ (shares / shares.sum() @ directions[had])
     assert_allclose(signals.content_of(users, every, 2), expected, atol=2e-4)
 
-    weights, gains = generator.normal(size=11), Gains(gain, -gain, 0.5)
-    scales = new + (1 - new) * (gain - gain / (1 + counts))
-    scores = signals.of(users, every, 1) @ weights + scales * (expected @ content.weights) + new / 2
-    ids, found = signals.index(weights, gains).search(users, 12, Filter(), 2)
+    weights = generator.normal(size=11)
+    scores = signals.of(users, every, 1) @ weights + new * (expected @ content.weights + 0.5)
+    ids, found = signals.index(weights, 0.5).search(users, 12, Filter(), 2)
     assert_allclose(found, -np.sort(-scores)[:, :12], atol=1e-3)
     assert_allclose(found, np.take_along_axis(scores, ids, 1), atol=1e-3)

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR
-from rir_plugin.kernels import sampling
 from rir_plugin.solvers import steps
+from rir_plugin.solvers.objective import Objective
+from support.paths import SAVED
 from support.reference import Reference, small_matrix, solved
 from support.solver_case import STRENGTHS, Case
 
@@ -61,8 +62,25 @@ def test_negatives_are_fresh_unseen_uniform_and_as_many_as_the_positives():
         assert np.abs(counts[row == 0] - expected).max() < 4.5 * np.sqrt(expected)
 
 
+def test_a_long_historys_negatives_are_unseen_and_uniform():
+    values = (np.arange(300) % [[3], [4]] == 0) * 1.0
+    solver, drawn = Case(values, "logit").solver, np.zeros(values.shape)
+    for solver.epochs in range(300):
+        for user in range(2):
+            np.add.at(drawn[user], np.split(solver.sample(final=False).row(user), 2)[1], 1)
+    assert not drawn[values > 0].any()
+    for counts in (drawn[user][values[user] == 0] for user in range(2)):
+        assert np.abs(counts - counts.mean()).max() < 4.5 * np.sqrt(counts.mean())
+
+
+def test_a_file_that_names_no_block_folds_in_as_it_was_trained():
+    model = RIR.load(SAVED / "v1-logit-long.npz")
+    row = csr_matrix((np.arange(700) % [[2], [7]] == 0) * 1.0)
+    assert_allclose(model.recalculate_user([0, 1], row), model.user_factors[:2], atol=2e-3)
+
+
 def test_blocks_of_a_long_history_match_the_reference_on_those_pairs(level):
-    count = 2 * sampling.BLOCK + 9
+    count = 2 * Objective.shaped_by(RIR(loss="logit")).pair_block + 9
     values = np.zeros((1, count + 12))
     values[0, :count] = 1
     case = Case(values, "logit", factors=3)

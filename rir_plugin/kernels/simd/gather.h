@@ -82,6 +82,25 @@ RIR_INLINE void held_residual(const float** vectors, Index count, const float* w
 }
 #endif
 
+typedef float Quad __attribute__((vector_size(16), aligned(4)));  // a number for each of a group
+
+RIR_INLINE Quad quad_sums(const Vector<float>* sums) {
+#if defined(__AVX512F__)
+    return _mm512_castps512_ps128(group_sums(sums));
+#elif defined(__AVX2__)
+    __m256 ab = _mm256_unpacklo_ps(sums[0], sums[1]) + _mm256_unpackhi_ps(sums[0], sums[1]);
+    __m256 cd = _mm256_unpacklo_ps(sums[2], sums[3]) + _mm256_unpackhi_ps(sums[2], sums[3]);
+    return narrow<float>(_mm256_shuffle_ps(ab, cd, 0x44) + _mm256_shuffle_ps(ab, cd, 0xee));
+#elif defined(__SSE2__)
+    __m128 ab = _mm_unpacklo_ps(sums[0], sums[1]) + _mm_unpackhi_ps(sums[0], sums[1]);
+    __m128 cd = _mm_unpacklo_ps(sums[2], sums[3]) + _mm_unpackhi_ps(sums[2], sums[3]);
+    return _mm_movelh_ps(ab, cd) + _mm_movehl_ps(cd, ab);
+#else
+    return Quad{sum_lanes<float>(sums[0]), sum_lanes<float>(sums[1]), sum_lanes<float>(sums[2]),
+                sum_lanes<float>(sums[3])};
+#endif
+}
+
 template <class T, class Width>
 RIR_INLINE void group_dots(const T* const* vectors, const T* x, Width width, T* out) {
     Vector<T> sums[GROUP] = {};
@@ -91,17 +110,7 @@ RIR_INLINE void group_dots(const T* const* vectors, const T* x, Width width, T* 
         RIR_UNROLL for (Index g = 0; g < GROUP; ++g)
             sums[g] = fused(load(vectors[g] + k), part, sums[g]);
     }
-#if defined(__AVX512F__)
-    if constexpr (sizeof(T) == 4) return _mm_storeu_ps(out, _mm512_castps512_ps128(group_sums(sums)));
-#elif defined(__SSE2__)
-    if constexpr (sizeof(T) == 4) {
-        __m128 a = narrow<T>(sums[0]), b = narrow<T>(sums[1]);
-        __m128 c = narrow<T>(sums[2]), d = narrow<T>(sums[3]);
-        __m128 ab = _mm_unpacklo_ps(a, b) + _mm_unpackhi_ps(a, b);
-        __m128 cd = _mm_unpacklo_ps(c, d) + _mm_unpackhi_ps(c, d);
-        return _mm_storeu_ps(out, _mm_movelh_ps(ab, cd) + _mm_movehl_ps(cd, ab));
-    }
-#endif
+    if constexpr (sizeof(T) == 4) return void(*(Quad*)out = quad_sums(sums));
     RIR_UNROLL for (Index g = 0; g < GROUP; ++g) out[g] = sum_lanes<T>(sums[g]);
 }
 

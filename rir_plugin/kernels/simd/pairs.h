@@ -5,7 +5,26 @@
 
 namespace {
 
-constexpr Index PAIR_BLOCK = 256;
+constexpr Index PAIR_BLOCK = 256;  // the most positives, and negatives, that a block can have
+
+// out = exp(values - shift), where that difference is within 80. `size` is a multiple of PANEL.
+template <class T>
+RIR_INLINE void set_exp(const T* values, T shift, Index size, T* out) {
+    if constexpr (sizeof(T) == 8) {
+        for (Index k = 0; k < size; ++k) out[k] = std::exp(values[k] - shift);
+    } else {
+        for (Index k = 0; k < size; k += LANES<T>) {
+            constexpr T rounder = 12582912;  // adding it leaves a whole number in the lowest bits
+            Vector<T> x = load(values + k) - shift;
+            Vector<T> rounded = fused(x, splat(T(1.44269504)), splat(rounder)), twos = rounded - rounder;
+            x = fused(twos, splat(T(2.12194440e-4)), fused(twos, splat(T(-0.693359375)), x));
+            Vector<T> series = splat(T(1) / 720);
+            for (T term : {T(1) / 120, T(1) / 24, T(1) / 6, T(1) / 2, T(1), T(1)})
+                series = fused(series, x, splat(term));
+            store(out + k, (Vector<T>)((Vector<uint32_t>)series + ((Vector<uint32_t>)rounded << 23)));
+        }
+    }
+}
 
 template <class T>
 struct Pairs {
@@ -16,12 +35,10 @@ struct Pairs {
         Index first_positive, positives, first_negative, negatives;
     };
 
-    static Index blocks_for(Index positives) { return (positives + PAIR_BLOCK - 1) / PAIR_BLOCK; }
-
-    void resize(Index positive_count, Index negative_count) {
+    void resize(Index positive_count, Index negative_count, Index pair_block) {
         positives = positive_count;
         negatives = negative_count;
-        blocks = blocks_for(positives);
+        blocks = (positives + pair_block - 1) / pair_block;
     }
 
     Index stride() const { return padded((negatives + blocks - 1) / blocks); }
@@ -96,7 +113,7 @@ struct Pairs {
             Block at = block(b);
             Negatives others(at, scores, importances);
             for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
-                Vector<T> own = splat(others.power_beside(scores[i])), sum{};
+                Vector<T> own = splat(others.power_beside(i - at.first_positive)), sum{};
                 for (Index j = 0; j < others.span; j += LANES<T>) {
                     // log(1 + t) = 2 atanh(t / (2 + t)), whose series is short for t up to 1.
                     Vector<T> other = load(others.power + j), lead = load(others.score + j) - scores[i];
@@ -114,44 +131,45 @@ struct Pairs {
     }
 
   private:
+    // It reads up to a whole panel, which the row's slack allows.
     static Index copy_padded(const T* from, Index count, T filler, T* to) {
-        Index span = padded(count);
-        std::fill_n(to + span - PANEL, PANEL, filler);
-        std::copy_n(from, count, to);
+        Vector<T> lanes;
+        for (Index lane = 0; lane < LANES<T>; ++lane) lanes[lane] = lane;
+        const Index span = padded(count);
+        for (Index k = 0; k < span; k += LANES<T>)
+            store(to + k, lanes < T(count - k) ? load(from + k) : splat(filler));
         return span;
     }
 
-    // A block's negatives, padded to whole vectors, with the exponentials of their scores.
+    // A block's negatives, padded to whole vectors, with the exponentials of all its scores.
     struct Negatives {
-        // Scores this near their middle need one exponential an entry, and not one a pair.
+        // Scores this near the first need one exponential an entry, and not one a pair.
         static constexpr T REACH = sizeof(T) == 4 ? 40 : 300;
         alignas(64) T score[PAIR_BLOCK], importance[PAIR_BLOCK], power[PAIR_BLOCK];
+        alignas(64) T positive[PAIR_BLOCK];  // the exponentials or, out of reach, the scores
         Index span;
-        T middle;
-        bool within_reach;
+        bool within_reach = true;
 
         Negatives(Block at, const T* scores, const T* importances) {
-            T low = scores[at.first_positive], high = low;
-            for (auto [first, count] : {std::pair{at.first_positive, at.positives},
-                                        std::pair{at.first_negative, at.negatives}})
-                for (Index e = first; e < first + count; ++e) {
-                    low = std::min(low, scores[e]);
-                    high = std::max(high, scores[e]);
-                }
-            middle = (low + high) / 2;
-            within_reach = high - middle < REACH;
+            const T middle = scores[at.first_negative];
+            const Index own = copy_padded(scores + at.first_positive, at.positives, middle, positive);
             span = copy_padded(scores + at.first_negative, at.negatives, middle, score);
             copy_padded(importances + at.first_negative, at.negatives, T(0), importance);
-            std::fill_n(power + span - PANEL, PANEL, T(1));
-            if (within_reach)
-                for (Index j = 0; j < at.negatives; ++j) power[j] = std::exp(score[j] - middle);
+            for (auto [values, count] : {std::pair{positive, own}, std::pair{score, span}})
+                for (Index k = 0; k < count; k += LANES<T>) {
+                    Vector<T> gap = load(values + k) - middle;
+                    within_reach &= !any_lane(gap * gap > REACH * REACH);
+                }
+            if (!within_reach) return;
+            set_exp(score, middle, span, power);
+            set_exp(positive, middle, own, positive);
         }
 
-        // A positive's exponential, on the scale that `power` has after the call.
-        T power_beside(T positive) {
-            if (within_reach) return std::exp(positive - middle);
+        // The exponential of the block's i-th positive, on the scale that `power` has after the call.
+        T power_beside(Index i) {
+            if (within_reach) return positive[i];
             for (Index j = 0; j < span; ++j)
-                power[j] = std::exp(std::clamp<T>(score[j] - positive, -REACH, +REACH));
+                power[j] = std::exp(std::clamp<T>(score[j] - positive[i], -REACH, +REACH));
             return 1;
         }
     };
@@ -167,7 +185,7 @@ struct Pairs {
         set_zero(weight, span);
         set_zero(descent, span);
         for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
-            T own_power = others.power_beside(scores[i]);
+            T own_power = others.power_beside(i - at.first_positive);
             T own_score = scores[i], own_importance = importances[i];
             T* out = curvature + i * step;
             Vector<T> own_weight{}, own_descent{};

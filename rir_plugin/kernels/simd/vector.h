@@ -11,6 +11,7 @@
 #if defined(__AVX512F__) && !defined(__clang__)
 // GCC 12 warns about the unused lanes inside its own shuffles.
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
 #endif
 #include <immintrin.h>
 #elif defined(__aarch64__)
@@ -132,6 +133,16 @@ RIR_INLINE T sum_lanes(Vector<T> value) {
     else return rest[0] + rest[1];
 }
 
+template <class T>
+RIR_INLINE T total_of(const T* values, Index count) {
+    Vector<T> sums{};
+    Index k = 0;
+    for (; k + LANES<T> <= count; k += LANES<T>) sums += load(values + k);
+    T total = sum_lanes<T>(sums);
+    for (; k < count; ++k) total += values[k];
+    return total;
+}
+
 // In the functions below, `size` is a multiple of PANEL.
 
 template <class T>
@@ -146,7 +157,8 @@ RIR_INLINE T dot(const T* a, const T* b, Index size) {
 }
 
 // A panel at a time: these loops are so short that their branches would count.
-#define RIR_EACH_VECTOR(k, size)                         \
+#define RIR_EACH_VECTOR(k, size) RIR_EACH_VECTOR_OF(T, k, size)
+#define RIR_EACH_VECTOR_OF(T, k, size)                   \
     for (Index panel = 0; panel < size; panel += PANEL) \
         RIR_UNROLL for (Index v = 0, k = panel; v < PANEL / LANES<T>; ++v, k += LANES<T>)
 
