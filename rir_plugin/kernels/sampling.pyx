@@ -37,7 +37,7 @@ cdef inline void draw_by_rejection(
     const int32_t* items, Py_ssize_t count, Py_ssize_t item_count, uint8_t* marks, uint64_t state,
     int32_t* drawn, Py_ssize_t wanted,
 ) noexcept nogil:
-    """Far quicker than `nth_missing` for a long row. `marks` has a 0 for each item, and keeps it."""
+    """Far quicker than `nth_missing` for a long row. `marks` has and keeps a 0 for each item."""
     cdef Py_ssize_t e, found = 0
     for e in range(count):
         marks[items[e]] = 1
