@@ -52,8 +52,9 @@ def rules_of(options: argparse.Namespace, recommender: "Recommender") -> dict[st
     shared.check_outputs([options.output], inputs)
     if not (options.where or options.cap or options.columns):
         shared.refuse_given(options, ["item_features"], "it is for --where, --cap and --columns")
-    if table := reading.item_table(options, ledger.items.ids, ledger.origin):
-        ledger = fitted_of(recommender.set_item_features(table)).ledger
+    if options.item_features:
+        ledger = fitted_of(recommender.set_item_features(options.item_features)).ledger
+        reading.tell(options.item_features, getattr(recommender.item_features, "attrs", {}))
     rules: dict[str, Any] = {"where": _where(options.where or []), "cap": _caps(options.cap or [])}
     for name, paths in files.items():
         if paths or getattr(options, name):

@@ -4,9 +4,13 @@ The file is replaced whole, and updates of one file take turns.
 """
 
 import argparse
+from typing import TYPE_CHECKING
 
 from . import options as shared
 from . import process, reading
+
+if TYPE_CHECKING:
+    from ..recommender.fitted import Fitted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +27,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..io.atomic import check_writable, taking_turns
-    from ..io.item_tables import read_item_table
     from ..recommender import Recommender
     from ..recommender.recommender import fitted_of, holding
 
@@ -40,14 +43,7 @@ def run(options: argparse.Namespace) -> None:
         recommender.model.num_threads = options.threads
         now = before
         if options.item_features:  # first, so that today's new items start from their descriptions
-            table = read_item_table(options.item_features, now.ledger.origin)
-            now = now.with_table(table, not options.replace_items)
-            assert now.table
-            counts = table.coverage(before.items.ids)
-            counts["items_missing_from_the_table"] = now.table.coverage(now.items.ids)[
-                "items_missing_from_the_table"
-            ]
-            reading.tell(options.item_features, now.table.summary | counts)
+            now = _with_items(now, options.item_features, not options.replace_items)
         for path in options.files:
             now, summary = now.with_source(path, reading.input_values(options), not options.again)
             reading.report(path, summary)
@@ -57,3 +53,13 @@ def run(options: argparse.Namespace) -> None:
             recommender.save(options.model)
     state = f"updated {options.model}" if changed else f"{options.model} is unchanged"
     process.report(f"{state}: {recommender.interactions}", None)
+
+
+def _with_items(before: "Fitted", path: str, merging: bool) -> "Fitted":
+    now = before.with_table(table := before.read_table(path, merging), merging)
+    if table and now.table:
+        with_events = now.items.ids[now.ledger.counts > 0]
+        reading.tell(
+            path, {"rows": len(table.items)} | now.table.summary | now.table.coverage(with_events)
+        )
+    return now

@@ -74,9 +74,10 @@ class Clock(NamedTuple):
         """Moved on by later events, whose times increase."""
         if not len(times):
             return self
-        # Even among a few events, one mistyped year must not end every trend.
+        # A mistyped year must not end every trend, so few events move it only a little.
         likely = times[times <= max(times[(len(times) - 1) // 2], self.now) + 2 * self.unit]
-        return self._replace(now=max(self.now, Clock.of(likely).now))
+        furthest = self.now + self.unit * max(0.02, len(likely) / 200)
+        return self._replace(now=min(max(self.now, Clock.of(likely).now), furthest))
 
     def fading(self, moments: NDArray) -> NDArray[np.float64]:
         """What is left now of a repeat that counted 1 at each of those moments."""

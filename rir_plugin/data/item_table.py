@@ -49,7 +49,7 @@ class ItemTable:
                 columns[name] = cells_at(new, theirs) if old is None else cells_at(old, own)
             else:
                 rows = np.where(theirs < 0, own, len(old) + theirs)
-                columns[name] = pa.concat_arrays(_alike(name, old, new)).take(rows)
+                columns[name] = pa.concat_arrays(_alike(old, new)).take(rows)
         return ItemTable(items, columns, other.summary)
 
 
@@ -66,15 +66,10 @@ def is_vector(column: pa.Array) -> bool:
     return column.type == pa.list_(pa.float32())
 
 
-def _alike(name: str, old: pa.Array, new: pa.Array) -> list[pa.Array]:
-    if new.null_count == len(new):
-        return [old, pa.nulls(len(new), old.type)]
-    if old.null_count == len(old):
-        return [pa.nulls(len(old), new.type), new]
+def _alike(old: pa.Array, new: pa.Array) -> list[pa.Array]:
+    """Reading has matched their types, but for whole numbers and an empty column."""
     if old.type == new.type:
         return [old, new]
-    if is_number(old) and is_number(new):
-        return [column.cast(pa.float64(), safe=False) for column in (old, new)]
-    if old.type == pa.string() and not pa.types.is_list(new.type):  # such as the size 42
-        return [old, new.cast(old.type)]
-    raise ValueError(f"the column {name!r} holds {new.type} here, but {old.type} in the model")
+    if old.null_count == len(old):
+        return [pa.nulls(len(old), new.type), new]
+    return [column.cast(pa.float64(), safe=False) for column in (old, new)]

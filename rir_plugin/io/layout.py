@@ -78,11 +78,16 @@ def item_layout(head: list[str], separator: str | None, asked: Asked) -> Layout:
     for candidate in [separator] if separator else SEPARATORS:
         rows = [row for row in records(head, candidate) if filled(row[1])]
         for place, (line, cells) in enumerate(rows[:20]):
-            if filled(cells) > 1 and item_place(cells, asked) is not None:
+            if len(cells) > 1 and item_place(cells, asked) is not None:
                 sample = [cells for _, cells in rows[place:]]
                 padded = all(cell.startswith(" ") for cell in cells[1:] if cell)
                 agreeing = sum(len(row) == len(cells) for row in sample)
-                choices.append((agreeing, Layout(candidate, line, cells, True, padded, sample)))
+                choices.append(
+                    (
+                        (filled(cells) > 1, agreeing),
+                        Layout(candidate, line, cells, True, padded, sample),
+                    )
+                )
     if not choices:
         first = next(line.strip()[:200] for line in head if line.strip())
         raise ValueError(f"it needs a header with item and another column, but starts {first!r}")

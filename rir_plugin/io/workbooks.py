@@ -15,6 +15,12 @@ from .text_files import Hints, text_source
 
 
 def workbook_source(contents: Contents, options: Reading, hints: Hints) -> Source:
+    as_text = sheet_as_csv(contents, options, hints)
+    source = text_source(as_text, "utf-8-sig", replace(options, separator=","), hints)
+    return replace(source, takes=["format", "header", "sheet"])
+
+
+def sheet_as_csv(contents: Contents, options: Reading, hints: Hints) -> Contents:
     import openpyxl
 
     stream = io.BytesIO(contents.whole())
@@ -29,9 +35,7 @@ def workbook_source(contents: Contents, options: Reading, hints: Hints) -> Sourc
     used = sorted({place for row in rows for place, cell in enumerate(row) if cell})
     text = io.StringIO()
     csv.writer(text).writerows([row[p] if p < len(row) else "" for p in used] for row in rows)
-    as_text = Contents.holding(text.getvalue().encode())
-    source = text_source(as_text, "utf-8-sig", replace(options, separator=","), hints)
-    return replace(source, takes=["format", "header", "sheet"])
+    return Contents.holding(text.getvalue().encode())
 
 
 def _rows(sheet: Any) -> Any:

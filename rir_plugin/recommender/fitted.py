@@ -16,12 +16,14 @@ from ..data.interactions import Interactions, with_items
 from ..data.item_table import ItemTable
 from ..data.ledger import Ledger
 from ..data.options import Weighting
+from ..data.rows import checked_rows
 from ..data.summary import Summary
 from ..data.trend import Trend
 from ..data.updating import Added, with_events
 from ..features.kinds import Columns
 from ..io.archive import File
 from ..io.files import digest_of
+from ..io.item_tables import read_item_table
 from ..io.reading import events_to_merge
 from ..io.source import NoEvents
 from ..models.base import Model
@@ -54,7 +56,9 @@ class Fitted:
         if table and _learnt(model):
             found = with_items(found, table.after(found.item_ids))
             events = None if events is None else replace(events, item_ids=found.item_ids)
-        sales = best_sellers(events, (found.origin or {}).get("min_value"))
+        if events is not None and events.times is not None and found.withheld:
+            events = events.take(checked_rows(found.matrix, "").holds(events.users, events.items))
+        sales = best_sellers(events)
         return cls(model, Ledger.of(found), None, sales, table, (digest,) if digest else ())
 
     @classmethod
@@ -82,7 +86,7 @@ class Fitted:
     def best_sellers(self) -> tuple[NDArray[np.int32], NDArray]:
         """All items in order, and each one's score."""
         counts = self.ledger.counts
-        scores = counts if self.sales is None else self.sales.totals()
+        scores = counts if self.sales is None else np.minimum(self.sales.totals(), counts)
         return np.lexsort((-counts, -scores)).astype(np.int32), scores.astype(np.float32)
 
     def with_source(
@@ -114,16 +118,28 @@ class Fitted:
             model = copy.copy(model) if isinstance(model, Model) else copy.deepcopy(model)
         fitted_counts, fresh = self._fold_in(model, added)
         events = None if events is None else events_in(events, ledger.users, ledger.items)
+        histories = ledger.matrix(added.users)
         if is_hybrid:
-            model = updated(
-                self.model, model, added.users, ledger.matrix(added.users), events, fresh
-            )
-        min_value = (ledger.origin or {}).get("min_value")
-        sales = self.sales and with_sales(self.sales, events, len(ledger.items), min_value)
+            model = updated(self.model, model, added.users, histories, events, fresh)
+        if events is not None:
+            places = np.searchsorted(added.users, events.users)
+            events = events.take(checked_rows(histories, "").holds(places, events.items))
+        sales = self.sales and with_sales(self.sales, events, len(ledger.items))
         return replace(self, model=model, ledger=ledger, fitted_counts=fitted_counts, sales=sales)
+
+    def read_table(self, given: object, merging: bool) -> ItemTable | None:
+        """To be merged, it may be empty, and must match the present one."""
+        try:
+            return read_item_table(given, self.ledger.origin, self.table, merging)
+        except NoEvents:
+            if merging:
+                return None
+            raise
 
     def with_table(self, table: ItemTable | None, merging: bool) -> "Fitted":
         """A model that has learnt from descriptions takes in these, new items too."""
+        if merging and table is None:
+            return self
         whole = self.table.with_rows_of(table) if table and self.table and merging else table
         learnt, now = _learnt(self.model), replace(self, table=whole)
         if not (table and whole and learnt & whole.columns.keys()):
@@ -140,7 +156,7 @@ class Fitted:
         model, unseen = described(self.model, rows, cells, counts[rows] == 0)
         if len(items) > len(self.items):
             ledger = Ledger.of(with_items(self.ledger.whole, items.ids))
-            sales = self.sales and with_sales(self.sales, None, len(items), None)
+            sales = self.sales and with_sales(self.sales, None, len(items))
             now = replace(now, ledger=ledger, sales=sales, fitted_counts=counts)
         summary = whole.summary | {"added_items": more[1], "unseen_words": unseen}
         return replace(now, model=model, table=replace(whole, summary=summary))

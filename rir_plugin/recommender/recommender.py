@@ -9,7 +9,6 @@ import pandas as pd
 from ..data.events import Events, events_on
 from ..data.id_map import Ids
 from ..data.interactions import Interactions
-from ..data.item_table import ItemTable
 from ..data.spelling import as_ids
 from ..io.archive import File
 from ..io.files import digest_of
@@ -150,7 +149,7 @@ class Recommender(Queries):
             MemoryError: If the fit would not fit in memory.
         """
         found, events = _read(interactions, options, uses_events(self.model))
-        table = _item_table(item_features, found.origin)
+        table = None if item_features is None else read_item_table(item_features, found.origin)
         with self._writing, single_threaded_blas():
             model = clone(self.model)
             features = features_for(model, found, table)
@@ -217,7 +216,10 @@ class Recommender(Queries):
             ValueError: If it is not fitted, or the table can't be read.
             OSError: If the file can't be read.
         """
-        return self._taking(table, merging=False)
+        with self._writing:
+            given = None if table is None else self._now().read_table(table, merging=False)
+            self._hold(self._now().with_table(given, merging=False))
+        return self
 
     def add_items(self, table: object) -> "Recommender":
         """Adds rows to the item table, or changes them. Other rows and columns stay.
@@ -235,9 +237,10 @@ class Recommender(Queries):
             ValueError: If it is not fitted, or the table can't be read or does not match.
             OSError: If the file can't be read.
         """
-        given = read_item_table(table, self._now().ledger.origin)
-        self._taking(given, merging=True)
-        if waiting := given.coverage(self.item_ids)["items_without_events"]:
+        with self._writing:
+            given = self._now().read_table(table, merging=True)
+            self._hold(self._now().with_table(given, merging=True))
+        if given and (waiting := given.coverage(self.item_ids)["items_without_events"]):
             message = "can't be recommended until they have events; a HybridRIR that is fitted"
             warnings.warn(f"{waiting:,} items {message} with item features could", stacklevel=2)
         return self
@@ -288,13 +291,6 @@ class Recommender(Queries):
         """
         return holding(Fitted.load(path), cls)
 
-    def _taking(self, given: object, merging: bool) -> "Recommender":
-        with self._writing:
-            now = self._now()
-            table = _item_table(given, now.ledger.origin)
-            self._hold(now.with_table(table, merging))
-        return self
-
     def _hold(self, fitted: Fitted) -> None:
         self._fitted, self._given = fitted, None
 
@@ -318,10 +314,6 @@ def holding(fitted: Fitted, kind: type[Recommender] = Recommender) -> Recommende
 
 def fitted_of(recommender: Recommender) -> Fitted:
     return recommender._now()
-
-
-def _item_table(given: object, origin: dict[str, Any] | None) -> ItemTable | None:
-    return None if given is None else read_item_table(given, origin)
 
 
 def _read(

@@ -47,7 +47,7 @@ COMMANDS = [
     "recommend model --history i1",
     "similar model --item i1",
     "explain model --user 001 --item i1",
-    "users model --item i1",
+    "users model --item i5",
     "export model",
 ]
 
@@ -78,7 +78,12 @@ def test_every_flag_changes_the_result_or_is_refused(files, capsys, command):
         text = re.sub(r" +\d+\.\d{3}(?!\d)|queries/s.*", "", "".join(printed))  # times
         made = [Path(name) for name in ("new", "out") if Path(name).exists()]
         arrays = Archive.read("new").arrays.values() if Path("new") in made else ()
-        found = status, text, made, [array.tobytes() for array in arrays]
+        found = (
+            status,
+            re.sub("(?<=[^ \n]) +", " ", text),
+            made,
+            [array.tobytes() for array in arrays],
+        )
         for path in made:
             path.unlink()
         return found

@@ -90,6 +90,12 @@ def test_a_file_counts_once(model, rir):
     assert pairs(Recommender.load("model").interactions)["zoe", "i1"] == 4
 
 
+def test_an_empty_table_of_new_items_does_not_stop_the_update(model, rir):
+    Path("items.csv").write_text("item,brand\n")
+    assert "updated model" in rir("update model day.csv --item-features items.csv")
+    assert len(Recommender.load("model").item_features) == 4
+
+
 def test_a_bad_file_leaves_the_model_as_it_was(model, rir):
     saved = Path("model").read_bytes()
     Path("bad.csv").write_text("user,item,plays\nzoe,i1,many\n")
@@ -110,7 +116,7 @@ def test_the_table_is_replaced_and_a_user_forgotten(model, rir):
 def test_updates_at_once_lose_nothing(model):
     def update(number):
         Path(f"{number}.csv").write_text(f"user,item\nnew{number},i1\n")
-        command.run(parser.parse_args(["model", f"{number}.csv"]))
+        command.run(parser.parse_args(["model", f"{number}.csv"], argparse.Namespace(given=set())))
 
     command.configure(parser := argparse.ArgumentParser())
     with ThreadPoolExecutor(6) as pool:  # each opens the file, so they lock as processes do

@@ -28,6 +28,7 @@ def cells(table):
         HEAD + BODY,
         "\ufeffProducts, as of today\n\n" + HEAD + "\n" + BODY + ",,,,,\n",
         HEAD + BODY + HEAD + BODY,
+        HEAD + BODY + "Total,,1.5,,,3\n",
         "Product ID;name;price;code;sold;stock\r\n"
         "b;Jam;NA;12;FALSE;0\r\na;Tea, green;1,5;007;TRUE;3",
         "name\tprice\tid\tcode\tsold\tstock\t\n"
@@ -87,6 +88,7 @@ KNOWN = IdMap(np.array(["007", "a,b", "12"], object))
     "text",
     [
         "007\na,b\n12\n",
+        ',item\n0,007\n1,"a,b"\n2,12\n',
         '\ufeffitem\r\n\r\n 007 \r\n"a,b"\r\n12.0',
         'Sold out,,\n007,,\n"a,b",,\n12,,\n',
         "Sold out\nname;SKU\nTea;007\nJam;a,b\nBun;12\n",
@@ -102,3 +104,42 @@ def test_a_list_with_unnamed_columns_is_not_silently_ignored(tmp_path):
     (tmp_path / "ids.csv").write_text("007;Tea\n12;Bun\n")
     with pytest.raises(ValueError, match="'007;Tea' has several cells"):
         read_ids(str(tmp_path / "ids.csv"), KNOWN)
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_workbook_of_ids_reads_alike(tmp_path, header):
+    pd.DataFrame({"item": ["007", "a,b", 12]}).to_excel(
+        tmp_path / "a.xlsx", index=False, header=header
+    )
+    rows = KNOWN.find(read_ids(str(tmp_path / "a.xlsx"), KNOWN))
+    assert rows[rows >= 0].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("old", "written", "expected"),
+    [
+        (["XL"], "1.50", "1.50"),
+        (["XL"], "True", "True"),
+        ([3], "N/A", None),
+        ([3], "0.5", 0.5),
+        ([True], "0", False),
+        ([["a"]], "a|c", ["a", "c"]),
+        ([[0.5, 1.5]], "[1 2]", [1, 2]),
+        ([None], "7", 7),
+    ],
+)
+def test_later_rows_take_the_names_and_types_of_the_table(tmp_path, old, written, expected):
+    first = read_item_table(pd.DataFrame({"item": ["a"], "my_size": old}))
+    (tmp_path / "more.csv").write_text(f"Item,My Size\nb,{written}\n")
+    both = first.with_rows_of(read_item_table(tmp_path / "more.csv", None, first, merging=True))
+    assert cells(both) == (["a", "b"], {"my_size": [*old, expected]})
+
+
+def test_a_later_cell_of_another_type_and_another_encoding_get_their_cause(tmp_path):
+    first = read_item_table(pd.DataFrame({"item": ["a"], "stock": [1]}))
+    (tmp_path / "more.csv").write_bytes(b"item,stock\nb,2\nc,few\n")
+    with pytest.raises(ValueError, match="'stock' holds numbers in the model, but 'few' here"):
+        read_item_table(tmp_path / "more.csv", None, first, merging=True)
+    (tmp_path / "more.csv").write_bytes(b"item,name\nb,caf\xe9\n")
+    with pytest.raises(ValueError, match="not UTF-8 text, as the log is; save it so"):
+        read_item_table(tmp_path / "more.csv")

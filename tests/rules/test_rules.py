@@ -171,6 +171,21 @@ def test_the_fallback_is_recent_best_sellers_and_says_so(name):
     assert shop.recommend("nobody", 1, fallback=True)["item"].tolist() == ["old"]
 
 
+def test_returns_one_fan_and_a_mistyped_year_make_no_best_seller():
+    def sales(users, item, quantity=1, later=0):
+        time = SHOP["time"].max() + later
+        return pd.DataFrame({"user": users, "item": item, "quantity": quantity, "time": time})
+
+    shop, crowd = reloaded(fitted()), [f"u{n}" for n in range(40)]
+    shop.update(sales(["u1"], "typo", later=365 * 86_400)).update(sales(crowd, "returned"))
+    shop.update(sales(crowd, "returned", -1)).update(sales(crowd[:20], "hit"))
+    for _ in range(25):
+        shop.update(sales(["u1"], "fad"))
+    found = shop.recommend("nobody", 90, fallback=True).set_index("item")["score"]
+    assert found.index[0] == "hit" and found["hit"] > 15
+    assert found[["returned", "fad"]].tolist() == [0, 1]
+
+
 def test_times_that_can_not_be_read_leave_popularity_and_no_error():
     shop = Recommender(RIR(2)).fit(log("a,x,1,soon b,x,1,1 b,y,1,2"), False, skip_bad_rows=True)
     assert shop.recommend("c", fallback=True)["score"].tolist() == [2, 1]

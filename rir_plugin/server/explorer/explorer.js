@@ -75,7 +75,8 @@ async function why(user, item, place) {
   if (!answer) return;
   $("list").querySelectorAll("tr").forEach((row, number) => (row.ariaCurrent = number === place + 1 ? "true" : null));
   const rows = answer.items.map((share) => [share.signal, share.item === null ? "" : named(share.item, share), share.contribution.toFixed(3)]);
-  fill("why", `The largest parts of ${answer.score.toFixed(3)}, the score of ${item}.`, ["Signal", "From", "Adds"], rows);
+  const totals = Object.entries(answer.signals).map(([signal, total]) => `${signal} ${total.toFixed(2)}`);
+  fill("why", `${item} scores ${answer.score.toFixed(3)}: ${totals.join(", ")}. The largest parts:`, ["Signal", "From", "Adds"], rows);
 }
 
 async function show() {
