@@ -2,6 +2,7 @@
 eval_args: {split: {LS: valid_and_test}, order: TO, group_by: user, mode: full}
 repeatable: true
 load_col: {inter: [user_id, item_id, timestamp]}
+user_inter_num_interval: "[5,100]"  # the shorter histories, for a small log
 eval_batch_size: 4000000
 valid_metric: NDCG@10
 epochs: 30

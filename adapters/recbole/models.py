@@ -19,6 +19,8 @@ from rir_plugin.validation import Rule, number, plain_values, whole
 from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, KEY_OF, HeldModel, documenting_keys
 from .interactions import item_features
 
+_NEVER_AGAIN = 100  # more than the range of a hybrid's scores
+
 
 def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Rule]]:
     """RecBole's keys for a model's declared settings. RecBole runs the epochs and wants a loss."""
@@ -107,7 +109,8 @@ class HybridRIR(SolverModel):
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
-        self._with_repeats = bool(config["repeatable"])
+        self._is_repeatable = bool(config["repeatable"])  # so RecBole hides no seen item
+        self._has_repeats = len(self._events) > self.interactions.matrix.nnz
         self._features = item_features(dataset) or None
 
     def advance(self) -> float:
@@ -121,7 +124,12 @@ class HybridRIR(SolverModel):
     def _scores(self, users: NDArray, items: NDArray | None) -> NDArray:
         if not self.is_trained:
             return super()._scores(users, items)
-        return self._held.score(users, items, self._with_repeats)
+        scores = self._held.score(users, items, self._is_repeatable and self._has_repeats)
+        if self._has_repeats or not self._is_repeatable:
+            return scores
+        seen = self.interactions.matrix[users].toarray() > 0  # which nobody here takes again
+        seen = seen if items is None else np.take_along_axis(seen, items, 1)
+        return scores - np.float32(_NEVER_AGAIN) * seen
 
 
 class CodesModel(SolverModel):

@@ -280,3 +280,11 @@ def test_the_hybrid_learns_from_the_item_file():
     assert kinds == {"brand": "category", "title": "tags", "price": "number", "look": "embedding"}
     found = recommender.rank("001", ["i90", "i91", "i92"])  # these have no events
     assert found["item"][0] == "i91"
+
+
+def test_where_recbole_allows_repeats_but_the_log_has_none_the_hybrid_lists_none():
+    config = Config(adapter.HybridRIR, "small", config_dict=SMALL | {"repeatable": True})
+    model = adapter.HybridRIR(config, data_preparation(config, create_dataset(config))[0]._dataset)
+    model.train_epoch()
+    best = model.full_sort_predict({"user_id": torch.tensor([1])}).ravel().topk(20).indices - 1
+    assert not set(best.tolist()) & set(model.interactions.matrix[0].indices)
