@@ -1,5 +1,6 @@
 """Splits cells into words, tags or classes."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,7 +25,7 @@ def tokens_of(name: str, cells: pa.Array, kind: str, edges: Sequence[float]) -> 
     is_list = pa.types.is_list(cells.type)
     if is_list:
         rows, cells = _flattened(rows, cells)
-    texts = pc.utf8_lower(pc.utf8_normalize(cells.cast(pa.string()), "NFKC"))
+    texts = pc.utf8_lower(_composed(cells.cast(pa.string())))
     if kind == "tags" and not is_list:
         has_bars = pc.any(pc.match_substring(texts, "|")).as_py()
         rows, texts = _flattened(rows, pc.split_pattern(texts, "|" if has_bars else ","))
@@ -43,6 +44,12 @@ def _with_pairs_of_words(rows: NDArray, words: pa.Array) -> Tokens:
     firsts = np.flatnonzero(rows[1:] == rows[:-1])
     pairs = pc.binary_join_element_wise(words.take(firsts), words.take(firsts + 1), " ")
     return np.concatenate([rows, rows[firsts]]), pa.concat_arrays([words, pairs])
+
+
+def _composed(texts: pa.Array) -> pa.Array:
+    """Arrow's NFKC differs between its versions, and a model's tokens must not."""
+    cells = (text and unicodedata.normalize("NFKC", text) for text in texts.to_pylist())
+    return pa.array(cells, pa.string())
 
 
 def _flattened(rows: NDArray, lists: pa.Array) -> Tokens:
