@@ -1,6 +1,7 @@
 """The one form in which interactions reach the kernels, and the checks that lead to it."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import TypeAlias
 
 import numpy as np
@@ -100,9 +101,9 @@ class Rows:
         parts = max(1, min(threads, entries // (self.columns + 10_000)))
         inner = np.searchsorted(self.indptr, np.arange(1, parts) * entries // parts).tolist()
         blocks = list(map(slice, [0, *inner], [*inner, len(self)]))
-        counts = np.array(run(self.column_counts, blocks, threads))
-        indptr = np.concatenate([[0], np.cumsum(counts.sum(axis=0))])
-        cursors = indptr[:-1] + np.cumsum(counts, axis=0) - counts
+        counts = run(self.column_counts, blocks, threads)
+        indptr = np.concatenate([[0], np.cumsum(sum(counts))])
+        cursors = list(accumulate(counts[:-1], initial=indptr[:-1].copy()))
 
         values = np.empty((entries, 0), np.float32) if self.values is None else self.values
         indices, moved = np.empty_like(self.indices), np.empty_like(values)

@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     method: Method
     steps: int = 0  # of conjugate gradients, at most
     tolerance: float = 0.0  # the relative error at which they stop early
+    from_zero: bool = False  # lets a coarse kernel start there, whatever the rows hold
 
 
 class Objective(Protocol):
@@ -81,11 +82,12 @@ class DiagonalGram(Protocol):
     def factors(self) -> int: ...
 
 
-class Halves(NamedTuple):
-    """A copy of float32 factors at 16 bits."""
+class Copy(NamedTuple):
+    """Float32 factors as 16-bit integers, in an order that only the coarse kernels know."""
 
-    values: NDArray[np.float16]  # [columns or more, width]
-    scale: float  # by which the factors were multiplied
+    values: NDArray[np.int16]  # [rows or more, width rounded up to a multiple of 32]
+    unit: float  # what one integer stands for
+    crew: Any  # the kernels.coarse.Crew that shares the work on it
 
 
 class Fixed(NamedTuple):
@@ -96,7 +98,7 @@ class Fixed(NamedTuple):
     # For items, real [columns]: their negative weights, or None for ones.
     # For users, real [columns, 4]: their statistics.
     weights: NDArray | None
-    halves: Halves | None = None  # which conjugate gradients may read in place of `factors`
+    copy: Copy | None = None  # of `factors`; with one, the step is coarse
 
 
 class UserResults(NamedTuple):

@@ -1,9 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-CAN_HALVE: bool
-
-def fill_halves(rows: NDArray[np.float32], scale: float, halves: NDArray[np.float16]) -> None: ...
 def rotate(rows: NDArray[np.floating], rotation: NDArray[np.floating]) -> None: ...
 def add_moments(
     rows: NDArray[np.floating],

@@ -1,31 +1,9 @@
 """Products on blocks of padded factor rows."""
 
-from .arguments cimport start_of
 from .primitives cimport (
     OUTER_BATCH, PANEL, Row, Scratch, add_outer_products, gather_add, outer_products_work,
     pack_row, real, rotate_rows, rotate_work, set_zero,
 )
-
-
-cdef extern from "simd/halves.h" nogil:
-    ctypedef unsigned short Half
-    const bint HAS_HALVES
-    void set_halves(float scale, const float* values, Py_ssize_t size, Half* out)
-
-CAN_HALVE = HAS_HALVES
-
-
-def fill_halves(const float[:, ::1] rows, float scale, halves):
-    """Copies rows at 16 bits, if CAN_HALVE.
-
-    Args:
-        rows: In, float32 [rows, width].
-        scale: In: to multiply them by.
-        halves: Out, float16 [rows, width].
-    """
-    cdef Half* out = <Half*>start_of(halves)
-    with nogil:
-        set_halves(scale, &rows[0, 0], rows.shape[0] * rows.shape[1], out)
 
 
 def rotate(real[:, ::1] rows, const real[:, ::1] rotation):

@@ -4,6 +4,16 @@ from libc.stdint cimport int32_t, int64_t
 
 from .primitives cimport real
 
+
+cdef extern from *:
+    """
+    #define RIR_FETCH(address) __builtin_prefetch(address, 0, 2)
+    """
+    void fetch "RIR_FETCH"(const void* address) nogil
+
+cdef enum:
+    AHEAD = 48  # entries
+
 ctypedef fused index:
     int32_t
     int64_t
@@ -54,10 +64,14 @@ def scatter_columns(
     """
     cdef const int64_t[::1] indptr = block.indptr
     cdef const int32_t[::1] indices = block.indices
-    cdef Py_ssize_t r, e, k, to
+    cdef Py_ssize_t r, e, k, to, last = indptr[indptr.shape[0] - 1] - 1
     with nogil:
         for r in range(indptr.shape[0] - 1):
             for e in range(indptr[r], indptr[r + 1]):
+                to = cursors[indices[min(e + AHEAD, last)]]
+                fetch(&rows[to])
+                if payload.shape[1]:
+                    fetch(&moved[to, 0])
                 to = cursors[indices[e]]
                 cursors[indices[e]] = to + 1
                 rows[to] = first_row + r

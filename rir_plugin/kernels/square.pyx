@@ -3,50 +3,13 @@
 from libc.stdint cimport int32_t
 
 from .arguments cimport (
-    GRADIENTS, NEGATIVE_TARGET, NEGATIVE_WEIGHT, POSITIVE_TARGET, POSITIVE_WEIGHT, STATISTICS, STAY,
-    Fixed, Objective, Plan, RowBlock, UserResults, UserWeights, matrix_start, offset, read_fixed,
-    read_objective, read_plan, read_rows, read_user_results, start_of,
+    NEGATIVE_TARGET, NEGATIVE_WEIGHT, POSITIVE_TARGET, POSITIVE_WEIGHT, STATISTICS, STAY, Fixed,
+    Objective, Plan, RowBlock, UserResults, UserWeights, matrix_start, offset, read_fixed,
+    read_objective, read_plan, read_rows, read_user_results,
 )
-from .primitives cimport Row, dot, real, set_product, set_scaled, set_zero, total_of
+from .primitives cimport Row, dot, real, set_product, set_scaled, set_zero
 from .ridge cimport descend, export_matrix, prepare, prepare_exact, set_diagonal, set_residual
 from .users cimport User, gram_weight, pose_square, start_row, weighed, write_statistics
-
-
-cdef extern from "simd/quick.h" nogil:
-    ctypedef unsigned short Half
-
-    cdef struct Stream:
-        const float* factors
-        const Half* halves
-        float scale
-        const int32_t* ids
-        Py_ssize_t count, readable
-
-    cdef struct Stopping:
-        int steps
-        double tolerance
-
-    cdef struct UserTerms:
-        float entry, all_pairs, spread, margin, over_positives, over_negatives
-
-    double quick_user(const Row[float]& row, const Stream& stream, UserTerms user,
-                      const float* total, Stopping stopping, bint with_loss, float* x)
-    void quick_item(const Row[float]& row, const Stream& stream, const float* total,
-                    float total_weight, Stopping stopping, float* x)
-    float quick_entries(const Row[float]& row, const Stream& stream, const float* statistics,
-                        const float* confidences, float negative_weight)
-
-
-cdef Stream stream_of(fixed) except *:
-    values, scale = fixed.halves or (None, 1)
-    return Stream(<const float*>start_of(fixed.factors), <const Half*>start_of(values), scale,
-                  NULL, 0, 0)
-
-
-cdef inline void move_to(Stream* stream, RowBlock[real]& rows, Py_ssize_t r) noexcept nogil:
-    stream.ids = rows.indices + rows.indptr[r]
-    stream.count = rows.indptr[r + 1] - rows.indptr[r]
-    stream.readable = rows.indptr[rows.count] - rows.indptr[r]
 
 
 def update_users(
@@ -82,10 +45,7 @@ def update_users(
     cdef real* x
     cdef User user
     cdef Py_ssize_t u, first
-    cdef double all_pairs, seen_weight, loss
-    cdef Stream stream = stream_of(fixed_items)
-    cdef bint quick = how.method == GRADIENTS and linear_rows is None and not (
-        rows.values or items.weights or out.matrices)
+    cdef double all_pairs, seen_weight
     with nogil:
         for u in range(rows.count):
             x, first, user = &factors[u, 0], rows.indptr[u], weighed(user_weights[u], goal)
@@ -95,25 +55,11 @@ def update_users(
                 if out.losses:
                     out.losses[u] = 0
                 continue
+            start_row(row, rows, u, items.factors)
             all_pairs = user.pair * user.positives * user.negatives
             seen_weight = gram_weight(user) * (items.weight - user.negatives)
             set_diagonal(row, items.spectrum, gram_weight(user),
                          (all_pairs - seen_weight) / items.weight, goal.user_regularization)
-            if real is float:
-                if quick:
-                    move_to(&stream, rows, u)
-                    loss = quick_user(
-                        row, stream,
-                        UserTerms(user.pair * user.negatives - gram_weight(user), all_pairs,
-                                  gram_weight(user) * user.negatives, goal.margin,
-                                  1 / user.positives, 1 / user.negatives),
-                        items.total, Stopping(how.steps, how.tolerance), out.losses != NULL, x)
-                    if out.losses:
-                        out.losses[u] = loss
-                    write_statistics(row, user, goal.margin, x,
-                                     out.statistics + <int>STATISTICS * u)
-                    continue
-            start_row(row, rows, u, items.factors)
             set_product(-1, row.diagonal, x, row.width, row.residual)
             linear = offset(matrix_start(linear_rows), u * row.width)
             pose_square(row, user, rows.indices + first, offset(rows.values, first),
@@ -138,10 +84,12 @@ cdef inline real copy_entries(Row[real]& row, const real* entries) noexcept nogi
     """Sets an item's weights and targets, and returns the sum of the weights."""
     cdef real* weights = row.weights
     cdef real* targets = row.targets
+    cdef real total = 0
     cdef Py_ssize_t e
     for e in range(row.count):
         weights[e], targets[e] = entries[2 * e], entries[2 * e + 1]
-    return total_of(weights, row.count)
+        total += weights[e]
+    return total
 
 
 cdef inline real entries_from_statistics(
@@ -194,35 +142,24 @@ def update_items(
     prepare(row, rows.longest, users.factor_count, how.method)
     cdef real negative_weight = 1, entries_weight
     cdef Py_ssize_t item, first
-    cdef Stream stream = stream_of(fixed_users)
-    cdef bint quick = real is float and how.method == GRADIENTS and linear_rows is None
     with nogil:
         for item in range(rows.count):
             first = rows.indptr[item]
             if negative_weights is not None:
                 negative_weight = negative_weights[item]
-            move_to(&stream, rows, item)
-            row.count = stream.count
+            start_row(row, rows, item, users.factors)
             if entries is not None:
                 entries_weight = copy_entries(row, &entries[first, 0])
-            elif real is float:
-                entries_weight = quick_entries(
-                    row, stream, users.weights, offset(rows.values, first), negative_weight)
             else:
                 entries_weight = entries_from_statistics(
-                    row, stream.ids, users.weights, offset(rows.values, first), negative_weight)
-            set_diagonal(
-                row, users.spectrum, negative_weight,
-                entries_weight / users.weight if users.weight > 0 else 0, regularizations[item])
-            if real is float:
-                if quick:
-                    quick_item(row, stream, users.total, negative_weight,
-                               Stopping(how.steps, how.tolerance), &factors[item, 0])
-                    continue
-            start_row(row, rows, item, users.factors)
+                    row, rows.indices + first, users.weights, offset(rows.values, first),
+                    negative_weight)
             row.add(users.total, 0, negative_weight)
             if linear_rows is not None:
                 row.add(&linear_rows[item, 0], 0, 1)
             row.close()
+            set_diagonal(
+                row, users.spectrum, negative_weight,
+                entries_weight / users.weight if users.weight > 0 else 0, regularizations[item])
             set_residual(row, &factors[item, 0])
             descend(row, how, &factors[item, 0])

@@ -44,12 +44,12 @@ class _Helper:
     idle: ClassVar[list["_Helper"]] = []
 
     def __init__(self) -> None:
-        self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._tasks: queue.SimpleQueue[tuple[Callable[[], object], bool]] = queue.SimpleQueue()
         self._errors: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
         threading.Thread(target=self._serve, name="rir", daemon=True).start()
 
     @classmethod
-    def given(cls, task: Callable[[], object]) -> "_Helper | None":
+    def given(cls, task: Callable[[], object], awaited: bool = True) -> "_Helper | None":
         """None if no thread can be started, as at exit or at a limit on processes."""
         try:
             helper = cls.idle.pop()
@@ -58,7 +58,7 @@ class _Helper:
                 helper = cls()
             except RuntimeError:
                 return None
-        helper._tasks.put(task)
+        helper._tasks.put((task, awaited))
         return helper
 
     def wait(self) -> BaseException | None:
@@ -71,12 +71,23 @@ class _Helper:
 
     def _serve(self) -> None:
         while True:
-            try:
-                self._tasks.get()()
-            except BaseException as error:
-                self._errors.put(error)
-            else:
-                self._errors.put(None)
+            self._do(*self._tasks.get())
+
+    def _do(self, task: Callable[[], object], awaited: bool) -> None:
+        failure = None
+        try:
+            task()
+        except BaseException as error:
+            failure = error
+        if awaited:
+            self._errors.put(failure)
+        else:
+            self.idle.append(self)
+
+
+def send(task: Callable[[], object]) -> bool:
+    """Starts a task that can't fail, and that nobody waits for. False if no thread starts."""
+    return _Helper.given(task, awaited=False) is not None
 
 
 os.register_at_fork(after_in_child=_Helper.idle.clear)

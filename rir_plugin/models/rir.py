@@ -149,7 +149,11 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
             fits = given is not None and np.shape(given)[1:] == (self.factors,)
             return self._space().factors(side) if fits else None
 
-        return start_solver(rows, self, *map(start, SIDES))
+        solver = start_solver(rows, self, *map(start, SIDES))
+        facts = self._state and self._state.facts
+        if facts and len(facts.user_statistics) == len(rows):  # for a fit that is resumed
+            solver.statistics[:] = np.asarray(facts.user_statistics)
+        return solver
 
     def _adopt(self, solver: SquareSolver, copy: bool) -> None:
         self._state = FloatState.of(solver, copy)

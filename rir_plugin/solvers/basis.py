@@ -11,7 +11,6 @@ from .. import kernels
 from ..data.bits import Unpacking
 from ..data.memory import aligned_zeros
 from ..data.patched import Matrix
-from ..kernels.arguments import Halves
 from ..kernels.threads import even_blocks, run, single_threaded_blas
 
 _PANEL = 16  # as in simd/vector.h
@@ -51,11 +50,7 @@ def moments(
 ) -> Moments:
     """The weighted Gram matrix and sum of rows; None weighs each row 1."""
     count, width = len(factors), padded_width(factors.shape[1])
-
-    # Blocks and the order of adding them depend on the shape alone, so the bits never vary.
-    size = max((1 << 18) // width, 8 * width, count // 128)
-    parts = 2 * -(-count // (2 * size))  # even, so that two threads finish together
-    blocks = even_blocks(count, max(-(-count // max(parts, 1)), 512))
+    blocks = even_blocks(count, part_size(count, width))
     # Made beforehand: a helper can't start while the caller holds the GIL.
     grams = padded_zeros(len(blocks) * width, width, factors[:0].dtype).reshape(-1, width, width)
     totals = np.zeros((len(blocks), width))
@@ -72,6 +67,13 @@ def moments(
     gram = grams.sum(axis=0, dtype=np.float64)
     weight = count if gram_weights is None else gram_weights.sum(dtype=np.float64)
     return Moments(np.where(_upper(width), gram, gram.T), totals.sum(axis=0), float(weight))
+
+
+def part_size(count: int, width: int) -> int:
+    """Parts and the order of adding their moments depend on the shape alone, so no bit varies."""
+    size = max((1 << 18) // width, 8 * width, count // 128)
+    parts = 2 * -(-count // (2 * size))  # even, so that two threads finish together
+    return max(-(-count // max(parts, 1)), 512)
 
 
 @functools.lru_cache(4)
@@ -130,18 +132,14 @@ def _eigenpairs(gram: NDArray) -> tuple[NDArray, NDArray]:
     return values, vectors
 
 
-def rotate(
-    matrices: list[NDArray], rotation: NDArray, threads: int, halves: Halves | None = None
-) -> None:
-    """Multiplies padded matrices by `rotation`, in place. `halves` becomes a copy of the last."""
+def rotate(matrices: list[NDArray], rotation: NDArray, threads: int) -> None:
+    """Multiplies padded matrices by `rotation`, in place."""
     share = sum(map(len, matrices)) // (3 * threads)
     size = max(min((1 << 17) // len(rotation), share), 1024)
 
     def turn(job: tuple[NDArray, slice]) -> None:
         matrix, block = job
         kernels.dense.rotate(matrix[block], rotation)
-        if halves and matrix is matrices[-1]:
-            kernels.dense.fill_halves(matrix[block], halves.scale, halves.values[block])
 
     run(turn, [(matrix, b) for matrix in matrices for b in even_blocks(len(matrix), size)], threads)
 

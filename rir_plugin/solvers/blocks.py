@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..data.rows import Rows
 from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
-from . import steps
+from . import coarse, steps
 from .basis import Basis, Moments, moments, padded_copy, padded_zeros, part, rotate
 from .objective import Negatives, Objective, Users
 
@@ -84,12 +84,17 @@ class HalfStep(NamedTuple):
         vectors = own.turned(self.rotation, threads)
         results = UserResults(vectors, steps.zero_statistics(len(vectors), vectors.dtype))
         users, items = Users(links.rows, links.weights), links.received(parcels, self.basis)
+        least = coarse.least_of_users(self.objective, users.weights)
+        items = coarse.with_copy(items, users.rows, self.plan, least, threads)
         steps.square_users(results, users, items, self.objective, self.plan, threads)
         return Factors(vectors, results.statistics, own.routes)
 
     def items(self, links: Links, own: Factors, parcels: Iterable[Parcel], threads: int) -> Factors:
         vectors, users = own.turned(self.rotation, threads), links.received(parcels, self.basis)
         weights = ItemWeights(own.weights, self.objective.item_regularizations(links.rows.counts))
+        users = coarse.with_copy(
+            users, links.rows, self.plan, coarse.least_of_items(weights), threads
+        )
         steps.update_items(vectors, links.rows, weights, users, self.plan, threads)
         return replace(own, vectors=vectors)
 

@@ -1,6 +1,7 @@
 """Alternating descent on the logit loss, through its quadratic bound and sampled negatives."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -10,6 +11,7 @@ from ..kernels import Plan, sampling
 from ..kernels.arguments import Fixed, UserResults
 from ..kernels.threads import row_blocks, run
 from . import steps
+from .basis import Basis
 from .objective import Objective, Users
 from .square import SquareSolver
 
@@ -60,6 +62,8 @@ class LogitSolver(SquareSolver):
     seed = 0
     entries: Rows  # the sample, with the item step's weight and target for values
     shared: NDArray
+    _total: NDArray  # of the items, as the last user step saw them
+    _unit: float  # of their copy, if it had one
 
     def sample(self, final: bool) -> Rows:
         generator = np.random.default_rng([self.seed, self.epochs])
@@ -77,7 +81,20 @@ class LogitSolver(SquareSolver):
             seeds,
         )
 
+    def progress(self) -> dict[str, Any]:
+        return super().progress() | {"item_total": self._total.tolist(), "item_unit": self._unit}
+
+    def resume(self, progress: dict[str, Any]) -> None:
+        """Draws and weighs the last sample again."""
+        super().resume(progress)
+        total = np.array(progress["item_total"], self.dtype).reshape(self.item_factors.shape[1])
+        basis = Basis.unturned(0, total, self.problem.negatives.total, self.factors)
+        items = self._items_as_they_are(basis, progress.get("item_unit", 0))
+        stay = self.plan._replace(steps=0) if items.copy else steps.STAY
+        self._update_users(UserResults(self.user_factors, self.statistics), items, stay)
+
     def _update_users(self, results: UserResults, items: Fixed, plan: Plan) -> None:
+        self._total, self._unit = items.basis.total, items.copy.unit if items.copy else 0.0
         sample = self.sample(final=plan.tolerance > 0)
         entries = np.empty((len(sample.indices), 2), self.dtype)
         users, objective = self.problem.users, self.problem.objective

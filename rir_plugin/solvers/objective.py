@@ -82,7 +82,7 @@ class Objective:
     def scaled_to(self, rows: Rows, item_counts: NDArray[np.int64]) -> "Objective":
         degrees = item_counts + 1.0
         mean_confidence = 0.0
-        if self._has_confidences:
+        if self.has_confidences:
             for block in even_blocks(len(rows.indices), 1 << 20):
                 counts = item_counts[rows.indices[block]]
                 shares = self._raw_confidences(rows, block, counts) / len(rows.indices)
@@ -107,7 +107,7 @@ class Objective:
         self, rows: Rows, items: NDArray, item_counts: NDArray[np.int64], dtype: DTypeLike
     ) -> Rows:
         """`items` names each entry's item."""
-        if not self._has_confidences:
+        if not self.has_confidences:
             return replace(rows, values=None)
         confidences = np.empty(len(items), dtype)
         for block in even_blocks(len(items), 1 << 20):
@@ -152,7 +152,7 @@ class Objective:
         return 1 / pairs ** {"none": 0.0, "sqrt": 0.5, "avg": 1.0}[self.normalization]
 
     @property
-    def _has_confidences(self) -> bool:
+    def has_confidences(self) -> bool:
         return self.confidence != "binary" or self.positive_exponent != 0
 
     def _raw_confidences(self, rows: Rows, block: slice, counts: NDArray) -> NDArray[np.float64]:

@@ -1,5 +1,9 @@
 """Sets up a solver from settings, cold or warm."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -8,6 +12,7 @@ from ..kernels import sampling
 from ..kernels.threads import even_blocks, run, thread_count
 from .basis import Basis, padded_width, padded_zeros
 from .logit import LogitSolver
+from .objective import Objective
 from .problem import Problem
 from .settings import RIRSettings
 from .square import SquareSolver
@@ -51,12 +56,23 @@ def start_solver(
     factors, dtype = settings.factors, settings.dtype
     users, items = (padded_zeros(count, factors, dtype) for count in (len(rows), rows.columns))
     plan, threads = PLANS[settings.solver], thread_count(settings.num_threads)
-    fill_random(
-        items, generator.integers(2**64, size=len(items), dtype=np.uint64), factors, threads
-    )
-    problem = Problem.from_settings(rows, settings)
+    seeds = generator.integers(2**64, size=len(items), dtype=np.uint64)
+
+    def prepare() -> Problem:
+        fill_random(items, seeds, factors, max(threads // 2, 1))
+        return Problem.from_settings(rows, settings)
+
+    def transpose() -> Rows:
+        return replace(rows, values=None).transposed(threads - threads // 2)
+
+    # Neither keeps two threads busy. Confidences would have to be known before they are transposed.
+    is_plain = settings.loss == "square" and not Objective.shaped_by(settings).has_confidences
+    jobs: list[Callable[[], Any]] = [prepare, transpose] if is_plain else [prepare]
+    problem, *transposed = run(lambda job: job(), jobs, threads)
     kind = SquareSolver if settings.loss == "square" else LogitSolver
     solver = kind(problem, users, items, factors, plan, threads)
+    if transposed:
+        (solver.item_rows,) = transposed
     if isinstance(solver, LogitSolver):
         solver.seed = sampling_seed
     # Zero is a stationary point, so a model that shrank to it starts cold.

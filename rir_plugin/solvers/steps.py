@@ -1,5 +1,7 @@
 """Half-steps on many rows, spread over threads. Training and fold-in share them."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -17,6 +19,9 @@ from ..kernels.arguments import (
 from ..kernels.threads import row_blocks, run
 from .basis import part
 from .objective import Objective, Users
+
+_NUMBERS_A_CALL = 1 << 28  # read by each thread
+_COARSE_TOLERANCE = 1e-4  # about the error of a coarse Gram matrix
 
 STAY = Plan(Method.STAY)
 PLANS = {
@@ -44,6 +49,17 @@ def _results_of(results: UserResults, block: slice) -> UserResults:
     return UserResults._make(part(array, block) for array in results)
 
 
+def _spread(update: Callable[[slice], None], rows: Rows, fixed: Fixed, threads: int) -> None:
+    if not fixed.copy:
+        run(update, row_blocks(rows.indptr, threads), threads)
+        return
+    # A coarse kernel spreads its own work. It gets a part at a time, for the sake of Ctrl-C.
+    size = threads * _NUMBERS_A_CALL // fixed.factors.shape[1]
+    marks = rows.indptr.searchsorted(np.arange(size, len(rows.indices), size))
+    edges = list(dict.fromkeys([0, *marks.tolist(), len(rows)]))
+    run(update, list(map(slice, edges, edges[1:])), 1)
+
+
 def square_users(
     results: UserResults,
     users: Users,
@@ -53,8 +69,12 @@ def square_users(
     threads: int,
     linear_terms: NDArray | None = None,
 ) -> None:
+    kernel = kernels.coarse if items.copy else kernels.square
+    if items.copy and plan.tolerance:
+        plan = plan._replace(tolerance=max(plan.tolerance, _COARSE_TOLERANCE))
+
     def update(block: slice) -> None:
-        kernels.square.update_users(
+        kernel.update_users(
             results.factors[block],
             _results_of(results, block),
             users.rows.block(block, with_values=True),
@@ -65,7 +85,7 @@ def square_users(
             plan,
         )
 
-    run(update, row_blocks(users.rows.indptr, threads), threads)
+    _spread(update, users.rows, items, threads)
 
 
 def logit_users(
@@ -82,8 +102,12 @@ def logit_users(
     counts = users.rows.counts
     shared = np.empty((len(counts), 2), results.factors.dtype)
 
+    if items.copy and plan.tolerance:  # Newton's method reads floats
+        items, plan = items._replace(copy=None), plan._replace(tolerance=_COARSE_TOLERANCE)
+    kernel = kernels.coarse.update_logit_users if items.copy else kernels.logit.update_users
+
     def update(block: slice) -> None:
-        kernels.logit.update_users(
+        kernel(
             results.factors[block],
             _results_of(results, block),
             SampleResults(shared[block], entries),
@@ -95,7 +119,7 @@ def logit_users(
             plan,
         )
 
-    run(update, row_blocks(sample.indptr, threads), threads)
+    _spread(update, sample, items, threads)
     return shared
 
 
@@ -111,8 +135,10 @@ def update_items(
     """The values of `rows` are confidences or, with two columns, ready weights and targets."""
     ready = rows.values is not None and rows.values.ndim == 2
 
+    kernel = kernels.coarse if users.copy else kernels.square
+
     def update(block: slice) -> None:
-        kernels.square.update_items(
+        kernel.update_items(
             factors[block],
             rows.block(block, with_values=not ready),
             rows.values if ready else None,
@@ -122,4 +148,4 @@ def update_items(
             plan,
         )
 
-    run(update, row_blocks(rows.indptr, threads), threads)
+    _spread(update, rows, users, threads)

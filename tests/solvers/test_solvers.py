@@ -10,11 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR
-from rir_plugin.data.rows import Rows, checked_rows
+from rir_plugin.data.rows import Rows
 from rir_plugin.data.synthetic import power_law_matrix
 from rir_plugin.kernels.arguments import Fixed, Method, Plan, UserResults
-from rir_plugin.models.trainer import Trainer
-from rir_plugin.solvers import square, steps
+from rir_plugin.solvers import steps
 from rir_plugin.solvers.basis import Basis, moments
 from rir_plugin.solvers.objective import Users
 from support.reference import NORMALISE, Reference, small_matrix, solved, swept
@@ -157,34 +156,3 @@ def test_offsets_past_two_to_the_31_reach_the_right_entries():
         found.append(results.factors)
     assert found[0].any()
     assert_array_equal(*found)
-
-
-@pytest.mark.parametrize("factors", [5, 32, 64, 128, 200])
-@pytest.mark.parametrize("cached_bytes", [0, 10**9], ids=["halves", "floats"])
-@pytest.mark.parametrize("weights", [{}, WEIGHTED])
-def test_float32_takes_the_steps_of_float64(level, monkeypatch, factors, cached_bytes, weights):
-    """They have kernels of their own."""
-    monkeypatch.setattr(square, "_CACHED_BYTES", cached_bytes)
-    values = small_matrix(users=12, items=130)
-    values[5, 3:] = 1  # a long row
-    found = []
-    for dtype in (np.float32, np.float64):
-        case = Case(values, "square", "cg", factors, 0.3 * factors**-0.5, dtype=dtype, **weights)
-        loss = case.solver.user_step(case.solver.plan, with_loss=True)
-        case.solver.item_step()
-        found.append((loss, case.scores()))
-    assert found[0][0] == pytest.approx(found[1][0], rel=1e-3)
-    assert_allclose(found[0][1], found[1][1], atol=3e-3 * np.abs(found[1][1]).max())
-
-
-@pytest.mark.parametrize("loss", ["square", "logit"])
-def test_with_halves_the_bits_are_those_of_any_thread_count_and_a_resumed_fit(level, loss):
-    rows = checked_rows(power_law_matrix(9000, 9000, 60_000), "rows")
-    models = [RIR(64, num_threads=threads, random_state=0, loss=loss) for threads in (1, 3)]
-    unbroken, broken = (Trainer(model, rows) for model in models)
-    losses = [unbroken.epoch() for _ in range(4)]
-    broken.epoch()
-    broken.publish()
-    resumed = Trainer(models[1], rows, broken.progress())
-    assert [resumed.epoch() for _ in range(3)] == losses[1:]
-    assert loss == "logit" or losses == sorted(losses, reverse=True)

@@ -1,6 +1,7 @@
 // The logit loss over a user's pairs. The row's entries are its positives and then its sampled
 // negatives; both are cut into the same number of blocks, and pairs are formed within a block.
 #pragma once
+#include "gather.h"
 #include "matrix.h"
 
 namespace {
@@ -76,12 +77,46 @@ struct Pairs {
             alignas(64) T across[PAIR_BLOCK], sums[PAIR_BLOCK];
             Index span = copy_padded(values + at.first_negative, at.negatives, T(0), across);
             set_zero(sums, span);
-            for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
+            Index i = at.first_positive;
+            const Index end = i + at.positives;
+            for (; i + GROUP <= end; i += GROUP) {
+                const T* bends = curvature + i * step;
+                Vector<T> own[GROUP] = {};
+                T found[GROUP], given[GROUP];
+                std::copy_n(values + i, GROUP, given);
+                for (Index j = 0; j < span; j += LANES<T>) {
+                    Vector<T> column = load(sums + j);
+                    RIR_UNROLL for (Index g = 0; g < GROUP; ++g) {
+                        own[g] = fused(load(bends + g * step + j), load(across + j), own[g]);
+                        column = fused(load(bends + g * step + j), splat(given[g]), column);
+                    }
+                    store(sums + j, column);
+                }
+                set_sums<GROUP>(own, found);
+                RIR_UNROLL for (Index g = 0; g < GROUP; ++g) out[i + g] += found[g];
+            }
+            for (; i < end; ++i) {
                 out[i] += dot(curvature + i * step, across, span);
                 add_scaled(values[i], curvature + i * step, sums, span, sums);
             }
             for (Index j = 0; j < at.negatives; ++j) out[at.first_negative + j] += sums[j];
         }
+    }
+
+    // The sum, over all pairs, of the curvature times both entries' values.
+    T coupling(const T* values) const {
+        Vector<T> sums{};
+        for (Index b = 0, step = stride(); b < blocks; ++b) {
+            Block at = block(b);
+            alignas(64) T across[PAIR_BLOCK];
+            const Index span = copy_padded(values + at.first_negative, at.negatives, T(0), across);
+            for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
+                Vector<T> own{};
+                RIR_EACH_VECTOR(j, span) own = fused(load(curvature + i * step + j), load(across + j), own);
+                sums = fused(splat(values[i]), own, sums);
+            }
+        }
+        return sum_lanes<T>(sums);
     }
 
     static Index coupling_work(Index width) { return 3 * PAIR_BLOCK * width; }
@@ -176,46 +211,65 @@ struct Pairs {
 
     template <bool exact>
     void linearise_block(Block at, const T* scores, const T* importances, T* weights, T* descents) {
-        // Below this gap the difference of exponentials cancels, and a series takes over.
-        constexpr T small = sizeof(T) == 4 ? 0.25 : 0.01;
         Negatives others(at, scores, importances);
-        const T *score = others.score, *importance = others.importance, *power = others.power;
-        const Index span = others.span, step = stride();
         alignas(64) T weight[PAIR_BLOCK], descent[PAIR_BLOCK];
-        set_zero(weight, span);
-        set_zero(descent, span);
-        for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
-            T own_power = others.power_beside(i - at.first_positive);
-            T own_score = scores[i], own_importance = importances[i];
-            T* out = curvature + i * step;
-            Vector<T> own_weight{}, own_descent{};
-            for (Index j = 0; j < span; j += LANES<T>) {
-                Vector<T> other = load(power + j), share = own_importance * load(importance + j);
-                Vector<T> bend, slope;
-                if constexpr (exact) {
-                    Vector<T> inverse = T(1) / (own_power + other);
-                    slope = share * (other * inverse);
-                    bend = slope * (own_power * inverse);
-                } else {
-                    Vector<T> gap = own_score - load(score + j), square = gap * gap;
-                    Vector<T> series = fused(
-                        square, fused(square, splat(T(1) / 240), splat(T(-1) / 24)), splat(T(0.5)));
-                    Vector<T> ratio = (own_power - other) / ((own_power + other) * gap);
-                    Vector<T> half = T(0.5) * share;
-                    bend = half * (square < small * small ? series : ratio);
-                    slope = fused(-bend, gap, half);
-                }
-                store(out + j, bend);
-                store(weight + j, load(weight + j) + bend);
-                store(descent + j, load(descent + j) - slope);
-                own_weight += bend;
-                own_descent += slope;
+        set_zero(weight, others.span);
+        set_zero(descent, others.span);
+        const Index step = stride();
+        auto take = [&](auto count, Index i) __attribute__((always_inline)) {
+            constexpr Index rows = count;
+            const Index first = at.first_positive + i, span = others.span;
+            T* out = curvature + first * step;
+            T own_power[rows], own_score[rows], own_share[rows];
+            RIR_UNROLL for (Index g = 0; g < rows; ++g) {
+                own_power[g] = rows > 1 ? others.positive[i + g] : others.power_beside(i);
+                own_score[g] = scores[first + g], own_share[g] = importances[first + g] * T(exact ? 1 : 0.5);
             }
-            weights[i] = sum_lanes<T>(own_weight);
-            descents[i] = sum_lanes<T>(own_descent);
-        }
+            Vector<T> sums[2 * rows] = {};
+            for (Index j = 0; j < span; j += LANES<T>) {
+                const Vector<T> power = load(others.power + j), score = load(others.score + j);
+                const Vector<T> importance = load(others.importance + j);
+                Vector<T> bends = load(weight + j), slopes = load(descent + j);
+                RIR_UNROLL for (Index g = 0; g < rows; ++g) {
+                    const Vector<T> share = own_share[g] * importance;
+                    Vector<T> bend, slope;
+                    if constexpr (exact) {
+                        const Vector<T> inverse = T(1) / (own_power[g] + power);
+                        slope = share * (power * inverse);
+                        bend = slope * (own_power[g] * inverse);
+                    } else {
+                        const Vector<T> gap = own_score[g] - score;
+                        bend = share * bound_at(gap, (own_power[g] - power) / ((own_power[g] + power) * gap));
+                        slope = fused(-bend, gap, share);
+                    }
+                    store(out + g * step + j, bend);
+                    bends += bend, slopes -= slope, sums[g] += bend, sums[rows + g] += slope;
+                }
+                store(weight + j, bends), store(descent + j, slopes);
+            }
+            set_sums<rows>(sums, weights + first), set_sums<rows>(sums + rows, descents + first);
+        };
+        Index i = 0;
+        for (; others.within_reach && i + GROUP <= at.positives; i += GROUP)
+            take(std::integral_constant<Index, GROUP>{}, i);
+        for (; i < at.positives; ++i) take(std::integral_constant<Index, 1>{}, i);
         std::copy_n(weight, at.negatives, weights + at.first_negative);
         std::copy_n(descent, at.negatives, descents + at.first_negative);
+    }
+
+    // tanh(gap / 2) / gap, given that `ratio` of exponentials, whose difference cancels near 0.
+    RIR_INLINE Vector<T> bound_at(Vector<T> gap, Vector<T> ratio) {
+        const Vector<T> square = gap * gap;
+        Vector<T> series = splat(T(0.5));
+        if constexpr (sizeof(T) == 8)
+            series = fused(square, fused(square, splat(T(1) / 240), splat(T(-1) / 24)), series);
+        return square < T(sizeof(T) == 4 ? 4e-4 : 1e-4) ? series : ratio;
+    }
+
+    template <Index Rows>
+    RIR_INLINE void set_sums(const Vector<T>* sums, T* out) {
+        if constexpr (Rows == GROUP && sizeof(T) == 4) return void(*(Quad*)out = quad_sums(sums));
+        RIR_UNROLL for (Index g = 0; g < Rows; ++g) out[g] = sum_lanes<T>(sums[g]);
     }
 };
 
