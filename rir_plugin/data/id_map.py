@@ -1,7 +1,6 @@
 """Between users' own ids and the numbers of a model's rows."""
 
 import copy
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..kernels.locks import cached_property
 from .patched import MOST_PATCHED
 from .spelling import id_text, respelled
 

@@ -1,13 +1,13 @@
 """What each user has had, whether it trains or not, in a form that an update changes quickly."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from ..kernels.locks import cached_property
 from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin, Pairs, marked
 from .patched import Entries, Ragged

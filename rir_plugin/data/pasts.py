@@ -1,11 +1,11 @@
 """All users' histories and the items' trends, in a form that an update changes quickly."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels.locks import cached_property
 from .histories import Clock, Histories
 from .patched import Entries, Ragged
 from .trend import Sales, Trend

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..data.item_table import is_number, is_vector
-from ..io.names import plain
+from ..io.names import place_named
 
 Columns = dict[str, pa.Array]
 
@@ -17,10 +17,9 @@ _WRITTEN_VECTOR = rf"^\[?\s*{_NUMBER}([|,;\s]+{_NUMBER}){{3,}}\s*\]?$"
 def kinds_of(columns: Columns, overrides: dict[str, str] | None) -> dict[str, str]:
     kinds = {name: _inferred(cells) for name, cells in columns.items()}
     for given, kind in (overrides or {}).items():
-        named = [given] if given in columns else [n for n in columns if plain(n) == plain(given)]
-        if len(named) != 1:
+        if (place := place_named(given, list(columns))) is None:
             raise ValueError(f"feature_kinds names {given!r}, but the columns are {list(columns)}")
-        kinds[named[0]] = kind
+        kinds[list(columns)[place]] = kind
     return kinds
 
 

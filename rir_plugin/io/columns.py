@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .names import CLEAR, ROLES, plain, rank
+from .names import CLEAR, ROLES, place_named, plain, rank
 
 Wanted = Mapping[str, str | int | None]  # for each role a name, a number from 1, "none" or None
 Labels = dict[str, str | int]  # for each role a name or, with no header, a number from 1
@@ -102,19 +102,11 @@ def _agrees(role: str, place: int, order: Sequence[str]) -> bool:
 def _as_before(label: str | int | None, names: Sequence[str], has_header: bool) -> int | None:
     if isinstance(label, int):
         return label - 1 if not has_header and label <= len(names) else None
-    return _named(label, names) if label is not None and has_header else None
-
-
-def _named(given: str, names: Sequence[str]) -> int | None:
-    for spelling in (str, plain):
-        places = [place for place, name in enumerate(names) if spelling(name) == spelling(given)]
-        if len(places) == 1:
-            return places[0]
-    return None
+    return place_named(label, names) if label is not None and has_header else None
 
 
 def _find(given: str, names: Sequence[str], role: str, listed: str) -> int:
-    if (place := _named(given, names)) is not None:
+    if (place := place_named(given, names)) is not None:
         return place
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return int(given) - 1

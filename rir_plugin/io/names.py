@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
 
 ROLES = ("user", "item", "value", "time")
 CLEAR = 4  # a name that ranks this well or better is evidence of a header on its own
@@ -148,3 +149,12 @@ def _time_rank(words: list[str]) -> int | None:
 
 def is_rating(name: str) -> bool:
     return not _RATINGS.isdisjoint(_words(name))
+
+
+def place_named(given: str, names: Sequence[str]) -> int | None:
+    """Of the one name that is spelt so, or else of the one that is plainly the same."""
+    for spelling in (str, plain):
+        places = [place for place, name in enumerate(names) if spelling(name) == spelling(given)]
+        if len(places) == 1:
+            return places[0]
+    return None

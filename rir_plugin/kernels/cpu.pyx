@@ -7,7 +7,7 @@ cdef extern from *:
     #else
     #define RIR_HAS(feature) 0
     #endif
-    #define RIR_AVX2 (RIR_HAS("avx2") && RIR_HAS("fma"))  // F16C came before either
+    #define RIR_AVX2 (RIR_HAS("avx2") && RIR_HAS("fma"))
     #define RIR_AVX512 (RIR_HAS("avx512f") && RIR_HAS("avx512bw") && RIR_HAS("avx512vl"))
     """
     bint RIR_AVX2

@@ -1,9 +1,12 @@
-"""A lock that survives a fork and a pickle, both of which leave its holder behind."""
+"""Locks that survive a fork and a pickle, both of which leave their holder behind."""
 
 import os
 import threading
 import weakref
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
+Value = TypeVar("Value")
 _ALL: "weakref.WeakSet[Lock]" = weakref.WeakSet()
 
 
@@ -27,6 +30,18 @@ class Lock:
 
     def _renew(self) -> None:
         self._lock = threading.RLock()
+
+
+class cached_property(Generic[Value]):
+    """Before Python 3.12, that of functools holds one lock for all instances, even over a fork."""
+
+    def __init__(self, find: Callable[[Any], Value]) -> None:
+        self._find, self.__doc__ = find, find.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self._find.__name__, self._find(instance))
 
 
 def _renew_all() -> None:

@@ -13,11 +13,11 @@ from scipy.sparse import csr_matrix
 from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
 from ..kernels.threads import even_blocks
 from ..models.factors import quick_to_score
+from ..search.index import FILTERED
 from ..validation import whole
 
 _NAMES = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate", "coverage")
 _SCORES_AT_ONCE = 1 << 22
-_FILTERED = np.finfo(np.float32).min
 
 Figures = dict[str, NDArray]  # a value for each user who is judged; for coverage, just one
 
@@ -126,7 +126,7 @@ def _top_metrics(
     for block in even_blocks(len(users), max(1, min(4096, _SCORES_AT_ONCE // depth))):
         batch, wanted = users[block], held_out.take(users[block])
         ids, scores = model.recommend(batch, seen.take(batch).to_scipy(), N=depth, **options)
-        real = (ids >= 0) & (ids < seen.columns) & (scores > _FILTERED)
+        real = (ids >= 0) & (ids < seen.columns) & (scores > FILTERED)
         all_hits = real & wanted.holds(np.arange(len(batch))[:, None], ids)
         for cutoff in offered:
             hits, best = all_hits[:, :cutoff], np.minimum(wanted.counts, cutoff)
@@ -173,7 +173,7 @@ def _aucs(model: Ranker, seen: Rows, held_out: Rows, users: NDArray) -> NDArray:
 def _scores_by_recommend(model: Ranker, users: NDArray, seen: csr_matrix) -> NDArray:
     """Items that the model does not return tie for last."""
     ids, found = model.recommend(users, seen, N=seen.shape[1])
-    scores = np.full(seen.shape, _FILTERED, np.float64)
+    scores = np.full(seen.shape, FILTERED, np.float64)
     returned = (ids >= 0) & (ids < seen.shape[1])
     scores[np.nonzero(returned)[0], ids[returned]] = found[returned]
     return scores

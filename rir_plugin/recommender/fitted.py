@@ -3,11 +3,11 @@
 import copy
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 
 from ..data.best_sellers import best_sellers, with_sales
 from ..data.events import Events, events_in
@@ -26,6 +26,7 @@ from ..io.files import digest_of
 from ..io.item_tables import read_item_table
 from ..io.reading import events_to_merge
 from ..io.source import NoEvents
+from ..kernels.locks import cached_property
 from ..models.base import Model
 from ..models.hybrid import HybridRIR, uses_events, uses_features
 from ..models.hybrid_access import described, taste_of, updated
@@ -78,6 +79,10 @@ class Fitted:
     def items(self) -> IdMap:
         return self.ledger.items
 
+    @property
+    def _counts_at_fit(self) -> NDArray[np.int64]:
+        return self.ledger.counts if self.fitted_counts is None else self.fitted_counts
+
     @cached_property
     def catalogue(self) -> Catalogue:
         return Catalogue(self.items, self.table)
@@ -116,9 +121,9 @@ class Fitted:
             model = taste_of(model)
         else:  # ours replace their state whole
             model = copy.copy(model) if isinstance(model, Model) else copy.deepcopy(model)
-        fitted_counts, fresh = self._fold_in(model, added)
-        events = None if events is None else events_in(events, ledger.users, ledger.items)
         histories = ledger.matrix(added.users)
+        fitted_counts, fresh = self._fold_in(model, added, histories)
+        events = None if events is None else events_in(events, ledger.users, ledger.items)
         if is_hybrid:
             model = updated(self.model, model, added.users, histories, events, fresh)
         if events is not None:
@@ -149,9 +154,7 @@ class Fitted:
         if not learnt <= whole.columns.keys():  # a part must not replace a whole description
             rows, first = rows[rows >= len(self.items)], first[rows >= len(self.items)]
         more = (0, len(items) - len(self.items))
-        counts = np.pad(
-            self.ledger.counts if self.fitted_counts is None else self.fitted_counts, more
-        )
+        counts = np.pad(self._counts_at_fit, more)
         cells = whole.rows_for(table.items.ids[first])
         model, unseen = described(self.model, rows, cells, counts[rows] == 0)
         if len(items) > len(self.items):
@@ -166,18 +169,18 @@ class Fitted:
         if not len(kept):
             raise ValueError("these are all the users, and a model needs one; delete it instead")
         model, ledger = with_users(self.model, kept), Ledger.of(self.ledger.without(users))
-        counts = self.ledger.counts if self.fitted_counts is None else self.fitted_counts
-        return replace(self, model=model, ledger=ledger, fitted_counts=counts)
+        return replace(self, model=model, ledger=ledger, fitted_counts=self._counts_at_fit)
 
-    def _fold_in(self, model: Any, added: Added) -> tuple[NDArray[np.int64], NDArray]:
+    def _fold_in(
+        self, model: Any, added: Added, histories: csr_matrix
+    ) -> tuple[NDArray[np.int64], NDArray]:
         """Changes `model`. Returns each item's users at the fit, and the items that it placed."""
         (ledger, users, items, _), known = added, len(self.items)
-        fitted_counts = self.ledger.counts if self.fitted_counts is None else self.fitted_counts
+        fitted_counts = self._counts_at_fit
         if len(ledger.items) > known:
             fitted_counts = np.pad(fitted_counts, (0, len(ledger.items) - known))
         # The fit placed an item well, unless it saw no more than half of its users.
         fresh = items[ledger.counts[items] >= 2 * fitted_counts[items]]
-        histories = ledger.matrix(users)
         if len(users):
             # Items are placed by their users, who must first be placed by the items of the fit.
             settled = histories[:, :known]

@@ -9,15 +9,13 @@ import pyarrow.compute as pc
 
 from ..data.id_map import Ids
 from ..models.blend_shares import Share
-from ..search.index import Ranking
-
-_FILTERED = np.finfo(np.float32).min
+from ..search.index import FILTERED, Ranking
 
 
 def ranked(asked: str, names: Ids, found: str, item_ids: Ids, ranking: Ranking) -> pd.DataFrame:
     """`asked` and `found` name the columns of ids. Padding and filtered items are left out."""
     ids, scores = ranking
-    real = (ids >= 0) & ~(scores <= _FILTERED)
+    real = (ids >= 0) & ~(scores <= FILTERED)
     return pd.DataFrame(
         {
             asked: np.repeat(names, real.sum(axis=1)),
@@ -31,8 +29,8 @@ def ranked(asked: str, names: Ids, found: str, item_ids: Ids, ranking: Ranking) 
 def plain(item_ids: Ids, ranking: Ranking) -> tuple[list[str], list[float]]:
     """Of one query, likewise."""
     ids, scores = ranking
-    if ids[-1] < 0 or scores[-1] <= _FILTERED:
-        real = (ids >= 0) & (scores > _FILTERED)
+    if ids[-1] < 0 or scores[-1] <= FILTERED:
+        real = (ids >= 0) & (scores > FILTERED)
         ids, scores = ids[real], scores[real]
     return item_ids.take(ids).tolist(), scores.tolist()
 

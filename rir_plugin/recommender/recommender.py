@@ -206,6 +206,8 @@ class Recommender(Queries):
     def set_item_features(self, table: object) -> "Recommender":
         """Replaces the table that the rules read, such as with today's stock, without a refit.
 
+        A `HybridRIR` that was fitted with item features also takes in the table's descriptions.
+
         Args:
             table: A file or a table with a column item, or None for no table.
 

@@ -1,6 +1,5 @@
 """The item table in the order of a model's items, and the selections that rules make from it."""
 
-import functools
 import json
 from typing import Any
 
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 
 from ..data.id_map import IdMap, Ids
 from ..data.item_table import ItemTable, cells_at
-from ..io.names import plain
+from ..io.names import place_named
+from ..kernels.locks import cached_property
 from .conditions import Column
 from .options import BadRule, Rules
 from .selection import Cap, Selection
@@ -87,15 +87,14 @@ class Catalogue:
             raise BadRule(field, "the model has no item table; give one as its item features")
         columns = self.table.columns
         if name not in columns:
-            alike = [other for other in columns if plain(other) == plain(name)]
-            if len(alike) != 1:
+            if (place := place_named(name, list(columns))) is None:
                 raise BadRule(field, f"there is no column {name[:80]!r}, only {list(columns)}")
-            name = alike[0]
+            name = list(columns)[place]
         if name not in self._columns:
             self._columns[name] = Column(cells_at(columns[name], self._rows))
         return self._columns[name]
 
-    @functools.cached_property
+    @cached_property
     def _rows(self) -> NDArray:
         assert self.table is not None
         return self.table.items.find(self.items.ids)

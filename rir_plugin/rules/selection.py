@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.rows import Rows
-from ..search.index import Ranking, padded
+from ..search.index import FILTERED, Ranking, padded
 
-_FILTERED = np.finfo(np.float32).min  # the score with which models list what they had to leave out
 _DEPTH = 4  # times a capped list's length, for a first search
 
 # For some of the queries: how many items, among which (None for all), and without which.
@@ -66,7 +65,7 @@ class Selection(NamedTuple):
             shape = queries.stop - queries.start, count
             return np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
         ids, scores = search(queries, most, self.allowed, self.denied)
-        ids[scores <= _FILTERED] = -1
+        ids[scores <= FILTERED] = -1
         return (ids, scores) if ids.shape[1] == count else padded((ids, scores), count, 0)
 
     def _capped(self, search: Search, query: int, found: Ranking, count: int) -> dict[int, float]:

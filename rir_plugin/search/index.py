@@ -10,6 +10,7 @@ from ..kernels.arguments import RowBlock
 
 Ranking = tuple[NDArray[np.int32], NDArray]  # ids and their scores, a row for each query
 Queries = TypeVar("Queries", contravariant=True)
+FILTERED = np.finfo(np.float32).min  # the score with which models list what they had to leave out
 
 
 class Filter(NamedTuple):

@@ -1,7 +1,6 @@
 """What descriptions say of items, learnt from those that have events (docs/features.md)."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..data.patched import grown
 from ..data.rows import Rows, checked_rows
 from ..features.encoder import Block, Coder, unit_rows
 from ..kernels.arguments import Descriptions
+from ..kernels.locks import cached_property
 from ..kernels.threads import single_threaded_blas
 from .basis import padded_copy
 

@@ -1,7 +1,6 @@
 """Alternating descent on the square loss."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from .. import kernels
 from ..data.rows import Rows
 from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
+from ..kernels.locks import cached_property
 from . import coarse, steps
 from .basis import Basis, moments, rotate
 from .problem import Problem

@@ -25,7 +25,7 @@ def memory_to_fit(
     """In bytes, for numbers of `size` bytes: the factors, the Gram matrices and the entries."""
     width = padded_width(factors)
     entry = 12 + (24 + 12 * size if sampled else 0)
-    row = copies * width * size + 100
+    row = (copies * size + 2) * width + 100  # with room for a coarse copy
     return (len(rows) + rows.columns) * row + 80 * width**2 + len(rows.indices) * entry
 
 

@@ -116,3 +116,26 @@ def test_the_tightest_limit_of_any_control_group_above_counts(tmp_path, groups, 
 def test_omp_num_threads_bounds_the_default_only(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1,4")
     assert (thread_count(), thread_count(3)) == (1, 3)
+
+
+def test_a_child_can_use_a_cached_property_that_another_thread_was_working_out():
+    script = """
+from rir_plugin.kernels.locks import cached_property
+begun = threading.Event()
+class Slow:
+    def __init__(self, seconds):
+        self.seconds = seconds
+    @cached_property
+    def value(self):
+        begun.set()
+        time.sleep(self.seconds)
+        return object()
+threading.Thread(target=lambda: Slow(60).value, daemon=True).start()
+begun.wait()
+if not (child := os.fork()):
+    signal.alarm(10)
+    quick = Slow(0)
+    os._exit(quick.value is not quick.value)
+print(os.waitpid(child, 0)[1])
+"""
+    assert output_of(script) == ["0"]
