@@ -18,7 +18,7 @@ BUILT_ONCE = {"cpu", "neighbours", "numbering", "requests", "sampling", "sparse"
 LEVEL_FLAGS: dict[str, list[str]] = {"portable": []}
 # The platform names the target of a cross-compilation; a Mac's may be "universal2".
 if platform.machine().lower() in ("x86_64", "amd64") and "aarch64" not in sysconfig.get_platform():
-    LEVEL_FLAGS["avx2"] = ["-mavx2", "-mfma", "-mf16c"]
+    LEVEL_FLAGS["avx2"] = ["-mavx2", "-mfma"]
     LEVEL_FLAGS["avx512"] = ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vl"]
 
 # The kernels fuse multiply-adds by name, so that a score's bits don't depend on the loop around it.

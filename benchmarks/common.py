@@ -37,15 +37,17 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def in_turns(rounds: int, timers: Mapping[str, Callable[[], float]]) -> dict[str, float]:
-    """Each timer's median. They take turns, so that a busy spell hits all of them."""
+def in_turns(
+    rounds: int, timers: Mapping[str, Callable[[], float]], summary: Callable[..., Any] = np.median
+) -> dict[str, float]:
+    """Each timer's median, or other `summary`. They take turns, so a busy spell hits them all."""
 
     def turn(timer: Callable[[], float]) -> float:
         time.sleep(0.05)  # OpenMP's threads spin after a peer's turn, on the next one's cores
         return timer()
 
     results = [[turn(timer) for timer in timers.values()] for _ in range(rounds)]
-    return dict(zip(timers, np.median(results, axis=0).tolist(), strict=True))
+    return dict(zip(timers, summary(results, axis=0).tolist(), strict=True))
 
 
 def fit_seconds(build: Callable[[], Any], matrix: csr_matrix) -> float:

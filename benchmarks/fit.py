@@ -3,10 +3,10 @@
 With --epochs both sides run so many; otherwise each is at its defaults.
 """
 
-import time
 from functools import partial
 
-from common import data_sets, fit_seconds, parser, print_header, print_row
+import numpy as np
+from common import data_sets, fit_seconds, in_turns, parser, print_header, print_row
 from implicit.cpu.als import AlternatingLeastSquares
 
 from rir_plugin import DPR, RIR, DiscreteRIR
@@ -28,16 +28,12 @@ def main() -> None:
     options = arguments.parse_args()
     settings = {"num_threads": options.threads}
     settings |= {"iterations": options.epochs} if options.epochs else {}
-    kinds = [AlternatingLeastSquares, *(MODELS[name] for name in options.models)]
+    kinds = {"peer": AlternatingLeastSquares} | {name: MODELS[name] for name in options.models}
+    builds = {name: partial(kind, options.factors, **settings) for name, kind in kinds.items()}
     print_header("Data", "implicit's ALS", *options.models)
     for name, matrix in data_sets(options.data):
-        best = [float("inf")] * len(kinds)
-        for _ in range(options.rounds):
-            for place, kind in enumerate(kinds):
-                time.sleep(0.05)  # OpenMP's threads spin after the peer's turn
-                build = partial(kind, options.factors, **settings)
-                best[place] = min(best[place], fit_seconds(build, matrix))
-        peer, *ours = best
+        timers = {model: partial(fit_seconds, build, matrix) for model, build in builds.items()}
+        peer, *ours = in_turns(options.rounds, timers, np.min).values()
         print_row(name, f"{peer:.2f}", *(f"{own:.3f} ({peer / own:.1f}x)" for own in ours))
 
 

@@ -1,8 +1,9 @@
 """How far each hot path is from this machine's limits, and what a second thread gains.
 
-The arithmetic limit is the best rate of a float32 product: BLAS's on large matrices or, since BLAS
-may not use the widest vectors, ours on rows in the cache. The memory limit of a half-step is the
-time to read each interaction's vector once, in the same order, and do one dot product with it.
+The arithmetic limit is the best rate of a product: BLAS's on large matrices or, since BLAS may not
+use the widest vectors, ours on rows in the cache. Coarse steps are held to the rate in 16-bit
+integers. The memory limit of a half-step is the time to read each interaction's vector once, in the
+same order and at the size that the step reads, and do one dot product with it.
 """
 
 import argparse
@@ -21,8 +22,8 @@ from rir_plugin import RIR, HammingIndex, kernels
 from rir_plugin.data.rows import Rows, checked_rows
 from rir_plugin.kernels.threads import even_blocks, run
 from rir_plugin.search import floats
-from rir_plugin.solvers import logit, square, steps
-from rir_plugin.solvers.basis import padded_zeros
+from rir_plugin.solvers import coarse, logit, square, steps
+from rir_plugin.solvers.basis import padded_copy, padded_zeros
 from rir_plugin.solvers.start import start_solver
 
 # Of a logit user step: the bound is taken before it and after, and the curvature once.
@@ -31,6 +32,9 @@ PHASES = [
     (square, "rotate", "rotations"),
     (square, "moments", "Gram products"),
     (square.Basis, "of", "eigenvectors"),
+    (coarse.Turner, "turn", "rotations"),
+    (coarse.Turner, "moments", "Gram products"),
+    (coarse.Turner, "basis", "eigenvectors"),
     (steps, "square_users", "user step"),
     (steps, "logit_users", "user step"),
     (steps, "update_items", "item step"),
@@ -50,6 +54,20 @@ def flops_per_second(threads: int) -> float:
 
     works = [partial(run, f, range(threads), threads) for f in (lambda _: large @ large, cached)]
     return 2 * threads * len(large) ** 3 / min(seconds(work) for work in works * 7)
+
+
+def integer_operations_per_second(threads: int) -> float:
+    size, count, repeats = 256, 384, 200
+    turn = padded_copy(np.eye(size), np.float32)
+
+    def cached(_: int) -> None:
+        rows = padded_zeros(count, size, np.float32)
+        turner = coarse.Turner([rows], size, 1)
+        for _ in range(repeats):
+            turner.turn(rows, turn)
+
+    work = partial(run, cached, range(threads), threads)
+    return 2 * threads * repeats * count * size**2 / min(seconds(work) for _ in range(7))
 
 
 def reading_seconds(rows: Rows, vectors: np.ndarray, threads: int) -> float:
@@ -94,12 +112,18 @@ def fits(matrix: csr_matrix, loss: str, factors: int, options: argparse.Namespac
     epochs = [profile(solver.epoch) for _ in range(options.rounds)]
     read = solver.entries if isinstance(solver, logit.LogitSolver) else rows
     rate = flops_per_second(threads)
-    product = sum(matrix.shape) * factors**2 / rate
+    is_coarse = solver.progress()["coarse"]
+    product = sum(matrix.shape) * factors**2
+    product /= max(rate, integer_operations_per_second(threads)) if is_coarse else rate
+    items, users = (
+        padded_copy(side[:, : factors // 2], np.float32) if is_coarse else side
+        for side in (solver.item_factors, solver.user_factors)
+    )
     limits = {
         "rotations": (4 * product, "arithmetic"),
         "Gram products": (product, "arithmetic"),
-        "user step": (reading_seconds(read, solver.item_factors, threads), "memory"),
-        "item step": (reading_seconds(read.transposed(), solver.user_factors, threads), "memory"),
+        "user step": (reading_seconds(read, items, threads), "memory"),
+        "item step": (reading_seconds(read.transposed(), users, threads), "memory"),
     }
     if loss == "logit":
         pairs = np.sum(rows.counts * np.minimum(rows.counts, solver.problem.objective.pair_block))

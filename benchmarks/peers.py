@@ -2,9 +2,10 @@
 
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from implicit.cpu.als import AlternatingLeastSquares
 from irspack import IALSRecommender
 from scipy.sparse import csr_matrix
 
@@ -12,6 +13,24 @@ from rir_plugin import cli
 from rir_plugin.experiments.catalogue import FAMILIES, Family
 from rir_plugin.models.factors import FactorModel
 from rir_plugin.validation import Range
+
+
+class ALS(AlternatingLeastSquares):
+    """implicit's, with its number of conjugate-gradient steps as a setting."""
+
+    def __init__(
+        self,
+        factors: int = 64,
+        regularization: float = 0.01,
+        alpha: float = 1.0,
+        iterations: int = 15,
+        cg_steps: int = 3,
+        num_threads: int = 0,
+        random_state: int | None = None,
+    ) -> None:
+        shared = {"iterations": iterations, "num_threads": num_threads}
+        super().__init__(factors, regularization, alpha, random_state=random_state, **shared)
+        self.cg_steps = cg_steps
 
 
 @dataclass
@@ -49,6 +68,7 @@ class IALS(FactorModel):
 def register() -> None:
     ranges = {"alpha0": Range(0.003, 1, 0.1, log=True), "reg": Range(1e-4, 0.1, 3e-3, log=True)}
     FAMILIES["ials"] = Family("irspack iALS", IALS, ranges=ranges, most_epochs=16)
+    FAMILIES["als"] = replace(FAMILIES["als"], kind=ALS)
 
 
 if __name__ == "__main__":

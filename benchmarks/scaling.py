@@ -1,4 +1,4 @@
-"""Time and peak memory of a default fit on generated power-law data, each in a fresh process."""
+"""A default fit on generated power-law data, each in a fresh process: best time and peak memory."""
 
 import multiprocessing
 import resource
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from common import fit_seconds, in_turns, parser, print_header, print_row
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import load_npz, save_npz
@@ -39,7 +40,7 @@ def measure(path: Path, kind: Any, threads: int, rounds: int) -> tuple[float, fl
     before = peak_megabytes()
     matrix = load_npz(path)
     timer = partial(fit_seconds, partial(kind, 64, num_threads=threads), matrix)
-    time = in_turns(rounds, {"fit": timer})["fit"]
+    time = in_turns(rounds, {"fit": timer}, np.min)["fit"]
     needed = matrix.data.nbytes + matrix.indices.nbytes + sum(matrix.shape) * 64 * 4
     return time, peak_megabytes() - before, needed / 1e6
 
@@ -55,6 +56,7 @@ def main() -> None:
     arguments.add_argument("--peer-epochs", type=int, help="also time implicit's ALS, for so many")
     options = arguments.parse_args()
     print_header("Users, items, interactions", "Fit (s)", "Peak (MB)", "implicit's ALS (s)")
+    times = []
     for name in options.shapes:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "matrix.npz")
@@ -65,9 +67,10 @@ def main() -> None:
                 als = partial(AlternatingLeastSquares, iterations=options.peer_epochs)
                 theirs = in_new_process(measure, path, als, options.threads, 1)[0]
                 peer = f"{theirs:.1f} ({theirs / time:.1f}x)"
+        times.append(time)
         print_row(
             " x ".join(f"{size:,}" for size in SHAPES[name]),
-            f"{time:.2f}",
+            f"{time:.2f} ({time / times[0]:.1f}x the first)",
             f"{peak:,.0f} ({peak / needed:.1f}x matrix and factors)",
             peer,
         )

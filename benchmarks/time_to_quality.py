@@ -1,19 +1,20 @@
 """Seconds of training to reach a share of a tuned peer's own NDCG@10, at 64 factors.
 
-Peers are tuned on validation data, their number of epochs included. Each side then gets the fewest
-epochs at which a whole fit reaches the mark on the test part, and a peer its quickest number of
-conjugate-gradient steps as well.
+Peers are tuned on validation data, their number of epochs included. Further searches there look for
+the settings that reach the mark soonest, with one, two or three conjugate-gradient steps. A side is
+timed for the fewest epochs at which a whole fit reaches the mark on the test part, warm, as the
+best of some rounds. A peer counts with the quickest of all the settings found. Ours is timed at its
+defaults, and with the settings that one such search chose.
 """
 
 import argparse
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import peers
 from common import data_sets, fit_seconds, in_turns, parser, print_header, print_row
-from scipy.sparse import csr_matrix
 
 from rir_plugin import random_split
 from rir_plugin.experiments.catalogue import FAMILIES
@@ -23,78 +24,107 @@ from rir_plugin.experiments.tuning import tune
 from rir_plugin.training.validation import Validation
 
 MOST_EPOCHS = 32  # for a peer, twice what `rir tune` allows
+SHARED = ("factors", "num_threads", "random_state")
 PLOTTED_EPOCHS = (2, 3, 4, 6, 8, 12)
 
 
-def build(config: Config, epochs: int, cg_steps: int | None = None) -> Any:
-    model = config.changed({"iterations": epochs}).build()
-    if cg_steps:
-        model.cg_steps = cg_steps
-    return model
+def quality(config: Config, part: Validation) -> float:
+    model = config.build()
+    model.fit(part.train, show_progress=False)
+    return part.score(model)
 
 
-def quality(model: Any, test: Validation) -> float:
-    model.fit(test.train, show_progress=False)
-    return test.score(model)
+def shortened(config: Config, mark: float, part: Validation, most: int) -> Config | None:
+    """With the fewest epochs that reach the mark, if `most` do."""
+    fits = (config.changed({"iterations": epochs}) for epochs in range(1, most + 1))
+    return next((fit for fit in fits if quality(fit, part) >= mark), None)
 
 
-def fewest_epochs(config: Config, cg_steps: int | None, mark: float, test: Validation) -> int:
-    """Or 0, if the configured number does not reach the mark."""
-    most = config.build().iterations
-    if quality(build(config, most, cg_steps), test) < mark:
-        return 0
-    return next(n for n in range(1, most + 1) if quality(build(config, n, cg_steps), test) >= mark)
+def hastened(
+    unset: Config, known: Config, mark: float, part: Validation, trials: int, most: int
+) -> tuple[Config, Config]:
+    """The settings that reach the mark in the fewest epochs, and the best for one epoch fewer."""
+    reached = shortened(known, mark, part, most)
+    epochs = reached.params["iterations"] if reached else most + 1
+    tried = known
+    for fewer in range(epochs - 1, 0, -1):
+        tried, score, _ = tune(unset.changed({"iterations": fewer}), part, trials)
+        if score < mark:
+            break
+        known = tried
+    return known, tried
 
 
-def race(ours: Config, peer: Config, test: Validation, options: argparse.Namespace) -> list[str]:
-    best = quality(peer.build(), test)
-    ways = {}
-    for config, steps in [(ours, None), (peer, 1), (peer, 2), (peer, 3)]:
-        if epochs := fewest_epochs(config, steps, options.share * best, test):
-            name = f"{epochs} epochs" + (f" of {steps} steps" if steps else "")
-            ways[name] = partial(fit_seconds, partial(build, config, epochs, steps), test.train)
-        elif config is ours:
-            return [f"{best:.4f}", "", "not reached", ""]
-    mine, *others = ((s, name) for name, s in in_turns(options.rounds, ways).items())
-    cells = [f"{seconds:.3f} ({name})" for seconds, name in (min(others), mine)]
-    return [f"{best:.4f}", *cells, f"{min(others)[0] / mine[0]:.1f}x"]
+def described(config: Config) -> str:
+    return ", ".join(
+        f"{name} {value}" for name, value in config.params.items() if name not in SHARED
+    )
+
+
+def race(
+    ours: Config, peer: Config, part: Validation, test: Validation, options: argparse.Namespace
+) -> list[str]:
+    best = quality(peer, test)
+    mark, rehearsed = options.share * best, options.share * quality(peer, part)
+    unset, trials = Config(peer.model, ours.params), -(-options.trials // 2)
+    most, theirs = peer.params["iterations"], []
+    for steps in ({"cg_steps": count} for count in (3, 2, 1)):
+        known = peer.changed(steps)
+        found = hastened(unset.changed(steps), known, rehearsed, part, trials, most)
+        for config in {described(config): config for config in (known, *found)}.values():
+            if short := shortened(config, mark, test, most):
+                theirs.append(short)
+        # With a third of the steps, an epoch costs over half as much.
+        most = min(most, 2 * min(config.params["iterations"] for config in theirs))
+    most = ours.build().iterations
+    own = ours, hastened(ours, ours, rehearsed, part, trials, most)[0]
+    mine = [shortened(config, mark, test, most) for config in own]
+    fits = {described(config): config.build for config in filter(None, theirs + mine)}
+    timers = {name: partial(fit_seconds, build, test.train) for name, build in fits.items()}
+    times = in_turns(options.rounds, timers, np.min)
+    quickest = min(map(described, theirs), key=times.__getitem__)
+    cells = [f"{best:.4f} ({described(peer)})", f"{times[quickest]:.3f} ({quickest})"]
+    for name in (config and described(config) for config in mine):
+        ratio = name and f"{times[name]:.3f}, {times[quickest] / times[name]:.1f}x ({name})"
+        cells.append(ratio or "not reached")
+    return cells
 
 
 def curve(config: Config, test: Validation, rounds: int) -> list[tuple[float, float]]:
     """Whole fits, so that the times include setting up."""
-    fits = {str(n): partial(build, config, n) for n in PLOTTED_EPOCHS}
-    times = in_turns(rounds, {n: partial(fit_seconds, fit, test.train) for n, fit in fits.items()})
-    return [(times[n], quality(fit(), test)) for n, fit in fits.items()]
+    fits = {str(n): config.changed({"iterations": n}) for n in PLOTTED_EPOCHS}
+    timers = {n: partial(fit_seconds, fit.build, test.train) for n, fit in fits.items()}
+    times = in_turns(rounds, timers, np.min)
+    return [(times[n], quality(fit, test)) for n, fit in fits.items()]
 
 
-def tuned_peer(name: str, shared: dict[str, int], train: csr_matrix, trials: int) -> Config:
+def tuned_peer(name: str, shared: dict[str, int], part: Validation, trials: int) -> Config:
     if name.endswith(".yaml"):
         return Config.read(name).with_defaults(shared)
     FAMILIES[name] = replace(FAMILIES[name], most_epochs=MOST_EPOCHS)
-    return tune(Config(name, shared), Validation.split(train), trials).config
+    return tune(Config(name, shared), part, trials).config
 
 
 def main() -> None:
     arguments = parser(__doc__)
     add = arguments.add_argument
-    add("--model", default="rir", help="ours, at its defaults")
+    add("--model", default="rir", help="ours")
     add("--peers", nargs="+", default=["als", "ials"], help="names, or YAML files from `rir tune`")
     add("--share", type=float, default=0.99)
     add("--trials", type=int, default=15)
     add("--plot", type=Path, metavar="SVG", help="quality against time, on the last data set")
     options = arguments.parse_args()
     peers.register()
-    shared = {"factors": 64, "num_threads": options.threads, "random_state": 0}
+    shared = dict(zip(SHARED, (64, options.threads, 0), strict=True))
     ours = Config(options.model, shared)
-    print_header("Data", "Peer", "Its NDCG@10", "Its seconds", "Ours", "Ratio", "Its settings")
+    print_header("Data", "Peer", "Its NDCG@10", "Its seconds", "Ours at its defaults", "Ours tuned")
     for name, matrix in data_sets(options.data):
         train, held_out = random_split(matrix, random_state=0)
-        test = Validation(train, held_out, "ndcg@10")
+        part, test = Validation.split(train), Validation(train, held_out, "ndcg@10")
         plotted = {f"{FAMILIES[ours.model].label}, defaults": ours}
         for given in options.peers:
-            peer = tuned_peer(given, shared, train, options.trials)
-            settings = ", ".join(f"{k} {v}" for k, v in peer.params.items() if k not in shared)
-            print_row(name, peer.model, *race(ours, peer, test, options), settings)
+            peer = tuned_peer(given, shared, part, options.trials)
+            print_row(name, peer.model, *race(ours, peer, part, test, options))
             plotted[f"{FAMILIES[peer.model].label}, tuned"] = peer
     if options.plot:
         series = {label: curve(config, test, options.rounds) for label, config in plotted.items()}

@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rir_plugin import RIR, Recommender, read_interactions
+from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.solvers import coarse
 from support import spark_session
 from support.paths import EXAMPLE, ROOT, SAVED
 from support.reference import Reference
@@ -111,6 +113,15 @@ def test_blocks_and_the_order_of_rows_change_only_rounding(spark, model, log, mo
     other = estimator(maxIter=3, numUserBlocks=1, numItemBlocks=3).fit(shuffled)
     scores = [users @ items.T for users, items in (factors(model), factors(other))]
     assert_allclose(*scores, atol=1e-4)
+
+
+def test_large_blocks_give_the_scores_of_small_ones(spark):
+    """Only the large ones take coarse steps."""
+    pairs = power_law_matrix(1500, 600, 1.2 * coarse.LEAST_ENTRIES).tocoo()
+    frame = spark.createDataFrame(pd.DataFrame({"user": pairs.row, "item": pairs.col}))
+    models = (estimator(rank=20).setNumBlocks(blocks).fit(frame) for blocks in (1, 2))
+    large, small = (users @ items.T for users, items in map(factors, models))
+    assert_allclose(large, small, atol=5e-3 * small.max())
 
 
 def test_empty_blocks_odd_names_float_ids_and_large_arrow_types(spark, request):
