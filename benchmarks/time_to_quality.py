@@ -3,8 +3,8 @@
 Peers are tuned on validation data, their number of epochs included. Further searches there look for
 the settings that reach the mark soonest, with one, two or three conjugate-gradient steps. A side is
 timed for the fewest epochs at which a whole fit reaches the mark on the test part, warm, as the
-best of some rounds. A peer counts with the quickest of all the settings found. Ours is timed at its
-defaults, and with the settings that one such search chose.
+best of some rounds. A peer counts with the quickest of all the settings found. Ours is at its
+defaults.
 """
 
 import argparse
@@ -76,18 +76,16 @@ def race(
                 theirs.append(short)
         # With a third of the steps, an epoch costs over half as much.
         most = min(most, 2 * min(config.params["iterations"] for config in theirs))
-    most = ours.build().iterations
-    own = ours, hastened(ours, ours, rehearsed, part, trials, most)[0]
-    mine = [shortened(config, mark, test, most) for config in own]
-    fits = {described(config): config.build for config in filter(None, theirs + mine)}
+    mine = shortened(ours, mark, test, ours.build().iterations)
+    fits = {described(config): config.build for config in filter(None, [*theirs, mine])}
     timers = {name: partial(fit_seconds, build, test.train) for name, build in fits.items()}
     times = in_turns(options.rounds, timers, np.min)
     quickest = min(map(described, theirs), key=times.__getitem__)
     cells = [f"{best:.4f} ({described(peer)})", f"{times[quickest]:.3f} ({quickest})"]
-    for name in (config and described(config) for config in mine):
-        ratio = name and f"{times[name]:.3f}, {times[quickest] / times[name]:.1f}x ({name})"
-        cells.append(ratio or "not reached")
-    return cells
+    if not mine:
+        return [*cells, "not reached"]
+    own = times[described(mine)]
+    return [*cells, f"{own:.3f}, {times[quickest] / own:.1f}x ({described(mine)})"]
 
 
 def curve(config: Config, test: Validation, rounds: int) -> list[tuple[float, float]]:
@@ -117,7 +115,7 @@ def main() -> None:
     peers.register()
     shared = dict(zip(SHARED, (64, options.threads, 0), strict=True))
     ours = Config(options.model, shared)
-    print_header("Data", "Peer", "Its NDCG@10", "Its seconds", "Ours at its defaults", "Ours tuned")
+    print_header("Data", "Peer", "Its NDCG@10", "Its seconds", "Ours")
     for name, matrix in data_sets(options.data):
         train, held_out = random_split(matrix, random_state=0)
         part, test = Validation.split(train), Validation(train, held_out, "ndcg@10")
