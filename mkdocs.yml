@@ -55,7 +55,13 @@ nav:
       - limits.md
       - files.md
       - glossary.md
-  - Behind it:
+  - Results:
       - results.md
+      - results/next.md
+      - results/ranking.md
+      - results/training.md
+      - results/serving.md
+      - results/papers.md
+  - Behind it:
       - method.md
       - development.md

@@ -1,5 +1,5 @@
 # For the LightGCN split of Gowalla, chosen on the end of each line of its training file.
-# docs/results.md has the command.
+# docs/results/ranking.md has the command.
 model: rir
 params:
   factors: 512
