@@ -124,9 +124,12 @@ def test_an_empty_history_gives_finite_scores(model):
 
 def test_a_recalculated_item_finds_its_own_group_whatever_its_id(model, clustered):
     columns = clustered.T.tocsr()
-    nearest = model.similar_items(np.arange(90), 1, True, columns)[0][:, 0]
-    # Rounding decides some of DPR's bits, and with them which items come back to their own code.
-    assert np.mean(nearest == np.arange(90)) > (0.7 if isinstance(model, DPR) else 0.95)
+    found = model.similar_items(np.arange(90), 3, True, columns)[0][:, 0] == np.arange(90)
+    if isinstance(model, DPR):  # rounding decides some bits, and so which items find their own code
+        assert found.mean() > 0.7
+    else:
+        assert found.mean() > 0.95
+        assert model.similar_items(4, 3, True, columns[4])[0][0] == 4
     for unrelated in (0, 500):
         assert (model.similar_items(unrelated, 5, True, columns[4])[0] % 3 == 1).all()
 
@@ -140,7 +143,9 @@ def test_partial_fits_grow_the_model(model, clustered):
     assert 92 in model.similar_items(4, N=30)[0]
     assert 122 in model.similar_users(5, N=40)[0]
     assert not {90, 91} & set(model.similar_items(4, N=93)[0])
-    assert 92 in model.recommend([1, 4], clustered[[1, 4]], N=35)[0]
+    group = np.arange(1, 120, 3)
+    offered = (model.recommend(group, clustered[group], N=35)[0] == 92).any(axis=1)
+    assert offered.mean() > 0.9 if isinstance(model, DPR) else offered[0]
 
 
 @by_epochs
