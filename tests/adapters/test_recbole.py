@@ -1,6 +1,8 @@
 """The real RecBole, on its MovieLens-100K and on a small log."""
 
 import importlib.util
+import json
+import lzma
 import os
 import pickle
 import subprocess
@@ -15,7 +17,8 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin import evaluate
 from rir_plugin.cli import main
-from support.paths import ROOT
+from support.logs import log, reloaded
+from support.paths import ROOT, SAVED
 
 if importlib.util.find_spec("recbole") is None and "VENV" not in os.environ:
     pytest.skip("the extra [recbole] is not installed", allow_module_level=True)
@@ -116,6 +119,19 @@ def test_a_resumed_run_equals_an_unbroken_one(name):
     assert_array_equal(
         resumed.fit(validate=False).model.embeddings()[1], whole.model.embeddings()[1]
     )
+
+
+@pytest.mark.parametrize("name", ["RIR", "HybridRIR"])
+def test_a_checkpoint_of_release_013c4f2_answers_updates_and_goes_on(name):
+    kept = SAVED / "013c4f2"
+    Path("old.pth").write_bytes(lzma.decompress((kept / f"recbole-{name}.pth.xz").read_bytes()))
+    run = Run(name, epochs=3)
+    run.trainer.resume_checkpoint("old.pth")
+    recommender = run.model.to_recommender()
+    ids, scores = json.loads((kept / "lists.json").read_text())[f"recbole-{name}"]
+    assert recommender.recommend_one("007", 5) == (ids, pytest.approx(scores, abs=1e-3))
+    assert ids[0] not in reloaded(recommender.update(log(f"007,{ids[0]}"))).recommend_one("007")[0]
+    assert run.fit(validate=False).trainer.evaluate(run.test)["ndcg@10"] > 0.1
 
 
 @pytest.mark.parametrize("name", ["RIR", "DPR"])
