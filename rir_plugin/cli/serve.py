@@ -1,6 +1,7 @@
 """Answer requests over HTTP, and follow the model file as it is replaced (docs/server.md).
 
-If RIR_TOKEN is set, requests need it as a bearer token.
+If RIR_TOKEN is set, requests need it as a bearer token. If not, lists need none on this machine,
+and a token is made and printed for the explorer and the routes that show customers.
 """
 
 import argparse
@@ -16,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a file from `rir fit`")
     add("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
     add("--host", default="127.0.0.1", metavar="ADDRESS", help="default: 127.0.0.1")
-    add("--no-token", action="store_true", help="let anyone who reaches the address read the data")
+    add("--no-token", action="store_true", help="let anyone who reaches the address ask for lists")
 
 
 def _port(text: str) -> int:
@@ -27,10 +28,8 @@ def _port(text: str) -> int:
 
 def run(options: argparse.Namespace) -> None:
     token = os.environ.get("RIR_TOKEN")
-    if token is not None:
-        shared.refuse_given(options, ["no_token"], "RIR_TOKEN is set")
-        if not token.strip():
-            raise ValueError("RIR_TOKEN is empty; give it a value, or unset it")
+    if token is not None and not token.strip():
+        raise ValueError("RIR_TOKEN is empty; give it a value, or unset it")
     try:
         from ..server.running import serve
     except ModuleNotFoundError as error:

@@ -4,7 +4,7 @@ import hmac
 import time
 from collections.abc import Awaitable, Callable, Collection
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import prometheus_client
 from pydantic import ValidationError
@@ -37,16 +37,21 @@ _ONLY_OURS = _NO_SNIFFING | {
 }
 
 
-def application(
-    follower: Follower, metrics: Metrics, token: str | None, hosts: Collection[str] | None
-) -> ASGIApp:
-    """What reveals data needs the `token` if there is one, and else one of any `hosts`."""
-    secret = token and token.encode()
+class Guard(NamedTuple):
+    """Who may ask. The token opens every route, and nothing else opens those about customers."""
 
+    token: str
+    lists_are_open: bool  # to requests with no token
+    hosts: Collection[str] | None  # of which such a request must name one; None for any
+
+
+def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
     def guarded(path: str, endpoint: Endpoint) -> Endpoint:
+        is_open = guard.lists_are_open and not (path in QUESTIONS and QUESTIONS[path].is_private)
+
         async def answer(request: Request) -> Response:
             started = time.perf_counter()
-            response = _turned_away(request, secret or None, hosts) or await endpoint(request)
+            response = _turned_away(request, guard, is_open) or await endpoint(request)
             metrics.answered(path, response.status_code, time.perf_counter() - started)
             return response
 
@@ -87,22 +92,21 @@ def application(
     return app
 
 
-def _turned_away(
-    request: Request, secret: bytes | None, hosts: Collection[str] | None
-) -> Response | None:
-    if secret:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and hmac.compare_digest(
-            given.strip().encode("latin-1"), secret
-        ):
-            return None
-        challenge = {"www-authenticate": "Bearer"}
-        return _refusal(401, "Authorization", "give the server's token as a bearer", challenge)
+def _turned_away(request: Request, guard: Guard, is_open: bool) -> Response | None:
     # Or a web page could point a name of its own at this machine, and read the answers.
-    host = request.headers.get("host", "localhost").lower()
-    if hosts is None or host in hosts or host.rpartition(":")[0] in hosts:
+    host, hosts = request.headers.get("host", "localhost").lower(), guard.hosts
+    is_our_host = hosts is None or host in hosts or host.rpartition(":")[0] in hosts
+    if is_open and is_our_host:
         return None
-    return _refusal(403, "Host", "for any but localhost, set RIR_TOKEN or pass --no-token")
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and hmac.compare_digest(
+        given.strip().encode("latin-1"), guard.token.encode()
+    ):
+        return None
+    if is_open:
+        return _refusal(403, "Host", "for any but localhost, set RIR_TOKEN or pass --no-token")
+    challenge = {"www-authenticate": "Bearer"}
+    return _refusal(401, "Authorization", "give the server's token as a bearer", challenge)
 
 
 def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoint:

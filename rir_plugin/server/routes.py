@@ -14,15 +14,16 @@ class Question(NamedTuple):
     request: type[BaseModel]
     answer: type[BaseModel]
     function: Callable[..., answers.Answer]
+    is_private: bool = False  # it names customers or their purchases, so it always needs the token
 
 
 QUESTIONS = {
     "/recommend": Question(messages.Recommend, messages.Items, answers.recommend),
     "/similar": Question(messages.Similar, messages.Items, answers.similar),
     "/rank": Question(messages.Rank, messages.Items, answers.rank),
-    "/explain": Question(messages.Explain, messages.Explanation, answers.explain),
-    "/history": Question(messages.History, messages.Past, answers.history),
-    "/search": Question(messages.Search, messages.Matches, answers.search),
+    "/explain": Question(messages.Explain, messages.Explanation, answers.explain, is_private=True),
+    "/history": Question(messages.History, messages.Past, answers.history, is_private=True),
+    "/search": Question(messages.Search, messages.Matches, answers.search, is_private=True),
 }
 _REFUSALS = {
     400: "The body is not JSON",
@@ -50,9 +51,10 @@ def description() -> dict[str, Any]:
                 request.__doc__,
                 {200: body(answer, "The answer")} | refusals,
                 requestBody=body(request, "The question") | {"required": True},
+                **({"security": [{"token": []}]} if is_private else {}),
             )
         }
-        for path, (request, answer, _) in QUESTIONS.items()
+        for path, (request, answer, _, is_private) in QUESTIONS.items()
     }
     plain = {200: {"description": "The answer"}}
     facts = {200: body(messages.Facts, "The answer")}

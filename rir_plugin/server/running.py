@@ -3,13 +3,14 @@
 import gc
 import ipaddress
 import logging
+import secrets
 import socket
 import sys
 
 import uvicorn
 
 from ..kernels.threads import single_threaded_blas
-from .app import application
+from .app import Guard, application
 from .following import Follower, log
 from .metrics import Metrics
 
@@ -17,6 +18,7 @@ _SECONDS_TO_FINISH = 30
 
 
 def serve(path: str, host: str, port: int, token: str | None, is_open: bool) -> None:
+    """With no `token` it makes one, which lists don't need. Nor do they if it `is_open`."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except OSError as error:
@@ -27,13 +29,14 @@ def serve(path: str, host: str, port: int, token: str | None, is_open: bool) -> 
         )
     name = f"[{address[0]}]" if family == socket.AF_INET6 else str(address[0])
     hosts = None if is_open else {"localhost", "127.0.0.1", "[::1]", name, host.lower()}
+    guard = Guard(token or secrets.token_hex(24), is_open or not token, hosts)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     gc.freeze()  # or a full collection would walk every module
     metrics = Metrics()
     follower = Follower(path, metrics)
     config = uvicorn.Config(
-        application(follower, metrics, token, hosts),
+        application(follower, metrics, guard),
         access_log=False,
         log_config=None,
         lifespan="off",
@@ -49,5 +52,8 @@ def serve(path: str, host: str, port: int, token: str | None, is_open: bool) -> 
     ):
         # A request waits this long whenever the thread that loads a file holds the GIL.
         sys.setswitchinterval(0.0005)
-        print(f"serving {path} at http://{name}:{listener.getsockname()[1]}", flush=True)
+        home = f"http://{name}:{listener.getsockname()[1]}"
+        # A browser sends no fragment, so the token reaches no proxy's log.
+        explorer = "" if token else f"\nthe explorer is at {home}/#token={guard.token}"
+        print(f"serving {path} at {home}{explorer}", flush=True)
         uvicorn.Server(config).run([listener])

@@ -70,3 +70,15 @@ def test_a_user_an_item_and_rules(browser, tmp_path):
         assert not texts("img")
         fetched = browser.execute_script("return performance.getEntriesByType('resource')")
         assert fetched and all(entry["name"].startswith(home) for entry in fetched)
+
+
+def test_the_printed_address_opens_it_and_leaves_no_token_in_sight(browser, tmp_path):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    Recommender(HybridRIR(8)).fit(shop_log(60, 80, 900)).save(tmp_path / "model")
+    with serving(tmp_path / "model") as server:
+        browser.get(server.explorer)
+        WebDriverWait(browser, 30, 0.02).until(
+            lambda _: browser.find_elements("css selector", "#matches button")
+        )
+        assert browser.current_url == f"http://127.0.0.1:{server.port}/"

@@ -136,6 +136,28 @@ def test_the_token_guards_all_that_reveals_data(server):
     assert [server.ask(path)[0] for path in ("/recommend", "/nothing")] == [405, 404]
 
 
+PRIVATE = {
+    "/search": {"side": "user"},
+    "/history": {"user": "u1"},
+    "/explain": {"user": "u1", "item": "003"},
+}
+
+
+@pytest.mark.parametrize(
+    ("flags", "token"), [([], None), (["--no-token"], None), (["--no-token"], "s3cret")]
+)
+def test_customers_always_need_the_token_and_lists_do_not(shop, flags, token):
+    with serving(shop.path, *flags, token=token) as server:
+        bearer = f"Bearer {token or server.explorer.partition('#token=')[2]}"
+        for path, body in PRIVATE.items():
+            assert server.ask(path, body, Authorization="")[0] == 401
+            assert server.ask(path, body, Authorization=bearer[:-1])[0] == 401
+            assert server.ask(path, body, Authorization=bearer)[0] == 200
+        assert server.ask("/recommend", {"user": "u1"}, Authorization="")[0] == 200
+        status, _ = server.ask("/recommend", {"user": "u1"}, Authorization="", Host="shop.example")
+        assert status == (200 if flags else 403)
+
+
 def test_a_start_that_would_be_unsafe_or_can_not_work_is_refused(shop, rir, monkeypatch):
     monkeypatch.delenv("RIR_TOKEN", raising=False)
     assert "set RIR_TOKEN" in rir("serve missing --host 0.0.0.0", 1)  # before any port is opened

@@ -16,6 +16,7 @@ class Server:
     process: subprocess.Popen
     port: int
     token: str | None
+    explorer: str | None = None  # the printed address, with the token that was made
 
     def connection(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
@@ -41,6 +42,9 @@ def serving(*arguments, token=None):
         try:
             line = process.stdout.readline()
             assert "http://127.0.0.1:" in line, process.stderr.read()
-            yield Server(process, int(line.rpartition(":")[2]), token)
+            server = Server(process, int(line.rpartition(":")[2]), token)
+            if token is None:
+                server.explorer = process.stdout.readline().split()[-1]
+            yield server
         finally:
             process.kill()

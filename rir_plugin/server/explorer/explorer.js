@@ -128,6 +128,13 @@ async function open() {
   await find();
 }
 
+// `rir serve` prints an address with its token, which should not stay on the screen.
+const printedToken = new URLSearchParams(location.hash.slice(1)).get("token");
+if (printedToken) {
+  $("token").value = printedToken;
+  history.replaceState(null, "", location.pathname);
+}
+
 $("unlock").onsubmit = reporting(open);
 $("question").onsubmit = reporting(show);
 $("name").oninput = $("side").onchange = reporting(find);
