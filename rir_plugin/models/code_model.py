@@ -17,7 +17,7 @@ from .arguments import converted_rows, fitted_to
 from .base import Model
 from .code_space import CodeSpace
 from .scaled_space import ScaledSpace
-from .space import NOT_FITTED, SIDES, Side, Space
+from .space import NOT_FITTED, SIDES, Side, Space, read_only
 from .states import CodeState, ScaledState
 
 
@@ -113,15 +113,6 @@ class CodeModel(Model):
 
     def _restore(self, state: State) -> None:
         self._state = (ScaledState if "item_scales" in state else CodeState).from_plain(state)
-
-
-def read_only(array: NDArray | None) -> NDArray | None:
-    """The search index would not notice a change."""
-    if array is None:
-        return None
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def with_random_ties(model: CodeModel, seed: int) -> CodeModel:

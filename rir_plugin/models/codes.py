@@ -13,10 +13,10 @@ from ..solvers.discrete import DiscreteSolver
 from ..solvers.scaled import ScaledSolver
 from ..solvers.settings import DiscreteRIRSettings, DPRSettings
 from ..validation import documenting, whole
-from .code_model import CodeModel, read_only
+from .code_model import CodeModel
 from .code_space import RerankedSpace
 from .float_space import FloatSpace
-from .space import Space
+from .space import Space, read_only
 from .states import ScaledState
 
 _DEPTH = whole(0)

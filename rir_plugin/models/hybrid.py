@@ -28,7 +28,7 @@ from .base import Model
 from .blend_shares import Share, shares_of
 from .blend_space import BlendSpace, HybridState
 from .float_space import FloatSpace
-from .space import NOT_FITTED, Side
+from .space import NOT_FITTED, Side, read_only
 from .states import FloatState
 from .trainer import Callback
 
@@ -66,12 +66,12 @@ class HybridRIR(Model, HybridSettings):
     @property
     def user_factors(self) -> NDArray | None:
         """The taste's, which is one signal of the score; None before a fit."""
-        return self._state.taste.assigned("user") if self._state else None
+        return read_only(self._state.taste.assigned("user")) if self._state else None
 
     @property
     def item_factors(self) -> NDArray | None:
         """The taste's, which is one signal of the score; None before a fit."""
-        return self._state.taste.assigned("item") if self._state else None
+        return read_only(self._state.taste.assigned("item")) if self._state else None
 
     @property
     def weights(self) -> dict[str, tuple[float, float]]:

@@ -1,5 +1,6 @@
 """RIR with float factors."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from .arguments import RESULT_COUNT, checked_ids, converted_rows, fitted_to
 from .base import Model
 from .float_space import FloatSpace
 from .implicit_base import MatrixFactorizationBase
-from .space import NOT_FITTED, SIDES, Side
+from .space import NOT_FITTED, SIDES, Side, read_only
 from .states import FloatState
 
 
@@ -51,21 +52,21 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
 
     @property
     def user_factors(self) -> NDArray | None:
-        """A row for each user; None before a fit. After changing it in place, assign it again."""
-        return self._state.assigned("user") if self._state else None
+        """A row for each user; None before a fit. It is read-only, so assign a changed copy."""
+        return read_only(self._state.assigned("user")) if self._state else None
 
     @user_factors.setter
     def user_factors(self, factors: NDArray | None) -> None:
-        self._state = (self._state or FloatState()).assigning("user", factors)
+        self._state = (self._state or FloatState()).assigning("user", copy.copy(factors))
 
     @property
     def item_factors(self) -> NDArray | None:
-        """A row for each item; None before a fit. After changing it in place, assign it again."""
-        return self._state.assigned("item") if self._state else None
+        """A row for each item; None before a fit. It is read-only, so assign a changed copy."""
+        return read_only(self._state.assigned("item")) if self._state else None
 
     @item_factors.setter
     def item_factors(self, factors: NDArray | None) -> None:
-        self._state = (self._state or FloatState()).assigning("item", factors)
+        self._state = (self._state or FloatState()).assigning("item", copy.copy(factors))
 
     @property
     def user_norms(self) -> NDArray:

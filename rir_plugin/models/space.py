@@ -88,3 +88,12 @@ class Cache:
         kept = Cache()
         kept._entries = {k: entry for k, entry in self._entries.copy().items() if side not in k[1:]}
         return kept
+
+
+def read_only(array: NDArray | None) -> NDArray | None:
+    """For an array that users are given. The search indexes would not notice a change in place."""
+    if array is None:
+        return None
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

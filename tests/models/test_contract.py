@@ -239,3 +239,19 @@ def test_a_model_from_a_state_dict_is_the_same_model(model, clustered):
             for m in (other, model)
         )
         assert_array_equal(found, wanted)
+
+
+@pytest.mark.parametrize("name", ["square", "hybrid"])
+@pytest.mark.parametrize("side", ["user_factors", "item_factors"])
+def test_factors_can_not_be_changed_in_place(clustered, name, side):
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(fitted(MODELS[name], clustered), side)[3] = 0
+
+
+def test_assigned_factors_count_and_are_the_models_own(clustered):
+    model = fitted(MODELS["square"], clustered, factors=32)
+    best, changed = model.recommend(1, clustered[1])[0], model.item_factors.copy()
+    changed[best[5]] *= 100
+    model.item_factors = changed
+    changed[best[5]] = 0
+    assert model.recommend(1, clustered[1])[0][0] == best[5]
