@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..kernels.locks import cached_property
 from .patched import MOST_PATCHED
-from .spelling import id_text, respelled
+from .spelling import id_text, plain_id
 
 Ids = NDArray[np.object_]  # of str
 _FEW = 32  # are quicker to find one by one
@@ -23,7 +23,7 @@ class IdMap:
         self._index = pd.Index(ids, dtype=object)
         self._later: dict[str, int] = {}  # a few more, so that adding them builds no index
         self._later_ids: Ids = np.empty(0, object)
-        self._floats: dict[str, int] | None = None
+        self._spellings: dict[str, int] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Ids]]:
         return IdMap, (self.ids,)
@@ -45,15 +45,15 @@ class IdMap:
         return names
 
     def find(self, ids: Ids) -> NDArray[np.intp]:
-        """The row of each, or -1. A number finds its row in any spelling, its own first."""
+        """The row of each, or -1. An id finds its row in any spelling or padding, its own first."""
         if len(ids) <= _FEW:
             return np.array([self.get(name) for name in ids], np.intp)
         rows = self._as_spelled(ids)
         if len(missing := np.flatnonzero(rows < 0)):
-            plain = np.array([respelled(name) for name in ids[missing]], object)
+            plain = np.array([plain_id(name) for name in ids[missing]], object)
             found = self._as_spelled(plain)
-            if floats := self._spelled_as_floats():
-                found = np.where(found < 0, [floats.get(name, -1) for name in plain], found)
+            if others := self._other_spellings():
+                found = np.where(found < 0, [others.get(name, -1) for name in plain], found)
             rows[missing] = found
         return rows
 
@@ -74,8 +74,8 @@ class IdMap:
         try:
             return self._later[name] if name in self._later else self._index.get_loc(name)
         except KeyError:
-            plain = respelled(name)
-            return self._spelled_as_floats().get(name, -1) if plain == name else self.get(plain)
+            plain = plain_id(name)
+            return self._other_spellings().get(name, -1) if plain == name else self.get(plain)
 
     def containing(self, text: str) -> NDArray[np.bool_]:
         """The ids with that text in them, in any letter case."""
@@ -87,11 +87,11 @@ class IdMap:
     def _texts(self) -> pa.Array:
         return pa.array(self.ids, pa.large_string())
 
-    def _spelled_as_floats(self) -> dict[str, int]:
-        """Earlier releases kept a file's 17850.0 as it was written."""
-        if self._floats is None:
-            self._floats = _floats_among(self.ids, 0)
-        return self._floats
+    def _other_spellings(self) -> dict[str, int]:
+        """Stored ids may be padded with spaces, or be a file's 17850.0 as it was written."""
+        if self._spellings is None:
+            self._spellings = _other_spellings_among(self.ids, 0)
+        return self._spellings
 
     def rows_of(self, ids: Ids, side: str) -> NDArray[np.intp]:
         rows = self.find(ids)
@@ -109,7 +109,7 @@ class IdMap:
         longer = copy.copy(self)
         longer._later = self._later | {name: row for row, name in enumerate(new, len(self))}
         longer._later_ids = np.concatenate([self._later_ids, new])
-        longer._floats = self._spelled_as_floats() | _floats_among(new, len(self))
+        longer._spellings = self._other_spellings() | _other_spellings_among(new, len(self))
         return longer
 
     def __copy__(self) -> "IdMap":
@@ -124,6 +124,6 @@ class IdMap:
         return twin
 
 
-def _floats_among(ids: Ids, first_row: int) -> dict[str, int]:
-    spellings = ((row, name, respelled(name)) for row, name in enumerate(ids, first_row))
+def _other_spellings_among(ids: Ids, first_row: int) -> dict[str, int]:
+    spellings = ((row, name, plain_id(name)) for row, name in enumerate(ids, first_row))
     return {plain: row for row, name, plain in spellings if plain != name}

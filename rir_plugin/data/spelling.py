@@ -27,6 +27,11 @@ def respelled(text: str) -> str:
     return format(number.to_integral_value(), "f") if number == number.to_integral_value() else text
 
 
+def plain_id(text: str) -> str:
+    """An id without the spaces that pad it, and respelled."""
+    return respelled(text.strip())
+
+
 def respelled_column(texts: pa.Array) -> pa.Array:
     """Beside 1.1, a 1.0 is more likely a version than a number, so then none is respelled."""
     marked = pc.match_substring_regex(texts, f"^{_FLOAT}$")

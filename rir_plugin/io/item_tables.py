@@ -49,7 +49,7 @@ def read_item_table(
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two columns are called {repeated[0]!r}")
         id_cells, *columns = source.read([place, *places])
-        ids, rows = _ids(source, id_cells, place)
+        ids, rows = _ids(source, id_cells, place, origin)
         kept = np.flatnonzero(rows >= 0)
         if not len(kept):
             raise NoEvents("it has no items")
@@ -88,7 +88,7 @@ def read_ids(path: str, known: IdMap, origin: Origin | None = None) -> Ids:
     with _naming(path, origin):
         chosen, encoding = format_of(Path(path)), _encoding(origin)
         if chosen in ("parquet", "jsonl"):
-            return _ids_of_table(path, label)
+            return _ids_of_table(path, origin)
         contents = Contents.holding(Contents.of(Path(path)).whole())  # a pipe is read only once
         if chosen == "xlsx":
             contents, encoding = sheet_as_csv(contents, Reading(), Hints(of_items=True)), None
@@ -138,12 +138,12 @@ def _respelled(lines: list[str], known: IdMap) -> Ids:
     return ids
 
 
-def _ids_of_table(path: str, label: str | int | None) -> Ids:
+def _ids_of_table(path: str, origin: Origin | None) -> Ids:
     try:
-        source, place = _opened(path, label, None)
+        source, place = _opened(path, _label(origin), None)
     except NoEvents:
         return np.empty(0, object)
-    return _ids(source, source.read([place])[0], place)[0]
+    return _ids(source, source.read([place])[0], place, origin)[0]
 
 
 def _opened(given: object, label: str | int | None, encoding: str | None) -> tuple[Source, int]:
@@ -157,10 +157,13 @@ def _opened(given: object, label: str | int | None, encoding: str | None) -> tup
     return source, place
 
 
-def _ids(source: Source, column: pa.ChunkedArray, place: int) -> tuple[Ids, np.ndarray]:
+def _ids(
+    source: Source, column: pa.ChunkedArray, place: int, origin: Origin | None
+) -> tuple[Ids, np.ndarray]:
     """And each row's place among them, or -1."""
+    trim = (origin or {}).get("options", {}).get("trim") is not False or source.padded
     try:
-        rows, ids = to_ids(cells.decoded(column), source.padded, may_be_missing=True)
+        rows, ids = to_ids(cells.decoded(column), trim, may_be_missing=True)
     except cells.BadCells as bad:
         raise ValueError(f"column {source.names[place]} {bad.problem}") from None
     names = cells.as_array(ids)

@@ -53,7 +53,9 @@ class Reading(Settings):
     decimal: str | None = setting(
         None, optional(_MARK), "The values' decimal mark.", metavar="MARK"
     )
-    trim: bool = setting(False, FLAG, "Remove spaces around ids.")
+    trim: bool | None = setting(
+        None, optional(FLAG), "Whether to remove spaces around ids, as is the default."
+    )
     time_format: str | None = setting(
         None,
         _TEXT,

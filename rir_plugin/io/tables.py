@@ -156,7 +156,7 @@ def _look_like_ratings(values: NDArray) -> bool:
 
 def _converted(table: _Table, options: Reading, times: Times) -> dict[str, Any]:
     """Each role's column. In place of times that are not needed, there may be their error."""
-    source, trim = table.source, options.trim or table.source.padded
+    source, trim = table.source, options.trim is not False or table.source.padded
 
     def convert(role: str) -> Any:
         column = table.columns[role]

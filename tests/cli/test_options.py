@@ -18,9 +18,15 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 VALUES = {
     **{"user-column": "item", "item-column": "time", "value-column": "time", "time-column": "x"},
     **{"format": "jsonl", "sheet": "S", "no-header": "", "separator": ";", "encoding": "utf-16"},
-    **{"decimal": ",", "trim": "", "time-format": "%Y", "time-zone": "Mars", "repeats": "latest"},
+    **{
+        "decimal": ",",
+        "no-trim": "",
+        "time-format": "%Y",
+        "time-zone": "Mars",
+        "repeats": "latest",
+    },
     **{"min-value": "9", "min-count": "14", "model": "dpr", "config": "other.yaml", "bits": "8"},
-    **{"factors": "3", "set": "regularization=7", "seed": "5", "split": "time", "splits": "2"},
+    **{"factors": "3", "set": "iterations=3", "seed": "5", "split": "time", "splits": "2"},
     **{"test-share": "0.4", "test": "test.csv", "cutoffs": "3", "auc": "", "json": ""},
     **{"early-stopping": "1", "metric": "mrr@1", "checkpoint": "test.csv", "study": "test.csv"},
     **{"trials": "2", "validation-share": "0.3", "models": "dpr", "tune": "1", "metrics": "map"},
@@ -33,7 +39,7 @@ VALUES = {
     **{"item-features": "small.yaml", "fallback": "", "feature-kinds": "a=rules"},
 }
 # These change nothing that a clean run shows, and have tests of their own.
-ELSEWHERE = {"help", "threads", "header", "skip-bad-rows", "seconds", "no-codes"}
+ELSEWHERE = {"help", "threads", "header", "trim", "skip-bad-rows", "seconds", "no-codes"}
 QUICK = "--config small.yaml"
 COMMANDS = [
     "inspect plays.csv",
@@ -91,7 +97,7 @@ def test_every_flag_changes_the_result_or_is_refused(files, capsys, command):
     usual = outcome("")
     assert usual[0] == 0 and usual == outcome("")
     flags = set(re.findall(r"(?m)^  (?:-\w[^,]*, )?--([\w-]+)", outcome("--help")[1]))
-    flags = (flags | {f"no-{flag}" for flag in flags & {"header"}}) - ELSEWHERE
+    flags = (flags | {f"no-{flag}" for flag in flags & {"header", "trim"}}) - ELSEWHERE
     assert flags
     assert [flag for flag in sorted(flags) if outcome(f"--{flag} {VALUES[flag]}") == usual] == []
 

@@ -146,7 +146,7 @@ def test_rows_that_resemble_a_header_or_swapped_columns_lose_nothing(read):
 def test_options_settle_what_is_ambiguous(read):
     text = "amount;what;who\n1.234; a ;b\n"
     chosen = {"user_column": "WHO", "item_column": 2, "value_column": "amount"}
-    assert pairs(read(text, **chosen, decimal=",")) == {("b", " a "): 1234}
+    assert pairs(read(text, **chosen, decimal=",", trim=False)) == {("b", " a "): 1234}
     assert pairs(read(text, **chosen, decimal=".", trim=True)) == {("b", "a"): 1.234}
     assert pairs(read(CLEAN, value_column="none")) == dict.fromkeys(PAIRS, 1)
 
