@@ -194,14 +194,16 @@ def run(options: argparse.Namespace) -> None:
         lambda: figure.svg(results),
     )
     files = {path: text for path, text in zip(outputs, writers, strict=True) if path}
-    _deliver(writers[0]() if options.json == "-" else "\n".join(lines), files)
+    sources = [options.data, options.test, options.item_features]
+    _deliver(writers[0]() if options.json == "-" else "\n".join(lines), files, sources)
     if diverged:
         raise failure
 
 
-def _deliver(shown: str, files: dict[str, Callable[[], str]]) -> None:
+def _deliver(shown: str, files: dict[str, Callable[[], str]], sources: list[str | None]) -> None:
     """An output that fails costs none of the others."""
     from ..io.atomic import descriptor_of, write_text
+    from ..io.permissions import access_of
 
     failures = []
     try:
@@ -210,7 +212,7 @@ def _deliver(shown: str, files: dict[str, Callable[[], str]]) -> None:
         failures.append(error)
     for path, text in files.items():
         try:
-            write_text(path, text())
+            write_text(path, text(), access_of(*sources))
         except OSError as error:
             failures.append(error)
     if failures:

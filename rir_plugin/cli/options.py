@@ -181,7 +181,7 @@ def add_query_options(parser: argparse.ArgumentParser, counted: bool = True) -> 
     add(
         "--spreadsheet",
         action="store_true",
-        help="for a CSV that a spreadsheet will open: an apostrophe before each id keeps it text",
+        help="an apostrophe before every id, so that a spreadsheet keeps 007 as it is",
     )
     add("--threads", type=at_least(0), default=0, metavar="N", help="default: every core")
 
@@ -201,9 +201,12 @@ def load_recommender(options: argparse.Namespace) -> "Recommender":
 
 
 def write(frames: Iterable[Any], options: argparse.Namespace) -> None:
+    from ..io.permissions import access_of
     from ..io.writing import write_frames
 
-    write_frames(frames, options.output, options.spreadsheet)
+    access = access_of(options.model, getattr(options, "item_features", None))
+    if guarded := write_frames(frames, options.output, options.spreadsheet, access):
+        announce(f"cells that got an apostrophe, so as not to run as formulas: {guarded:,}")
 
 
 def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:

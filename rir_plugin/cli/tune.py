@@ -41,7 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..experiments.tuning import tune
-    from ..io.atomic import descriptor_of
+    from ..io.atomic import descriptor_of, write_text
+    from ..io.permissions import access_of
     from ..training.validation import Validation
 
     config = reading.for_the_task(shared.chosen_config(options), options)
@@ -80,4 +81,4 @@ def run(options: argparse.Namespace) -> None:
     process.report(
         shown.rstrip("\n"), options.output
     )  # first, so that a failed write loses nothing
-    result.write(options.output)
+    write_text(options.output, result.to_yaml(), access_of(options.file))

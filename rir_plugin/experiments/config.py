@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..io.atomic import write_text
 from ..io.yaml_files import read_yaml
 from .catalogue import Params, family
 
@@ -47,6 +46,3 @@ class Config(NamedTuple):
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self._asdict(), sort_keys=False)
-
-    def write(self, path: str | os.PathLike[str]) -> None:
-        write_text(path, self.to_yaml())

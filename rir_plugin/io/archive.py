@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..data.state import State
 from .atomic import File, is_stream, writing
 from .files import check_unpacked_size
+from .permissions import PRIVATE, Access
 
 FORMAT_VERSION = 1
 
@@ -41,7 +42,7 @@ class Archive:
     def state(self) -> State:
         return self.arrays | self.header
 
-    def write(self, file: File, exact_name: bool = False) -> None:
+    def write(self, file: File, exact_name: bool = False, access: Access = PRIVATE) -> None:
         """As NumPy and implicit do, adds .npz to a name that lacks it, unless told not to."""
         if isinstance(file, str | os.PathLike) and not exact_name and not is_stream(file):
             file = _with_suffix(file)
@@ -51,7 +52,7 @@ class Archive:
             "header": json.dumps(self.header),
             **self.arrays,
         }
-        with writing(file) as stream:
+        with writing(file, access) as stream:
             np.savez(stream, **contents)
 
     @classmethod

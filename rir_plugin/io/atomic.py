@@ -4,13 +4,15 @@ import contextlib
 import fcntl
 import io
 import os
-import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from .permissions import PRIVATE, Access, copy_permissions, limit
+
 File = str | os.PathLike[str] | IO[bytes]
+_DRAFT_FOLDER, _DRAFT = ".rir-", "draft"
 
 
 class _Forward(io.RawIOBase):
@@ -47,8 +49,11 @@ def is_stream(file: File) -> bool:
 
 
 @contextlib.contextmanager
-def writing(file: File) -> Iterator[IO[bytes]]:
-    """What is written takes the place of a file, with its mode and owner, if the block succeeds."""
+def writing(file: File, access: Access = PRIVATE) -> Iterator[IO[bytes]]:
+    """What is written takes the place of a file, with its permissions, if the block succeeds.
+
+    A new file is no more open than `access`.
+    """
     if not isinstance(file, str | os.PathLike):
         with io.BufferedWriter(_Forward(file)) as stream:
             yield stream
@@ -63,27 +68,52 @@ def writing(file: File) -> Iterator[IO[bytes]]:
             ):
                 yield stream
         else:
-            yield from _replacing(target)
+            yield from _replacing(target, access)
     except OSError as error:
         if error.errno:
             raise OSError(error.errno, error.strerror, os.fspath(file)) from None
         raise OSError(f"can't write {file}: {error}") from None
 
 
-def _replacing(target: Path) -> Iterator[IO[bytes]]:
-    # In a folder of its own, which others can't read even if a kill leaves it behind.
-    with tempfile.TemporaryDirectory(prefix=".rir-", dir=target.parent) as folder:
-        draft = Path(folder, "draft")
-        with open(draft, "wb") as stream:
-            like = (target if target.exists() else draft).stat()
-            draft.chmod(0o600)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        with contextlib.suppress(PermissionError):  # a group that we are not in
-            os.chown(draft, like.st_uid, like.st_gid)
-        draft.chmod(stat.S_IMODE(like.st_mode))
+def _replacing(target: Path, access: Access) -> Iterator[IO[bytes]]:
+    _remove_abandoned_drafts(target.parent)
+    with _locked_draft(target.parent) as (draft, stream):
+        usual_mode = draft.stat().st_mode
+        draft.chmod(0o600)
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
+        if target.exists():
+            copy_permissions(target, draft)
+        else:
+            limit(draft, usual_mode, access)
         os.replace(draft, target)
+
+
+@contextlib.contextmanager
+def _locked_draft(parent: Path) -> Iterator[tuple[Path, IO[bytes]]]:
+    """In a folder of its own, which others can't read even if a kill leaves it behind."""
+    while True:
+        with (
+            tempfile.TemporaryDirectory(prefix=_DRAFT_FOLDER, dir=parent) as folder,
+            open(draft := Path(folder, _DRAFT), "wb") as stream,
+        ):
+            with contextlib.suppress(OSError):  # with no locks, nobody can take it away either
+                fcntl.flock(stream, fcntl.LOCK_EX)
+            if draft.exists():  # or another save took it for abandoned, just before the lock
+                yield draft, stream
+                return
+
+
+def _remove_abandoned_drafts(parent: Path) -> None:
+    """They may hold people who have been forgotten since. A running save has a lock on its own."""
+    for draft in parent.glob(f"{_DRAFT_FOLDER}*/{_DRAFT}"):
+        if draft.parent.is_symlink():
+            continue
+        with contextlib.suppress(OSError), open(draft, "r+b") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.unlink()
+            draft.parent.rmdir()
 
 
 @contextlib.contextmanager
@@ -98,8 +128,8 @@ def taking_turns(path: str | os.PathLike[str]) -> Iterator[None]:
     yield
 
 
-def write_text(file: File, text: str) -> None:
-    with writing(file) as stream:
+def write_text(file: File, text: str, access: Access = PRIVATE) -> None:
+    with writing(file, access) as stream:
         stream.write(text.encode())
 
 

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,26 +16,39 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from .atomic import is_stream, writing
+from .permissions import PRIVATE, Access
+
+# East Asian versions of Excel take the full-width signs too.
+_EQUALS, _SIGNS = "=\uff1d", "-+@\uff0d\uff0b\uff20"
+# After a sign, only these call a function or reach another file or program. So -5 and @ana stay.
+_CALLS = "(\uff08|![#"
+_FORMULA = rf"(?s)\s*(?:[{_EQUALS}]|[{_SIGNS}].*[{re.escape(_CALLS)}])"
+_INNER_FORMULA = re.compile(rf"[,;\t] *[{_SIGNS}{_EQUALS}]")
 
 
 def write_frames(
-    frames: Iterable[pd.DataFrame], path: str | os.PathLike[str] | None, spreadsheet: bool = False
-) -> None:
-    """To standard output if there is no path. There must be at least one frame, if an empty one."""
+    frames: Iterable[pd.DataFrame],
+    path: str | os.PathLike[str] | None,
+    spreadsheet: bool = False,
+    access: Access = PRIVATE,
+) -> int:
+    """To standard output if there is no path. There must be at least one frame, if an empty one.
+
+    Returns the number of cells that got an apostrophe only because they would run as formulas.
+    """
     if path is None:
-        _write_csv(frames, sys.stdout, spreadsheet, ",")
-        return
+        return _write_csv(frames, sys.stdout, spreadsheet, ",")
     name = Path(path).name.lower()
     if name.endswith((".parquet", ".pq")):
         if spreadsheet:
             raise ValueError("--spreadsheet does not apply: in Parquet, ids are text anyway")
-        with writing(path) as stream:
+        with writing(path, access) as stream:
             _write_parquet(frames, stream)
-        return
+        return 0
     suffix = Path(name.removesuffix(".gz")).suffix
     if suffix not in ("", ".csv", ".tsv", ".txt") and not is_stream(path):
         raise ValueError(f"can't write {path}: the formats are .csv, .tsv, .csv.gz and .parquet")
-    with writing(path) as stream, contextlib.ExitStack() as stack:
+    with writing(path, access) as stream, contextlib.ExitStack() as stack:
         packed = (
             stack.enter_context(gzip.GzipFile("", "wb", fileobj=stream))
             if name.endswith(".gz")
@@ -43,7 +57,7 @@ def write_frames(
         # Excel reads UTF-8 only after a byte order mark.
         text = io.TextIOWrapper(packed, "utf-8-sig" if spreadsheet else "utf-8", newline="")
         stack.callback(text.detach)
-        _write_csv(frames, text, spreadsheet, "\t" if suffix == ".tsv" else ",")
+        return _write_csv(frames, text, spreadsheet, "\t" if suffix == ".tsv" else ",")
 
 
 def _text_columns(frame: pd.DataFrame) -> list[str]:
@@ -52,17 +66,26 @@ def _text_columns(frame: pd.DataFrame) -> list[str]:
 
 def _write_csv(
     frames: Iterable[pd.DataFrame], stream: IO[str], spreadsheet: bool, separator: str
-) -> None:
-    # The csv module does not quote these, but a reader may end a row or a cell at them.
-    dividers = "\r,;\t" if spreadsheet else "\r"
+) -> int:
+    guarded = 0
     for number, frame in enumerate(frames):
         names = _text_columns(frame)
         text = "".join([*frame, *("".join(frame[name].dropna().tolist()) for name in names)])
-        if spreadsheet:  # or 007 would become 7, and =1+1 would run
+        may_run = any(mark in text for mark in _EQUALS + _CALLS)
+        if spreadsheet:  # or 007 would become 7
             frame = frame.copy()
             for name in names:
                 frame[name] = "'" + frame[name].astype("string")
             frame.columns = [name if name[:1].isalpha() else f"'{name}" for name in frame]
+        elif may_run:
+            frame = frame.copy()
+            for name in names:
+                frame[name], count = _without_formulas(frame[name])
+                guarded += count
+            frame.columns, count = _without_formulas(frame.columns.to_series())
+            guarded += 0 if number else count
+        # The csv module does not quote these, but a reader may end a row or a cell at them.
+        dividers = "\r,;\t" if spreadsheet or (may_run and _INNER_FORMULA.search(text)) else "\r"
         quoting = csv.QUOTE_NONNUMERIC if any(c in text for c in dividers) else csv.QUOTE_MINIMAL
         frame.to_csv(
             stream,
@@ -72,6 +95,14 @@ def _write_csv(
             lineterminator="\n",
             quoting=quoting,
         )
+    return guarded
+
+
+def _without_formulas(cells: pd.Series) -> tuple[pd.Series, int]:
+    """With an apostrophe before each one, and their number."""
+    texts = cells.astype("string[python]")
+    runs = texts.str.match(_FORMULA, na=False)
+    return texts.mask(runs, "'" + texts[runs]), int(runs.sum())
 
 
 def _write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:

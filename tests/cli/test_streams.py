@@ -100,3 +100,21 @@ def test_an_id_comes_back_whole_from_every_format(rir, plays, name):
         assert pd.read_csv(output, sep=separator)["item"].tolist() == expected
     rows = csv.reader(io.StringIO(rir("export model --spreadsheet"), newline=""))
     assert [row[0] for row in rows][1:] == [f"'{item}" for item in expected]
+
+
+FORMULAS = ["=1+1", "\uff1d1", "@SUM(1)", "-HYPERLINK(A1)", "+cmd|' /C calc'!A0", "+[1]a!A1"]
+PLAIN = ["007", "-5", "-Ab3x", "@ana", "+49 30", "a=b", "f(x)", "-"]
+
+
+def test_only_cells_that_would_run_are_guarded_and_they_are_counted(rir):
+    ids = FORMULAS + PLAIN
+    pd.DataFrame({"user": "ana", "item": ids}).to_parquet("log.parquet")
+    pd.DataFrame({"item": ids, "=title": "=A1"}).to_parquet("items.parquet")
+    rir("fit log.parquet --model rir --item-features items.parquet -o model --factors 2")
+    listed = "recommend model --user ana --include-seen -n 20 --columns =title"
+    header, *rows = csv.reader(io.StringIO(rir(listed)))
+    assert {row[2] for row in rows} == {*(f"'{name}" for name in FORMULAS), *PLAIN}
+    assert {header[-1], *(row[-1] for row in rows)} == {"'=title", "'=A1"}
+    assert rir.messages.endswith(f": {len(FORMULAS) + len(ids) + 1}\n")
+    rir(f"{listed} -o out.parquet")
+    assert set(pd.read_parquet("out.parquet")["item"]) == set(ids) and not rir.messages
