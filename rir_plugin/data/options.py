@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from ..validation import Settings, number, one_of, optional, setting, whole
+from ..validation import Rule, Settings, number, one_of, optional, setting, whole
 
+NO_TARGET = "none"
 TIME_SPLITS = ("time", "global-time", "last")
 SPLITS = ("random", "leave-one-out", *TIME_SPLITS, "items")
 
