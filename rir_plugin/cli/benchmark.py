@@ -23,7 +23,7 @@ _IN_EXPERIMENTS = ("splits", "test_share", "min_count", "cutoffs", "metrics", "a
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help=reading.FILE_HELP)
+    add("file", metavar="DATA", help=reading.FILE_HELP)
     add(
         "--models",
         type=shared.names,
@@ -84,7 +84,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     splitting.add_split_options(parser)
     shared.add_setting_options(parser)
     reading.add_input_options(parser)
-    reading.add_kind_options(parser)
     reading.add_item_features(parser, "for hybrid and tf-idf to learn from")
     # Left as None until an experiment file has had its say.
     usual = {name: parser.get_default(name) for name in _IN_EXPERIMENTS}
@@ -109,6 +108,8 @@ def run(options: argparse.Namespace) -> None:
 
     experiment = _experiment(options)
     _fill_in(options, experiment.options if experiment else {})
+    if experiment and not (options.split or options.test or options.cut):
+        options.split = "random"  # a file's protocol does not depend on the data
     splitting.check(options)
     metrics = [f"{name.lower()}@{cutoff}" for cutoff in options.cutoffs for name in options.metrics]
     metrics += ["auc"] * options.auc
@@ -117,10 +118,11 @@ def run(options: argparse.Namespace) -> None:
     json_file = None if options.json == "-" else options.json
     outputs = [json_file, options.report, options.plot]
     shared.check_outputs(
-        outputs, [options.data, options.test, options.item_features, *options.config]
+        outputs, [options.file, options.test, options.item_features, *options.config]
     )
+    log = splitting.read(options, None, as_papers=experiment is not None)
     entries = experiment.entries if experiment else _named_entries(options)
-    _apply_settings(entries, options)
+    _apply_settings(entries, options, log)
     if not any(entry.trials for entry in entries):
         shared.refuse_given(
             options, ["tune", "tune_metric", "validation_share", "include_seen"], "nothing is tuned"
@@ -132,7 +134,6 @@ def run(options: argparse.Namespace) -> None:
         figure.check(metrics, entries)
 
     machine = describe_machine()
-    log = reading.read(options, options.data, [entry.config for entry in entries])
     splits = splitting.splits_of(options, log)
     curve_metric = metrics[0] if figure.is_curve or (options.report and not experiment) else None
     leaves_one_out = options.split == "leave-one-out"
@@ -149,9 +150,9 @@ def run(options: argparse.Namespace) -> None:
     )
     left_out = run_benchmark(entries, splits, protocol, shared.announce)
 
-    if not (
-        log.timeline or options.test or options.split == "items"
-    ) and "time" in log.whole.summary.get("columns", ()):
+    if options.split in ("random", "leave-one-out") and "time" in log.whole.summary.get(
+        "columns", ()
+    ):
         shared.announce("this log has times, so a random split flatters; see --split global-time")
 
     results = [entry.summary() for entry in entries if not entry.diverged]
@@ -162,8 +163,8 @@ def run(options: argparse.Namespace) -> None:
     by_share = not (options.test or options.cut or options.split in ("leave-one-out", "last"))
     record = {
         **({"experiment": experiment.title} if experiment else {}),
-        "data": {"name": Path(options.data).name, **log.whole.summary},
-        "split": "given" if options.test else options.split or "random",
+        "data": {"name": Path(options.file).name, **log.whole.summary},
+        "split": "given" if options.test else options.split,
         "splits": len(splits),
         "protocol": {
             "test_share": options.test_share if by_share else None,
@@ -180,7 +181,7 @@ def run(options: argparse.Namespace) -> None:
     columns = [*metrics, "fit_seconds"] if experiment else columns_for(results, metrics)
     lines = [experiment.title] if experiment else []
     lines += [
-        f"{Path(options.data).name}: {heading(record)}",
+        f"{Path(options.file).name}: {heading(record)}",
         "",
         aligned(table_rows(results, columns)),
     ]
@@ -194,7 +195,7 @@ def run(options: argparse.Namespace) -> None:
         lambda: figure.svg(results),
     )
     files = {path: text for path, text in zip(outputs, writers, strict=True) if path}
-    sources = [options.data, options.test, options.item_features]
+    sources = [options.file, options.test, options.item_features]
     _deliver(writers[0]() if options.json == "-" else "\n".join(lines), files, sources)
     if diverged:
         raise failure
@@ -257,7 +258,7 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
     ] + [Entry(Config.read(path), Path(path).name, for_all) for path in options.config]
 
 
-def _apply_settings(entries: "list[Entry]", options: argparse.Namespace) -> None:
+def _apply_settings(entries: "list[Entry]", options: argparse.Namespace, log: reading.Log) -> None:
     from ..experiments.catalogue import family
     from ..validation import Settings
 
@@ -279,7 +280,7 @@ def _apply_settings(entries: "list[Entry]", options: argparse.Namespace) -> None
             entry.config = entry.config.changed(taken)
             entry.origin = " ".join(f"{name}={value}" for name, value in taken.items())
         entry.config = entry.config.with_defaults(shared.shared_settings(options))
-        entry.config = reading.for_the_task(entry.config, options)
+        entry.config = reading.for_the_task(entry.config, options, log)
         entry.config.build()  # so that a bad value stops the run before it starts
         entry.trials *= bool(kind.most_epochs)
     if unused:

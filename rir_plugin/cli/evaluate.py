@@ -19,7 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     splitting.add_split_options(parser)
     shared.add_model_options(parser)
     reading.add_input_options(parser)
-    reading.add_kind_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -38,10 +37,12 @@ def _of_trained(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry, Protocol, run_benchmark
 
     splitting.check(options)
-    entry = Entry(reading.for_the_task(shared.chosen_config(options), options), "as given")
-    splits = splitting.splits_of(options, reading.read(options, options.file, [entry.config]))
+    log = splitting.read(options, shared.named_config(options))
+    entry = Entry(reading.config_for(options, log), "as given")
+    splits = splitting.splits_of(options, log)
     protocol = Protocol(options.cutoffs, options.auc, seed=options.seed)
     run_benchmark([entry], splits, protocol, shared.announce)
+    splitting.announce_protocol(entry.config.model, options, log)
     return entry
 
 
@@ -51,16 +52,17 @@ def _of_saved(options: argparse.Namespace) -> "Entry":
     from ..experiments.judging import judged
     from ..kernels.threads import thread_count
     from ..recommender import Recommender
+    from ..recommender.recommender import fitted_of
 
     if not options.test or options.model or options.config or options.set:
         raise ValueError(f"{options.file} is a trained model: give --test FILE, and no settings")
     splitting.check(options)
     shared.refuse_given(
-        options, ["factors", "bits", "seed", "min_count", "kind_column"], "the model is trained"
+        options, ["factors", "bits", "seed", "min_count", "target"], "the model is trained"
     )
     saved = Recommender.load(options.file)
     saved.model.num_threads = thread_count(options.threads)
-    parts = splitting.given_parts(options, saved.interactions, alone=True)
+    parts = splitting.given_parts(options, fitted_of(saved).ledger.whole, alone=True)
     if not parts.test.nnz and not parts.repeated:
         raise ValueError(f"the model knows no pair of a user and an item in {options.test}")
     entry = Entry(Config("rir", {}))

@@ -19,11 +19,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _of_log(options: argparse.Namespace) -> dict[str, Any]:
     from ..features.kinds import kinds_of
     from ..io.item_tables import read_item_table
+    from ..io.reading import merged_events
     from ..models.hybrid import HybridRIR
 
     if not options.item_features:
         shared.refuse_given(options, ["feature_kinds"], "it is for --item-features")
-    found = reading.read(options, options.file, quiet=True).whole
+    events, weighting = reading.read_events(options, options.file, "optional")
+    found = merged_events(events, weighting, False, options.file)
     values = found.matrix.data
     summary = found.summary | {
         "lowest_value": float(values.min()),
@@ -46,7 +48,15 @@ def _of_model(options: argparse.Namespace) -> dict[str, Any]:
     shared.refuse_given(options, unused, "the file is a model")
     now = Fitted.load(options.file)
     summary: dict[str, Any] = {"model": type(now.model).__name__, "users": len(now.users)}
-    summary |= {"items": len(now.items), "interactions": int(now.ledger.counts.sum())}
+    summary |= {"items": len(now.items), "interactions": now.ledger.whole.matrix.nnz}
+    history = now.history
+    summary |= {
+        "events": history.stored.count if history.holds_all_events else None,
+        "events_since_the_fit": history.events_since_fit,
+        "target": now.ledger.target,
+        "retired_items": len(now.retired),
+        "forgotten_users": len(history.forgotten.until),
+    }
     if now.table:
         learnt = {name: kind for name, (kind, _) in getattr(now.model, "features", {}).items()}
         summary["item_table"] = now.table.coverage(now.items.ids[now.ledger.counts > 0])

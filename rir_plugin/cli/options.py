@@ -17,6 +17,7 @@ MODELS = (
     "rir, hybrid, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, "
     "discrete-rir-float-users, rankals, als or bpr"
 )
+_USUAL = "default: hybrid for a log with times, kinds or item features, and else rir"
 _ID_FLAGS = ("--user", "--item", "--history", "--allow", "--deny", "--candidates", "--forget-user")
 _MARK = "\0"  # which no argument of a process can hold
 _SETTING_OF = {
@@ -146,16 +147,22 @@ def assigned_settings(options: argparse.Namespace, splits: bool = True) -> dict[
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", type=str.lower, metavar="NAME", help=f"{MODELS} (default: rir)")
+    parser.add_argument("--model", type=str.lower, metavar="NAME", help=f"{MODELS} ({_USUAL})")
     parser.add_argument("--config", metavar="YAML", help="model and params, as `rir tune` writes")
     add_setting_options(parser)
 
 
-def chosen_config(options: argparse.Namespace, splits: bool = True) -> "Config":
-    """Flags win over the file."""
+def named_config(options: argparse.Namespace, splits: bool = True) -> "Config | None":
+    """None if the model is left to the data. Either way, bad settings are refused at once."""
+    config = chosen_config(options, splits, "hybrid")
+    return config if options.model or options.config or "target" in config.params else None
+
+
+def chosen_config(options: argparse.Namespace, splits: bool, usual: str) -> "Config":
+    """Flags win over the file. The model is the `usual` one, unless another is named."""
     from ..experiments.config import Config
 
-    config = Config.read(options.config) if options.config else Config(options.model or "rir", {})
+    config = Config.read(options.config) if options.config else Config(options.model or usual, {})
     if options.model not in (None, config.model):
         raise ValueError(f"--model is {options.model}, but {options.config} is for {config.model}")
     config = config.changed(config.taken(flagged_settings(options, "threads", "seed")))

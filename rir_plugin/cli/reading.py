@@ -3,12 +3,12 @@
 import argparse
 import dataclasses
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..data.options import TIME_SPLITS, Weighting
 from ..io.options import Reading
-from .options import at_least, refuse_given
+from .options import at_least, chosen_config
 
 if TYPE_CHECKING:
     from ..data.events import Events
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..data.item_table import ItemTable
     from ..data.timeline import Timeline
     from ..experiments.config import Config
+    from ..io.tables import Times
 
 FILE_HELP = "a log as CSV, JSON lines, .xlsx, Parquet or .npz (docs/input.md), or ml-100k"
 
@@ -45,12 +46,6 @@ def _parser_for(field: dataclasses.Field) -> Callable[[str], object]:
     return parsers.get(field.type, str)
 
 
-def add_kind_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("kinds of event (docs/hybrid.md)").add_argument
-    add("--kind-column", metavar="COLUMN", help='The column of kinds; "none" ignores it.')
-    add("--target", metavar="KIND", help="the kind to predict, such as purchase")
-
-
 def add_item_features(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("--item-features", metavar="FILE", help=f"a table of items {meaning}")
 
@@ -66,8 +61,12 @@ def item_table(options: argparse.Namespace, items: "Ids", origin: Any) -> "ItemT
 
 
 def tell(path: str, counts: dict[str, int]) -> None:
-    if told := [f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count]:
-        print(f"{path}: {', '.join(told)}", file=sys.stderr)
+    if told := described(counts):
+        print(f"{path}: {told}", file=sys.stderr)
+
+
+def described(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items() if n)
 
 
 def add_feature_kinds(parser: argparse.ArgumentParser) -> None:
@@ -86,60 +85,78 @@ def add_feature_kinds(parser: argparse.ArgumentParser) -> None:
 class Log(NamedTuple):
     whole: "Interactions"
     timeline: "Timeline | None"  # where it is to be split by time
-    events: "Events | None"  # where a model can use them, on ids of their own
+    events: "Events"  # on ids of their own
     weighting: dict[str, Any]
 
 
-def read(
-    options: argparse.Namespace,
-    path: str,
-    configs: "Iterable[Config]" = (),
-    quiet: bool = False,
-    recent: bool = False,
-) -> Log:
-    from ..data.timeline import Timeline
-    from ..io.reading import events_to_merge, merged_events
-    from ..models.hybrid import uses_events
+def read_events(
+    options: argparse.Namespace, path: str, times: "Times", config: "Config | None" = None
+) -> tuple["Events", dict[str, Any]]:
+    """And the options for merging them, among which is any target of that model."""
+    from ..io.reading import events_to_merge
 
-    split, target = getattr(options, "split", None), getattr(options, "target", None)
-    by_time, given = split in TIME_SPLITS, input_values(options)
-    whole = any(uses_events(config.build()) for config in configs) or bool(by_time and target)
-    whole = whole or split == "items"
-    if whole:
-        given["kind_column"] = options.kind_column
-    else:
-        refuse_given(options, ["kind_column", "target"], "no model or split here uses kinds")
-    events, weighting = events_to_merge(path, given, by_time, whole=whole, recent=recent)
+    given = input_values(options)
+    if config and config.params.get("target"):
+        given.setdefault("target", config.params["target"])
+    is_needed = getattr(options, "split", None) in TIME_SPLITS
+    return events_to_merge(path, given, "needed" if is_needed else times)
+
+
+def merged(
+    options: argparse.Namespace, path: str, events: "Events", weighting: dict[str, Any]
+) -> Log:
+    """For the split that the options have by now."""
+    from ..data.timeline import Timeline
+    from ..io.reading import merged_events
+
     if getattr(options, "shuffle_ties", False):
         import numpy as np
 
         events = events.take(np.random.default_rng(options.seed).permutation(len(events)))
-    found = merged_events(events, weighting, False, path)
-    if not quiet:
-        report(path, found.summary)
-    timeline = Timeline(events, split != "global-time", weighting, split == "last", target)
-    return Log(found, timeline if by_time else None, events if whole or recent else None, weighting)
+    whole, split = merged_events(events, weighting, False, path), options.split
+    report(path, whole.summary)
+    timeline = Timeline(events, split != "global-time", weighting, split == "last")
+    return Log(whole, timeline if split in TIME_SPLITS else None, events, weighting)
 
 
-def for_the_task(config: "Config", options: argparse.Namespace) -> "Config":
+def config_for(options: argparse.Namespace, log: Log, splits: bool = True) -> "Config":
+    """The model that is named, or else the one that suits the log and the other options."""
+    from ..recommender.sources import calls_for_hybrid
+
+    is_watched = any(getattr(options, name, None) for name in ("early_stopping", "checkpoint"))
+    sees_events = options.split not in ("random", "leave-one-out")
+    has_features = bool(getattr(options, "item_features", None))
+    is_hybrid = sees_events and not is_watched and calls_for_hybrid(log.events, has_features)
+    config = chosen_config(options, splits, "hybrid" if is_hybrid else "rir")
+    return for_the_task(config, options, log)
+
+
+def for_the_task(config: "Config", options: argparse.Namespace, log: Log) -> "Config":
     """A hybrid is fitted for what it will be judged on."""
-    config = config.changed(config.taken({"target": options.target} if options.target else {}))
-    return config.with_defaults({"horizon": "next"} if options.split in ("time", "last") else {})
+    from ..recommender.sources import are_places
+
+    target = {"target": log.weighting["target"]} if log.weighting.get("target") else {}
+    config = (
+        config.changed(config.taken(target)) if options.target else config.with_defaults(target)
+    )
+    is_next = options.split in ("time", "last") or are_places(log.events)
+    return config.with_defaults({"horizon": "next"} if is_next else {})
 
 
 def read_test(options: argparse.Namespace, train: "Interactions", alone: bool) -> "Interactions":
     """As the training data was read. Unless it is read `alone`, it may be another kind of file."""
-    from ..io.reading import events_to_merge, merged_events
+    from ..data.timeline import merged_like
+    from ..io.reading import events_to_merge, naming
 
-    given, origin = input_values(options) | {"min_count": 1}, train.origin or {}
+    given, origin = input_values(options), train.origin or {}
     if not alone:
         given = {k: v for k, v in given.items() if k.endswith("_column") or hasattr(Weighting, k)}
-    if origin.get("min_value") is not None:
-        given.setdefault("min_value", origin["min_value"])
-    events, weighting = events_to_merge(options.test, given, False, origin)
-    found = merged_events(events, weighting, False, options.test)
-    report(options.test, found.summary)
-    return found
+    events, weighting = events_to_merge(options.test, given, "optional", origin)
+    bounds = {name: weighting[name] for name in weighting.keys() & {"repeats", "min_value"}}
+    with naming(options.test, None):
+        test = merged_like(origin | bounds, events)
+    report(options.test, test.summary)
+    return test
 
 
 def input_values(options: argparse.Namespace) -> dict[str, Any]:

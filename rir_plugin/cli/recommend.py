@@ -33,8 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     _check(options)
-    recommender = shared.load_recommender(options)
-    asked = rules.rules_of(options, recommender) | {"include_seen": options.include_seen}
+    recommender, asked = rules.load_with_rules(options)
+    asked["include_seen"] = options.include_seen
     user, fallback = options.user and options.user[0], options.fallback
     count = options.n or 10
     if options.all:

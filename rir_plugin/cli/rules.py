@@ -38,12 +38,13 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
     reading.add_item_features(parser, "to use in place of the saved one")
 
 
-def rules_of(options: argparse.Namespace, recommender: "Recommender") -> dict[str, Any]:
-    """It also gives the recommender any item table."""
+def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[str, Any]]:
+    """A table that is given for this request stands in for the saved one, and retires nothing."""
     from ..data.spelling import as_ids
     from ..io.item_tables import read_ids
-    from ..recommender.recommender import fitted_of
+    from ..recommender.recommender import fitted_of, holding
 
+    recommender = shared.load_recommender(options)
     ledger, files = (
         fitted_of(recommender).ledger,
         {"allow": options.allow_file, "deny": options.deny_file},
@@ -53,7 +54,9 @@ def rules_of(options: argparse.Namespace, recommender: "Recommender") -> dict[st
     if not (options.where or options.cap or options.columns):
         shared.refuse_given(options, ["item_features"], "it is for --where, --cap and --columns")
     if options.item_features:
-        ledger = fitted_of(recommender.set_item_features(options.item_features)).ledger
+        fitted = fitted_of(recommender)
+        fitted = fitted.with_table(fitted.read_table(options.item_features, False), False)
+        recommender, ledger = holding(fitted), fitted.ledger
         reading.tell(options.item_features, getattr(recommender.item_features, "attrs", {}))
     rules: dict[str, Any] = {"where": _where(options.where or []), "cap": _caps(options.cap or [])}
     for name, paths in files.items():
@@ -62,7 +65,7 @@ def rules_of(options: argparse.Namespace, recommender: "Recommender") -> dict[st
             rules[name] = as_ids(itertools.chain(getattr(options, name) or (), *listed))
             if unknown := (ledger.items.find(rules[name]) < 0).sum():
                 shared.announce(f"--{name}: ignored unknown ids: {unknown:,}")
-    return rules | {"columns": options.columns}
+    return recommender, rules | {"columns": options.columns}
 
 
 def _where(conditions: list[str]) -> dict[str, Any]:

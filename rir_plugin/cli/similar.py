@@ -13,6 +13,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    recommender = shared.load_recommender(options)
-    asked = rules.rules_of(options, recommender)
+    recommender, asked = rules.load_with_rules(options)
     shared.write([recommender.similar(options.item, options.n, **asked)], options)

@@ -9,16 +9,20 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .. import limits
-from ..data.options import SPLITS, TIME_SPLITS
+from ..data.options import NO_TARGET, SPLITS, TIME_SPLITS
 from .options import at_least, cutoffs, refuse_given, share
-from .reading import Log, read_test
+from .reading import Log, merged, read_events, read_test
 
 if TYPE_CHECKING:
     from ..data.events import Events
     from ..data.interactions import Interactions
     from ..data.timeline import Parts
+    from ..experiments.config import Config
+    from ..io.tables import Times
 
 _SPLIT_HELP = "on each user's latest events, last on just one, global-time on all after one moment"
+_USUAL = "default: global-time for a log with times, and else random"
+_MOST_TESTED = 0.6  # of the events, in the windows of a split that was not asked for
 
 
 def add_split_options(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +30,7 @@ def add_split_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--split",
         choices=SPLITS,
-        help=f"time tests {_SPLIT_HELP}; items hides that share of the items",
+        help=f"time tests {_SPLIT_HELP}; items hides that share of the items ({_USUAL})",
     )
     add("--test-share", type=share, default=0.2, metavar="SHARE", help="default: 0.2")
     add("--cut", metavar="DATE", help="for global-time: the moment, in place of a share")
@@ -47,7 +51,7 @@ def add_validation_split(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split",
         choices=["random", *TIME_SPLITS],
-        help=f"time validates {_SPLIT_HELP}",
+        help=f"time validates {_SPLIT_HELP} ({_USUAL})",
     )
 
 
@@ -58,14 +62,60 @@ def check(options: argparse.Namespace) -> None:
         raise ValueError("give --test or --split, not both")
     if options.cut and not (options.split or options.test):
         options.split = "global-time"
+    if options.split or options.test:
+        _check_split(options)
+
+
+def _check_split(options: argparse.Namespace) -> None:
     if options.split != "global-time":
         refuse_given(options, ["cut"], "it is for --split global-time")
     if options.split not in TIME_SPLITS:
-        refuse_given(options, ["shuffle_ties", "target"], "it is for a split by time")
+        refuse_given(options, ["shuffle_ties"], "it is for a split by time")
+    if options.split not in TIME_SPLITS and not options.test:
+        refuse_given(options, ["target"], "it is for a split by time, or --test")
     if options.test or options.cut or options.split in ("leave-one-out", "last"):
         refuse_given(options, ["test_share"], "the test part's size is fixed already")
     if options.splits > 1 and (options.test or options.split in ("time", "last")):
         raise ValueError("--splits repeats a random split, and this one is always the same")
+
+
+def usual_split(events: "Events", repeats: int = 1) -> str:
+    """By time wherever that can be done, since a random split trains on the future."""
+    from ..data.timeline import has_known_pairs_later
+    from ..recommender.sources import are_places
+
+    if events.times is None or events.times.min() == events.times.max():
+        return "random"
+    if not are_places(events) and has_known_pairs_later(events):
+        return "global-time"
+    return "time" if repeats == 1 else "random"  # a split of each user's events can't be repeated
+
+
+def read(options: argparse.Namespace, config: "Config | None", as_papers: bool = False) -> Log:
+    """The log in `options.file`, for the split that the options name or are given here.
+
+    In the papers' protocols every interaction trains and is a hit, whatever its rating or kind.
+    """
+    test = getattr(options, "test", None)
+    is_by_pairs = options.split in ("random", "leave-one-out")
+    times: Times = "optional" if is_by_pairs else "if there"
+    events, weighting = read_events(options, options.file, times, config)
+    if not (options.split or test):
+        options.split = usual_split(events, getattr(options, "splits", 1))
+        if hasattr(options, "splits"):
+            _check_split(options)
+            if options.split == "global-time" and "test_share" not in options.given:
+                options.test_share = min(options.test_share, _MOST_TESTED / options.splits)
+    if as_papers or not (test or options.split in ("time", "global-time")):
+        weighting = {"min_value": 0.0, "target": NO_TARGET} | weighting
+    return merged(options, options.file, events, weighting)
+
+
+def announce_protocol(model: str, options: argparse.Namespace, log: Log) -> None:
+    """Says what the data has decided."""
+    target = log.whole.summary.get("target")
+    chosen = {"model": model, "split": options.split or "given", "target": target}
+    print(", ".join(f"{name}: {value}" for name, value in chosen.items() if value), file=sys.stderr)
 
 
 def given_parts(
@@ -98,7 +148,6 @@ def splits_of(options: argparse.Namespace, log: Log) -> "list[Callable[[], Parts
     def at_random(seed: int) -> Parts:
         matrix = log.whole.matrix
         if options.split == "items":
-            assert log.events is not None
             return hiding_items(log.whole, log.events, log.weighting, options.test_share, seed)
         if options.split == "leave-one-out":
             train, test = splits.leave_one_out_split(matrix, seed)

@@ -6,7 +6,7 @@ Settings given with --set or --config stay as they are.
 import argparse
 import math
 
-from ..data.options import TIME_SPLITS
+from ..data.options import NO_TARGET, TIME_SPLITS
 from . import options as shared
 from . import process, reading, splitting
 
@@ -36,26 +36,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
     splitting.add_validation_split(parser)
     shared.add_model_options(parser)
     reading.add_input_options(parser)
-    reading.add_kind_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     from ..experiments.tuning import tune
     from ..io.atomic import descriptor_of, write_text
     from ..io.permissions import access_of
+    from ..models.hybrid import uses_events
     from ..training.validation import Validation
 
-    config = reading.for_the_task(shared.chosen_config(options), options)
+    named = shared.named_config(options)
     shared.check_outputs([options.output, options.study], [options.file])
+    log = splitting.read(options, named)
+    found, timeline, events, _ = log
+    config = reading.config_for(options, log)
     if options.split not in TIME_SPLITS:
         shared.refuse_given(options, ["include_seen", "target"], "it is for a split by time")
     if options.split == "last":
         shared.refuse_given(options, ["validation_share"], "one event of each user is set aside")
-    found, timeline, events, _ = reading.read(options, options.file, [config])
-    if timeline is None and events is not None and events.times is not None:
+    if (
+        timeline is None
+        and uses_events(config.build())
+        and splitting.usual_split(events) != "random"
+    ):
         raise ValueError(
             f"{config.model} would use this log's times; tune it with --split global-time"
         )
+    splitting.announce_protocol(config.model, options, log)
     share = options.validation_share
     tuned = tune(
         config,
@@ -72,6 +79,10 @@ def run(options: argparse.Namespace) -> None:
     params = {
         k: v for k, v in tuned.config.params.items() if k not in ("num_threads", "random_state")
     }
+    if params.get("target") == NO_TARGET and not (
+        options.target or (named and named.params.get("target"))
+    ):
+        del params["target"]  # which only this split has chosen
     result = tuned.config._replace(params=params)
     shown = f"# validation {options.metric} {tuned.score:.4f}, best of {tuned.trials} trials\n"
     shown += result.to_yaml()

@@ -10,10 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 from ..validation import documenting
 from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin
+from .kinds import Kinds, Meaning, chosen_target
 from .options import Weighting
 from .splits import later_events
+from .standing import Standing, Standings, highest_low_rating, standings_of, with_low_ratings
 from .summary import Summary, describe_losses
-from .weighting import first_times, merged, training_entries, withholding, without_unused_ids
+from .weighting import (
+    first_times,
+    merged,
+    pair_numbers,
+    training_entries,
+    withholding,
+    without_unused_ids,
+)
 
 
 class NothingLeft(ValueError):
@@ -37,6 +46,8 @@ class Events:
         summary: The columns that were read, and counts of the rows that were skipped.
         are_ratings: Whether a later value replaces an earlier one, where counts would add up.
         origin: How the log was read, which an update follows.
+        event_ids: A number that stands for each one's own id, with 0 for none; or None.
+        order_ids: The same for the id of its order.
 
     Raises:
         ValueError: If the columns differ in length, a place has no id, or a number is not finite.
@@ -63,6 +74,8 @@ class Events:
     summary: Summary = field(default_factory=dict)
     are_ratings: bool = False
     origin: Origin | None = None
+    event_ids: NDArray[np.uint32] | None = None
+    order_ids: NDArray[np.uint32] | None = None
 
     def __post_init__(self) -> None:
         for name, column in self._columns().items():
@@ -125,7 +138,8 @@ class Events:
     ) -> Interactions:
         """Merges the events of each pair of a user and an item, and keeps those that should train.
 
-        An event with no value counts 1. Pairs whose value is not above 0 don't train.
+        An event with no value counts 1, and a refund counts against its purchase. Pairs whose value
+        is not above 0 don't train. Other negative feedback stays in the matrix, but not in `liked`.
 
         Args:
             keep_ids: Keep the users and items that have no pair left, so that the parts of a
@@ -143,7 +157,13 @@ class Events:
             ValueError: If an option is not valid, or no pair is left.
         """
         options = Weighting(**weighting)
-        values = np.ones(len(self)) if self.values is None else self.values
+        kinds = None if self.kinds is None else Kinds.of(self.kinds)
+        # A part of a log keeps what was chosen for the whole.
+        origin = dict(self.origin or {})
+        if "target" not in origin or options.target is not None:
+            origin["target"] = chosen_target(kinds.names if kinds else (), options.target)
+        meanings = kinds and kinds.meanings(origin["target"])
+        values = signed_values(self, meanings)
         rule = options.repeats
         if rule == "auto":
             rule = "latest" if self.are_ratings else "sum"
@@ -152,6 +172,13 @@ class Events:
             self.users, self.items, values, self.times, shape, rule == "latest"
         )
         keep, dropped = training_entries(matrix, options)
+        if options.min_value is not None or rule != "latest":
+            origin["highest_low_rating"] = None
+        elif "highest_low_rating" not in origin:
+            origin["highest_low_rating"] = highest_low_rating(matrix) if self.are_ratings else None
+        standings = None
+        if meanings is not None:
+            standings = standings_by_kind(self, meanings, origin["target"] is not None)[1]
         found = Interactions(
             matrix,
             self.user_ids,
@@ -161,14 +188,21 @@ class Events:
             if with_times and self.times is not None
             else None,
             rated_at=rated_at,
-            origin=(self.origin or {}) | {"repeats": rule, "min_value": options.min_value},
+            origin=origin
+            | {"repeats": rule, "min_value": options.min_value, "min_count": options.min_count},
+            standings=with_low_ratings(standings, matrix.data, origin["highest_low_rating"]),
+            events=self,
         )
         found = withholding(found, keep)
         found = found if keep_ids else without_unused_ids(found)
         if not found.matrix.nnz:
             raise NothingLeft("no interactions are left: " + describe_losses(found.summary))
         users, items = found.matrix.shape
-        sizes = {"users": users, "items": items, "interactions": found.matrix.nnz}
+        sizes: Summary = {"users": users, "items": items, "interactions": found.matrix.nnz}
+        if found.standings is not None:
+            sizes["negative_interactions"] = int((found.standings == Standing.NEGATIVE).sum())
+        if origin["target"] is not None:
+            sizes["target"] = origin["target"]
         return replace(found, summary=sizes | found.summary)
 
     def to_frame(self) -> pd.DataFrame:
@@ -177,13 +211,33 @@ class Events:
         Returns:
             Columns user and item, and those of time (in seconds), value and kind that there are.
         """
-        columns = self._columns()
+        columns = {name: cells for name, cells in self._columns().items() if "_" not in name}
         columns |= {"users": self.user_ids[self.users], "items": self.item_ids[self.items]}
         return pd.DataFrame({name.removesuffix("s"): column for name, column in columns.items()})
 
     def _columns(self) -> dict[str, Any]:
-        names = ("users", "items", "times", "values", "kinds")
+        names = ("users", "items", "times", "values", "kinds", "event_ids", "order_ids")
         return {name: column for name in names if (column := getattr(self, name)) is not None}
+
+
+def meanings_of(events: Events, target: str | None = None) -> NDArray[np.int8] | None:
+    return None if events.kinds is None else Kinds.of(events.kinds).meanings(target)
+
+
+def signed_values(events: Events, meanings: NDArray[np.int8] | None, usual: float = 1.0) -> NDArray:
+    """What each event adds to its pair: `usual` if it has no value, and less than 0 if a refund."""
+    values = np.full(len(events), usual) if events.values is None else events.values
+    if meanings is None:
+        return values
+    return np.where(meanings == Meaning.REFUND, -np.abs(values), values)
+
+
+def standings_by_kind(
+    events: Events, meanings: NDArray[np.int8], has_target: bool
+) -> tuple[NDArray, Standings]:
+    """The number of each event's pair, and each pair's standing, as far as the kinds tell it."""
+    pairs, values = pair_numbers(events.users, events.items), signed_values(events, meanings)
+    return pairs, standings_of(pairs, meanings, values, events.times, has_target)
 
 
 def events_on(events: Events, user_ids: Ids, item_ids: Ids) -> Events:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .events import Events
+from .kinds import Kinds, Meaning, folded
 from .rows import Rows
 
 MOST_KINDS = 6  # the most frequent; others count as events of no kind
@@ -30,17 +31,23 @@ class Log(NamedTuple):
         )
 
     @classmethod
-    def of(cls, events: Events, kinds: list[str], now: float) -> "Log":
-        """Without returns. Events with no time happen `now`."""
-        codes = np.full(len(events), -1, np.int8)
-        for place, name in enumerate(kinds if events.kinds is not None else ()):
-            codes[events.kinds == name] = place
+    def of(cls, events: Events, kinds: list[str], now: float, target: str | None = None) -> "Log":
+        """Without the events that say no. One with no time happens `now`; no kind is the target."""
+        places = {folded(name): place for place, name in enumerate(kinds)}
+        if target is not None:
+            places[""] = places.get(folded(target), -1)
+        codes = np.full(len(events), places.get("", -1), np.int8)
+        wanted = np.ones(len(events), bool) if events.values is None else events.values > 0
+        if events.kinds is not None:
+            own = Kinds.of(events.kinds)
+            codes = np.array([places.get(folded(n), -1) for n in own.names], np.int8)[own.codes]
+            wanted &= own.meanings(target) < Meaning.UNDO
         times = np.full(len(events), now) if events.times is None else events.times
         log = cls(
             events.users.astype(np.int32), events.items.astype(np.int32), times.astype(float), codes
         )
         order = np.argsort(times, kind="stable")
-        return log.take(order if events.values is None else order[events.values[order] > 0])
+        return log.take(order[wanted[order]])
 
     @classmethod
     def of_pairs(cls, users: NDArray, items: NDArray, now: float) -> "Log":

@@ -112,6 +112,13 @@ class IdMap:
         longer._spellings = self._other_spellings() | _other_spellings_among(new, len(self))
         return longer
 
+    def numbering(self, ids: "Ids | IdMap", places: NDArray) -> tuple["IdMap", NDArray]:
+        """With the ids at these places too, and their rows there."""
+        used, places = np.unique(places, return_inverse=True)
+        names = ids.names(used) if isinstance(ids, IdMap) else ids[used]
+        longer = self.extended(names)
+        return longer, longer.find(names)[places]
+
     def __copy__(self) -> "IdMap":
         twin = IdMap.__new__(IdMap)
         vars(twin).update(

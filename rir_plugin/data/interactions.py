@@ -1,14 +1,18 @@
 """A matrix of interactions with the ids of its rows and columns."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from .id_map import IdMap, Ids
+from .standing import Standing, Standings
 from .summary import Summary
+
+if TYPE_CHECKING:
+    from .events import Events
 
 Origin = dict[str, Any]  # how a log was read and weighted, as JSON can hold it
 
@@ -22,6 +26,7 @@ class Pairs(NamedTuple):
     item_ids: Ids
     values: NDArray[np.float64]
     rated_at: NDArray[np.float64] | None = None
+    standings: Standings | None = None
 
     def on(self, users: IdMap, items: IdMap) -> tuple[NDArray, NDArray]:
         """Each pair's row and column there, or -1."""
@@ -48,6 +53,9 @@ class Interactions:
         withheld: The pairs that happened but don't train, such as low ratings and returns.
         rated_at: For ratings with times, when each entry of the matrix got its value.
         origin: How the log was read and weighted, which an update follows.
+        standings: For each entry of the matrix: 1 if it has no event of the target, 2 if it is
+            negative feedback, and else 0. None if all are 0.
+        events: The events that were merged, from which a `Recommender` takes times and kinds.
     """
 
     matrix: csr_matrix
@@ -58,21 +66,42 @@ class Interactions:
     withheld: Pairs | None = None
     rated_at: NDArray | None = None
     origin: Origin | None = None
+    standings: Standings | None = None
+    events: "Events | None" = None
+
+    def __post_init__(self) -> None:
+        if self.standings is not None and len(self.standings) != self.matrix.nnz:
+            object.__setattr__(self, "standings", None)  # `replace` has given it another matrix
 
     def __repr__(self) -> str:
         users, items = self.matrix.shape
         return f"<{self.matrix.nnz:,} interactions of {users:,} users and {items:,} items>"
 
     @property
+    def liked(self) -> csr_matrix:
+        """`matrix` without its negative feedback: what a `Recommender` trains on."""
+        return entries_with(self, Standing.HAD, Standing.LOOKED)
+
+    @property
     def seen(self) -> csr_matrix:
-        """`matrix`, with entries for the withheld pairs too: what not to recommend."""
-        if self.withheld is None:
-            return self.matrix
-        return self.matrix + marked(self.withheld, IdMap(self.user_ids), IdMap(self.item_ids))
+        """What not to recommend: the withheld pairs too, but none that only lacks the target."""
+        barred = entries_with(self, Standing.HAD, Standing.NEGATIVE)
+        if (withheld := self.withheld) is None:
+            return barred
+        marks = np.ones(len(withheld.users))
+        if withheld.standings is not None:
+            marks *= withheld.standings != Standing.LOOKED
+        ids = IdMap(self.user_ids), IdMap(self.item_ids)
+        return barred + withheld._replace(values=marks).matrix_on(*ids)  # a sum keeps no zeros
 
 
-def marked(pairs: Pairs, users: IdMap, items: IdMap) -> csr_matrix:
-    return pairs._replace(values=np.ones(len(pairs.users))).matrix_on(users, items)
+def entries_with(interactions: Interactions, *standings: Standing) -> csr_matrix:
+    """The matrix with only the pairs that stand so. HAD must be among them."""
+    matrix, known = interactions.matrix, interactions.standings
+    if known is None or (kept := np.isin(known, standings)).all():
+        return matrix
+    indptr = np.append(0, np.cumsum(kept))[matrix.indptr]
+    return csr_matrix((matrix.data[kept], matrix.indices[kept], indptr), matrix.shape)
 
 
 def with_items(found: Interactions, item_ids: Ids) -> Interactions:
@@ -87,7 +116,7 @@ def with_items(found: Interactions, item_ids: Ids) -> Interactions:
 def trained_pairs(found: Interactions) -> Pairs:
     entries = found.matrix.tocoo()
     ids = found.user_ids, found.item_ids
-    return Pairs(entries.row, entries.col, *ids, entries.data, found.rated_at)
+    return Pairs(entries.row, entries.col, *ids, entries.data, found.rated_at, found.standings)
 
 
 def on_ids(found: Interactions, user_ids: Ids, item_ids: Ids) -> csr_matrix:

@@ -9,9 +9,10 @@ from scipy.sparse import csr_matrix
 
 from ..kernels.locks import cached_property
 from .id_map import IdMap, Ids
-from .interactions import Interactions, Origin, Pairs, marked
+from .interactions import Interactions, Origin, Pairs
 from .patched import Entries, Ragged
 from .rows import Rows
+from .standing import Standing, Standings
 
 _NO_IDS, _NO_ROWS = np.empty(0, object), np.empty(0, np.int32)
 
@@ -27,7 +28,7 @@ class Withheld(NamedTuple):
     def of(cls, pairs: Pairs | None) -> "Withheld":
         pairs = pairs or Pairs(_NO_ROWS, _NO_ROWS, _NO_IDS, _NO_IDS, np.empty(0))
         order = np.argsort(pairs.users, kind="stable")
-        columns = pairs.items, pairs.values, _or_unknown(pairs.rated_at, len(order))
+        columns = _columns(pairs.items, pairs.values, pairs.rated_at, pairs.standings)
         rows = Entries.of(pairs.users[order], len(pairs.user_ids), *(c[order] for c in columns))
         return cls(IdMap(pairs.user_ids), IdMap(pairs.item_ids), Ragged(rows))
 
@@ -35,11 +36,12 @@ class Withheld(NamedTuple):
         """Of all users but those."""
         kept = np.setdiff1d(np.arange(len(self.users)), without)
         entries = self.rows.take(kept)
-        items, values, rated_at = entries.columns
+        items, values, rated_at, standings = entries.columns
         users, owners = np.unique(kept[entries.owners()], return_inverse=True)
         items, places = np.unique(items, return_inverse=True)
         ids = self.users.ids[users], self.items.ids[items]
-        found = Pairs(owners.astype(np.int32), places.astype(np.int32), *ids, values, rated_at)
+        rows = owners.astype(np.int32), places.astype(np.int32)
+        found = Pairs(*rows, *ids, values, rated_at, _unless_usual(standings))
         return found if len(values) else None
 
 
@@ -57,20 +59,32 @@ class Ledger:
 
     users: IdMap
     items: IdMap
-    trained: Ragged  # for each user: items, values, and the times of ratings or NaN
-    seen: Ragged  # items, with those that are withheld
+    trained: Ragged  # for each user: items, values, the times of ratings or NaN, and standings
+    seen: Ragged  # the items not to recommend, with those that are withheld
     withheld: Withheld
-    counts: NDArray[np.int64]  # of each item's users in `trained`
+    counts: NDArray[np.int64]  # of each item's users in `trained`, but for those who said no
+    buyers: NDArray[np.int64]  # and without those who only looked
     origin: Origin | None
     typical: float  # value
     newest: float | None  # time of a rating
     audiences: Audiences = field(default_factory=Audiences)
+    has_refusals: bool = True  # False if every pair is sure to train, which saves a request time
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        if "buyers" not in attributes:  # a pickle whose pairs have no standings
+            withheld = self.withheld._replace(rows=_with_standings(self.withheld.rows))
+            trained = _with_standings(self.trained)
+            vars(self).update(trained=trained, withheld=withheld, buyers=self.counts)
 
     @classmethod
     def of(cls, found: Interactions) -> "Ledger":
         users, items, matrix = IdMap(found.user_ids), IdMap(found.item_ids), found.matrix
-        seen = matrix + marked(found.withheld, users, items) if found.withheld else matrix
-        columns = matrix.indices, matrix.data, _or_unknown(found.rated_at, matrix.nnz)
+        seen = found.seen
+        columns = _columns(matrix.indices, matrix.data, found.rated_at, found.standings)
+        counts = buyers = found.liked.getnnz(axis=0).astype(np.int64)
+        if found.standings is not None:
+            buyers = np.bincount(matrix.indices[found.standings == Standing.HAD], None, len(items))
         times = found.rated_at, found.withheld and found.withheld.rated_at
         ledger = cls(
             users,
@@ -78,10 +92,12 @@ class Ledger:
             Ragged(Entries(matrix.indptr, columns)),
             Ragged(Entries(seen.indptr, [seen.indices])),
             Withheld.of(found.withheld),
-            matrix.getnnz(axis=0).astype(np.int64),
+            counts,
+            buyers,
             found.origin,
             float(np.median(matrix.data[:100_000])) if matrix.nnz else 1.0,
             max((float(t.max()) for t in times if t is not None and len(t)), default=None),
+            has_refusals=bool(counts.sum() < matrix.nnz or found.withheld),
         )
         vars(ledger)["whole"] = found
         return ledger
@@ -93,7 +109,7 @@ class Ledger:
     def without(self, names: Ids) -> Interactions:
         """With no trace of those users."""
         kept = np.setdiff1d(np.arange(len(self.users)), self.users.find(names))
-        indptr, (items, values, rated_at) = self.trained.take(kept)
+        indptr, (items, values, rated_at, standings) = self.trained.take(kept)
         withheld = self.withheld.pairs(self.withheld.users.find(names))
         return Interactions(
             csr_matrix((values, items, indptr), (len(kept), len(self.items))),
@@ -102,15 +118,36 @@ class Ledger:
             withheld=withheld and withheld._replace(rated_at=self.known(withheld.rated_at)),
             rated_at=self.known(rated_at),
             origin=self.origin,
+            standings=_unless_usual(standings),
         )
 
     def known(self, times: Any) -> NDArray | None:
         """A rating with no time counts as before 1970, where others have one."""
         return None if self.newest is None else np.nan_to_num(times, nan=0.0)
 
-    def matrix(self, users: NDArray) -> csr_matrix:
-        indptr, (items, values, _) = self.trained.take(users)
+    @property
+    def target(self) -> str | None:
+        return (self.origin or {}).get("target")
+
+    def has_only_said_no(self, user: int) -> bool:
+        """Whether nothing of theirs trains, though they have had something."""
+        if not self.has_refusals or len(self.liked_by(user)[0]):
+            return False
+        return len(self.seen.row(user)[0]) > 0
+
+    def matrix(self, users: NDArray, only_had: bool = False) -> csr_matrix:
+        """What trains of these users or, with `only_had`, what counts as their purchases."""
+        indptr, (items, values, _, standings) = self.trained.take(users)
+        if standings.any():
+            kept = standings == Standing.HAD if only_had else standings != Standing.NEGATIVE
+            indptr, items, values = np.append(0, np.cumsum(kept))[indptr], items[kept], values[kept]
         return csr_matrix((values, items, indptr), (len(users), len(self.items)))
+
+    def liked_by(self, user: int) -> tuple[NDArray, NDArray]:
+        """The items and values of one row of `matrix`."""
+        items, values, _, standings = self.trained.row(user)
+        kept = standings != Standing.NEGATIVE
+        return items[kept], values[kept]
 
     def audience(self, items: NDArray) -> csr_matrix:
         """A row of all users for each item."""
@@ -154,9 +191,28 @@ class Ledger:
     def withheld_from(self, name: str) -> NDArray:
         """The model's items that someone has had who need not be among its users."""
         row = self.withheld.users.find(np.array([name], object))
-        items = self.items.find(self.withheld.items.names(self.withheld.rows.take(row).columns[0]))
+        withheld, _, _, standings = self.withheld.rows.take(row).columns
+        items = self.items.find(self.withheld.items.names(withheld[standings != Standing.LOOKED]))
         return items[items >= 0]
 
 
-def _or_unknown(times: NDArray | None, count: int) -> NDArray:
-    return np.broadcast_to(np.nan, count) if times is None else times
+def _columns(
+    items: NDArray, values: NDArray, rated_at: NDArray | None, standings: Standings | None
+) -> tuple[NDArray, ...]:
+    """What is not known takes no memory."""
+    return (
+        items,
+        values,
+        np.broadcast_to(np.nan, len(items)) if rated_at is None else rated_at,
+        np.broadcast_to(np.int8(Standing.HAD), len(items)) if standings is None else standings,
+    )
+
+
+def _unless_usual(standings: Standings) -> Standings | None:
+    return standings if standings.any() else None
+
+
+def _with_standings(rows: Ragged) -> Ragged:
+    count = max(len(rows.base.indptr) - 1, max(rows.later, default=-1) + 1)
+    indptr, (items, values, rated_at) = rows.take(np.arange(count))
+    return Ragged(Entries(indptr, _columns(items, values, rated_at, None)))

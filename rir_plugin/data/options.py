@@ -21,7 +21,8 @@ class Weighting(Settings):
     min_value: float | None = setting(
         None,
         optional(number(-math.inf, math.inf)),
-        "Pairs whose merged value is less count as seen, but don't train.",
+        "Pairs whose merged value is less count as seen, but don't train. All others do, even low "
+        "ratings.",
         metavar="X",
     )
     min_count: int = setting(
@@ -29,4 +30,10 @@ class Weighting(Settings):
         whole(1),
         "Drop users and items with fewer interactions, until none is left to drop.",
         metavar="N",
+    )
+    target: str | None = setting(
+        None,
+        optional(Rule("a kind of event", str.__str__)),
+        'The kind to predict, or "none". The default is one that plainly means a purchase.',
+        metavar="KIND",
     )

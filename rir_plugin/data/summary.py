@@ -6,8 +6,8 @@ Summary = dict[str, Any]
 
 
 def describe_losses(summary: Summary) -> str:
-    """The counts of what was skipped, merged or dropped, where they are not 0."""
-    kinds = ("skipped", "merged", "dropped", "ids")
+    """The counts of what was skipped, merged, dropped or negative, where they are not 0."""
+    kinds = ("skipped", "merged", "dropped", "ids", "negative")
     counts = {name: count for name, count in summary.items() if name.startswith(kinds) and count}
     rule = {"sum": " (added up)", "latest": " (the latest counts)"}.get(
         summary.get("repeats", ""), ""

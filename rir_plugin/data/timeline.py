@@ -9,15 +9,16 @@ from scipy.sparse import csr_matrix
 
 from .events import Events, NothingLeft, events_on
 from .id_map import IdMap, Ids
-from .interactions import Interactions, trained_pairs
+from .interactions import Interactions, Origin, entries_with, trained_pairs
 from .rows import checked_rows
 from .splits import last_events, later_events
+from .standing import Standing
 
 
 class Parts(NamedTuple):
     train: csr_matrix
     test: csr_matrix  # of known users, and known items that are new to them
-    seen: csr_matrix  # to leave out of rankings: `train`, and what was withheld from it
+    seen: csr_matrix  # to leave out of rankings: as `Interactions.seen`
     unknown: int = 0  # test pairs left out, since training lacks the user or the item
     repeated: int = 0  # and since they were seen before
     past: "Timeline | None" = None  # of `train`, to split again for validation
@@ -33,10 +34,10 @@ class Parts(NamedTuple):
             IdMap(train.user_ids).extended(test.user_ids),
             IdMap(train.item_ids).extended(test.item_ids),
         )
-        every, seen = (
-            checked_rows(trained_pairs(test).matrix_on(users, items), "the test part"),
-            train.seen,
-        )
+        # Only what a user has had is a hit: no mere look, and no negative feedback.
+        had = Interactions(entries_with(test, Standing.HAD), test.user_ids, test.item_ids)
+        every = checked_rows(trained_pairs(had).matrix_on(users, items), "the test part")
+        seen = train.seen
         repeated = checked_rows(seen, "the training part").holds(every.owners(), every.indices)
         known = tuple(map(slice, seen.shape))
         with_cold, repeats = (
@@ -46,7 +47,7 @@ class Parts(NamedTuple):
         new = with_cold[known]
         events = None if events is None else events_on(events, train.user_ids, train.item_ids)
         return cls(
-            train.matrix,
+            train.liked,
             new,
             seen,
             with_cold.nnz - new.nnz,
@@ -75,7 +76,6 @@ class Timeline:
     per_user: bool
     weighting: dict[str, Any] = field(default_factory=dict)
     last_only: bool = False  # each user's last event is the test, whatever the share
-    target: str | None = None  # the kind of the events that are tested
 
     def split(self, share: float) -> Parts:
         if not self.last_only:
@@ -119,14 +119,27 @@ class Timeline:
         if not len(future) or not len(past):
             cause = "no user has two events" if self.last_only else "all have the same time"
             raise ValueError(f"a split by time needs later events, but {cause}")
-        if self.target is not None:
-            future = future.take([] if future.kinds is None else future.kinds == self.target)
-            if not len(future):
-                raise ValueError(f"no event after the cut is of the kind {self.target!r}")
-        every_pair: dict[str, Any] = self.weighting | {"min_count": 1}
+        train = past.to_interactions(**self.weighting)
         try:
-            test = future.to_interactions(**every_pair)
+            test = merged_like(train.origin or {}, future)
         except NothingLeft as error:
             raise ValueError(f"after the cut, {error}") from None
-        parts = Parts.of(past.to_interactions(**self.weighting), test, past)
+        if (target := train.summary.get("target")) and not entries_with(test, Standing.HAD).nnz:
+            raise ValueError(f"no event after the cut is of the kind {target!r}")
+        parts = Parts.of(train, test, past)
         return parts._replace(past=replace(self, events=past))
+
+
+def merged_like(origin: Origin, events: Events) -> Interactions:
+    """Test events, with the target and the bounds of the training part, but every user and item."""
+    chosen = {name: origin.get(name) for name in ("target", "highest_low_rating")}
+    options = {name: origin[name] for name in ("repeats", "min_value") if name in origin}
+    return replace(events, origin=(events.origin or {}) | chosen).to_interactions(**options)
+
+
+def has_known_pairs_later(events: Events, share: float = 0.2) -> bool:
+    """Whether a cut at one moment leaves anything to judge: a known user with a known item."""
+    assert events.times is not None
+    later = later_events(events.times, share)
+    is_known = np.isin(events.users[later], events.users[~later])
+    return bool((is_known & np.isin(events.items[later], events.items[~later])).any())

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .events import Events
-from .id_map import IdMap, Ids
-from .interactions import Interactions, Pairs, trained_pairs
+from .events import Events, meanings_of, signed_values
+from .id_map import IdMap
 from .ledger import Audiences, Ledger, Withheld
 from .options import Weighting
 from .patched import Entries, Ragged
+from .standing import Standing, Standings
 from .summary import Summary
-from .weighting import merged, summed, training_entries
+from .weighting import merged, pair_numbers, summed, training_entries
 
 
 class Added(NamedTuple):
@@ -33,6 +33,7 @@ class _Part(NamedTuple):
     items: NDArray
     values: NDArray
     rated_at: NDArray  # or NaN
+    standings: Standings
     may_train: NDArray[np.bool_]
 
     def take(self, rows: NDArray) -> "_Part":
@@ -41,25 +42,28 @@ class _Part(NamedTuple):
     def entries(self, users: NDArray) -> Entries:
         """The rows of these increasing users, who include all."""
         part = self.take(np.lexsort((self.items, self.users)))
-        columns = part.items.astype(np.int32), part.values, part.rated_at
+        columns = part.items.astype(np.int32), part.values, part.rated_at, part.standings
         return Entries.of(np.searchsorted(users, part.users), len(users), *columns)
 
 
-def with_events(before: Ledger, events: Events | Interactions, given: Weighting) -> Added:
-    """`given` has the options of this call; the others are as they were."""
+def with_events(before: Ledger, events: Events, standings: Standings, given: Weighting) -> Added:
+    """Each event comes with the standing that all its pair's kinds now give.
+
+    `given` has the options of this call; the others are as they were.
+    """
     origin = (events.origin or {}) | (before.origin or {})
-    rule = origin.get("repeats", "latest" if getattr(events, "are_ratings", False) else "sum")
+    rule = origin.get("repeats", "latest" if events.are_ratings else "sum")
     rule = rule if given.repeats == "auto" else given.repeats
     users, items = before.users, before.items
-    if isinstance(events, Interactions) or (events.origin or {}).get("numbered"):
+    if (events.origin or {}).get("numbered"):
         users, items = users.extended(events.user_ids), items.extended(events.item_ids)
-    lasting, parts = (users, items), []
-    for pairs, may_train in _new_pairs(events, before, rule, given.min_count):
-        users, rows = _numbered(users, pairs.user_ids, pairs.users)
-        items, columns = _numbered(items, pairs.item_ids, pairs.items)
-        times = np.full(len(rows), np.nan) if pairs.rated_at is None else pairs.rated_at
-        parts.append(_Part(rows, columns, pairs.values, times, np.full(len(rows), may_train)))
-    new, newest = _joined(parts), before.newest
+    lasting, newest = (users, items), before.newest
+    users, rows = users.numbering(events.user_ids, events.users)
+    items, columns = items.numbering(events.item_ids, events.items)
+    usual = before.typical if rule == "latest" else 1.0  # among ratings, a 1 would be a dislike
+    values = signed_values(events, meanings_of(events, before.target), usual)
+    times = np.full(len(rows), np.nan) if events.times is None else events.times
+    new = _Part(rows, columns, values, times, standings, _in_core(events, values, given.min_count))
     if rule == "latest" and np.isfinite(new.rated_at).any():
         newest = max(float(np.nanmax(new.rated_at)), -np.inf if newest is None else newest)
     if newest is not None:
@@ -69,10 +73,12 @@ def with_events(before: Ledger, events: Events | Interactions, given: Weighting)
     withheld = before.withheld
     trained = _stored(before.trained, touched, touched, True)
     others = _stored(withheld.rows, withheld.users.find(users.names(touched)), touched, False)
-    items, columns = _numbered(items, withheld.items, others.items)
+    items, columns = items.numbering(withheld.items, others.items)
     min_value = origin.get("min_value") if given.min_value is None else given.min_value
     old = _joined([trained, others._replace(items=columns)])
     whole = _merged(old, new, touched, len(items), rule, min_value, given.min_value is not None)
+    if (highest_low := (before.origin or {}).get("highest_low_rating")) is not None:
+        whole.standings[whole.values <= highest_low] = Standing.NEGATIVE
 
     # A new id joins the model only with a pair that trains.
     kept = whole.take(whole.may_train)
@@ -87,10 +93,14 @@ def with_events(before: Ledger, events: Events | Interactions, given: Weighting)
 
     seen, kept, new = in_model(whole), in_model(kept), in_model(new)
     rows = np.unique(seen.users[seen.users >= 0])
-    seen_rows = seen.take((seen.users >= 0) & (seen.items >= 0)).entries(rows)
-    counts = np.pad(before.counts, (0, len(known_items) - len(before.items)))
-    np.add.at(counts, kept.items, 1)
-    np.subtract.at(counts, trained.items, 1)
+    is_barred = (seen.users >= 0) & (seen.items >= 0) & (seen.standings != Standing.LOOKED)
+    seen_rows = seen.take(is_barred).entries(rows)
+    counts, buyers = np.zeros((2, len(known_items)), np.int64)
+    counts[: len(before.items)], buyers[: len(before.items)] = before.counts, before.buyers
+    for part, sign in ((kept, 1), (trained, -1)):
+        np.add.at(counts, part.items[part.standings != Standing.NEGATIVE], sign)
+        np.add.at(buyers, part.items[part.standings == Standing.HAD], sign)
+    negative = [int((part.standings == Standing.NEGATIVE).sum()) for part in (kept, trained)]
     ledger = replace(
         before,
         users=known_users,
@@ -99,8 +109,10 @@ def with_events(before: Ledger, events: Events | Interactions, given: Weighting)
         seen=before.seen.replacing(rows, Entries(seen_rows.indptr, seen_rows.columns[:1])),
         withheld=_withholding(withheld, whole.take(~whole.may_train), others.users, users, items),
         counts=counts,
+        buyers=buyers,
         newest=newest,
         audiences=Audiences(),
+        has_refusals=before.has_refusals or negative[0] > 0 or not whole.may_train.all(),
     )
     by_item, *later = vars(before).get("indexed", before.audiences)
     if by_item is not None and ledger.trained.later:
@@ -114,33 +126,20 @@ def with_events(before: Ledger, events: Events | Interactions, given: Weighting)
         | {
             "dropped_pairs_that_do_not_train": max(
                 len(whole.users) - len(kept.users) - len(others.users), 0
-            )
+            ),
+            "negative_interactions": max(negative[0] - negative[1], 0),
         },
     )
 
 
-def _new_pairs(
-    events: Events | Interactions, before: Ledger, rule: str, min_count: int
-) -> list[tuple[Pairs, bool]]:
-    """And whether they may train."""
-    if isinstance(events, Events) and min_count > 1:
-        events = events.to_interactions(min_count=min_count, repeats=rule)
-    if isinstance(events, Interactions):
-        withheld = [(events.withheld, False)] if events.withheld else []
-        return [(trained_pairs(events), True), *withheld]
-    values = events.values
-    if values is None:  # among ratings, a 1 would be a dislike
-        values = np.full(len(events), before.typical if rule == "latest" else 1.0)
-    ids = events.user_ids, events.item_ids
-    return [(Pairs(events.users, events.items, *ids, values, events.times), True)]
-
-
-def _numbered(known: IdMap, ids: Ids | IdMap, places: NDArray) -> tuple[IdMap, NDArray]:
-    """`known` with the ids at these places, and their rows there."""
-    used, places = np.unique(places, return_inverse=True)
-    names = ids.names(used) if isinstance(ids, IdMap) else ids[used]
-    known = known.extended(names)
-    return known, known.find(names)[places]
+def _in_core(events: Events, values: NDArray, min_count: int) -> NDArray[np.bool_]:
+    """The events whose users and items have that many pairs among these."""
+    if min_count == 1:
+        return np.ones(len(events), bool)
+    shape = len(events.user_ids), len(events.item_ids)
+    matrix = summed(events.users, events.items, values, shape)
+    keep = training_entries(matrix, Weighting(min_count=min_count))[0]
+    return keep[pair_numbers(events.users, events.items)]
 
 
 def _moved(rows: NDArray, source: IdMap, shared: IdMap, target: IdMap) -> NDArray:
@@ -161,14 +160,15 @@ def _with_those_who_withheld(
         return users, touched
     entries = withheld.rows.take(np.arange(len(withheld.users)))
     owners = entries.owners()[np.isin(entries.columns[0], entering)]
-    users, rows = _numbered(users, withheld.users, owners)
+    users, rows = users.numbering(withheld.users, owners)
     return users, np.union1d(touched, rows)
 
 
 def _stored(rows: Ragged, numbers: NDArray, users: NDArray, may_train: bool) -> _Part:
     entries = rows.take(numbers)
-    items, values, rated_at = entries.columns
-    return _Part(users[entries.owners()], items, values, rated_at, np.full(len(items), may_train))
+    items, values, rated_at, standings = entries.columns
+    may = np.full(len(items), may_train)
+    return _Part(users[entries.owners()], items, values, rated_at, standings, may)
 
 
 def _joined(parts: list[_Part]) -> _Part:
@@ -196,14 +196,18 @@ def _merged(
     if rated_at is None:
         rated_at = np.full(matrix.nnz, np.nan)
     rated_at[np.isinf(rated_at)] = np.nan
-    return _Part(users[matrix.tocoo().row], matrix.indices, matrix.data, rated_at, keep & may_train)
+    standings = np.zeros(matrix.nnz, np.int8)
+    if both.standings.any():  # a pair's last row, which is new if any is, has its standing
+        standings = merged(*pairs, both.standings, None, shape, latest=True)[0].data
+    owners = users[matrix.tocoo().row]
+    return _Part(owners, matrix.indices, matrix.data, rated_at, standings, keep & may_train)
 
 
 def _withholding(
     before: Withheld, pairs: _Part, earlier: NDArray, users: IdMap, items: IdMap
 ) -> Withheld:
     """With `pairs` in place of all that their users, and the `earlier` ones, had withheld."""
-    own_users, rows = _numbered(before.users, users, np.concatenate([pairs.users, earlier]))
-    own_items, columns = _numbered(before.items, items, pairs.items)
+    own_users, rows = before.users.numbering(users, np.concatenate([pairs.users, earlier]))
+    own_items, columns = before.items.numbering(items, pairs.items)
     changed, pairs = np.unique(rows), pairs._replace(users=rows[: len(columns)], items=columns)
     return Withheld(own_users, own_items, before.rows.replacing(changed, pairs.entries(changed)))

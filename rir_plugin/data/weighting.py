@@ -46,6 +46,11 @@ def has_repeats(users: NDArray, items: NDArray) -> bool:
     return csr_matrix((np.ones(len(users), bool), (users, items))).nnz < len(users)
 
 
+def pair_numbers(users: NDArray, items: NDArray) -> NDArray:
+    """Each event's pair, as a place among the entries of a CSR matrix."""
+    return np.unique(users.astype(np.int64) << 32 | items, return_inverse=True)[1]
+
+
 def first_times(users: NDArray, items: NDArray, times: NDArray) -> NDArray:
     return times[_ends(users, items, times, last=False)]
 
@@ -99,12 +104,14 @@ def withholding(found: Interactions, keep: Mask) -> Interactions:
         found.item_ids[item_rows],
         pairs.values[~keep],
         None if found.rated_at is None else found.rated_at[~keep],
+        None if found.standings is None else found.standings[~keep],
     )
     matrix = found.matrix.copy()
     matrix.data[~keep] = 0
     matrix.eliminate_zeros()
-    times, rated_at = (None if t is None else t[keep] for t in (found.times, found.rated_at))
-    return replace(found, matrix=matrix, times=times, withheld=withheld, rated_at=rated_at)
+    columns = {name: getattr(found, name) for name in ("times", "rated_at", "standings")}
+    kept = {name: column[keep] for name, column in columns.items() if column is not None}
+    return replace(found, matrix=matrix, withheld=withheld, **kept)
 
 
 def without_unused_ids(found: Interactions, keep_first: Shape = (0, 0)) -> Interactions:

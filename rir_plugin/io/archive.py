@@ -17,7 +17,7 @@ from .atomic import File, is_stream, writing
 from .files import check_unpacked_size
 from .permissions import PRIVATE, Access
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 __all__ = ["FORMAT_VERSION", "Archive", "File", "is_archive"]
 
@@ -76,12 +76,12 @@ class Archive:
         )
 
 
-def is_archive(path: str) -> bool:
-    """Whether this is a model file, and not a matrix or some other file."""
+def is_archive(path: str, key: str = "format_version") -> bool:
+    """Whether this is a model file with that key, and not a matrix or some other file."""
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as contents:
-        return "format_version.npy" in contents.namelist()
+        return f"{key}.npy" in contents.namelist()
 
 
 def read_arrays(stream: IO[bytes], name: str) -> dict[str, NDArray]:

@@ -16,6 +16,7 @@ class Earlier:
 
     labels: Labels = field(default_factory=dict)
     passed_over: Sequence[str] = ()  # the names of its other columns
+    identities: dict[str, str] = field(default_factory=dict)  # those of events' and orders' ids
 
 
 def list_columns(names: Sequence[str], has_header: bool) -> str:
@@ -76,7 +77,8 @@ def choose_columns(
     passed_over, time_problem = set(map(plain, earlier.passed_over)), None
     for role in (role for role in open_roles if role not in places):
         if order is None:
-            free = (p for p, name in enumerate(names) if plain(name) not in passed_over)
+            # Some models were fitted without reading the kinds, whose refunds still matter.
+            free = (p for p, n in enumerate(names) if role == "kind" or plain(n) not in passed_over)
             ranks = {p: r for p in free if (r := rank(names[p], role)) is not None}
         else:
             ranks = {place: 0 for place, usual in enumerate(order) if usual == role}

@@ -34,7 +34,7 @@ def to_ids(column: pa.ChunkedArray, trim: bool, may_be_missing: bool) -> IdColum
             [pa.array(np.where(exact, numbers, 0).astype(np.int64), mask=~exact)]
         )
     places, cells = distinct(column)
-    texts = _as_texts(cells).fill_null("")
+    texts = as_texts(cells).fill_null("")
     texts = respelled_column(pc.utf8_trim_whitespace(texts) if trim else texts)
     missing = as_array(pc.equal(pc.utf8_trim_whitespace(texts), ""))
     if may_be_missing:
@@ -49,7 +49,7 @@ def to_ids(column: pa.ChunkedArray, trim: bool, may_be_missing: bool) -> IdColum
     return IdColumn(rows[places], ids)
 
 
-def _as_texts(cells: pa.Array) -> pa.Array:
+def as_texts(cells: pa.Array) -> pa.Array:
     if is_text(cells) or pa.types.is_integer(cells.type):
         return cells.cast(pa.large_string())
     texts = [None if cell is None else id_text(cell) for cell in cells.to_pylist()]

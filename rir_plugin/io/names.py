@@ -58,9 +58,14 @@ _OTHER_TIMES = _set(
     "cancel cancelled canceled expiry join joined play watch read dwell run zone spent"
 )
 _KINDS = _set("kind event eventtype eventname action behavior behaviour behaviortype")
+_IDENTIFIED = {
+    "event": _set("event interaction message insert review rating line orderline orderitem"),
+    "order": _set("order invoice transaction purchase basket receipt checkout bestell"),
+}
 
 _SETS = (*_NOUNS.values(), *_LESSER_NOUNS.values(), *_OWN_IDS.values(), _ID, _LABEL, _VALUES)
-_VOCABULARY = frozenset().union(*_SETS, _VALUE_DETAILS, _TIMES, _EVENTS, ["at"])
+_OF_IDS = ("interaction", "message", "insert", "basket", "receipt", "checkout")
+_VOCABULARY = frozenset().union(*_SETS, _VALUE_DETAILS, _TIMES, _EVENTS, ["at"], _OF_IDS)
 
 
 def plain(name: str) -> str:
@@ -145,6 +150,18 @@ def _time_rank(words: list[str]) -> int | None:
     if not is_time or _OTHER_TIMES.intersection(words):
         return None
     return 5 if _EVENTS.intersection(words) else 6
+
+
+def identity_rank(name: str, role: str) -> int | None:
+    """As `rank`, for the id of an "event" or of its "order"."""
+    words = _words(name)
+    if role == "event" and words in (["id"], ["uuid"], ["guid"]):
+        return 1
+    if role == "order" and words == ["invoice"]:
+        return 1
+    if len(words) < 2 or words[-1] not in _ID - {"idx", "index"}:
+        return None
+    return 0 if "".join(words[:-1]) in _IDENTIFIED[role] else None
 
 
 def is_rating(name: str) -> bool:

@@ -31,13 +31,11 @@ _UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, t
 
 
 @documenting(Reading)
-def read_events(source: object, *, kind_column: str | int | None = None, **options: Any) -> Events:
+def read_events(source: object, **options: Any) -> Events:
     """Reads a log with one row for each event, in the source's order.
 
     Args:
         source: A file's path, a pandas, Polars or Arrow table, a SciPy sparse matrix, or "ml-100k".
-        kind_column: The column of kinds, such as view or purchase, by name or by number from 1.
-            "none" ignores it. The default is one called kind, event, event type or action.
         **options: Any of the options below. What is left as None is found from the source.
 
     Keyword Args:
@@ -59,7 +57,7 @@ def read_events(source: object, *, kind_column: str | int | None = None, **optio
         0    7  tea      view
         1    7  tea  purchase
     """
-    return _read(source, options, kind_column, "if there")
+    return _read(source, options, "if there")
 
 
 @documenting(Reading, Weighting)
@@ -90,33 +88,25 @@ def read_interactions(source: object, *, with_times: bool = False, **options: An
         >>> found.item_ids.tolist(), found.matrix.toarray().tolist()
         (['jam', 'tea'], [[0.0, 5.0], [1.0, 0.0]])
     """
-    events, weighting = events_to_merge(source, options, with_times)
+    events, weighting = events_to_merge(source, options, "needed" if with_times else "optional")
     return merged_events(events, weighting, with_times, name_of(source))
 
 
 def events_to_merge(
-    source: object,
-    options: dict[str, Any],
-    with_times: bool,
-    earlier: Origin | None = None,
-    whole: bool = False,
-    recent: bool = False,
+    source: object, options: dict[str, Any], times: Times, earlier: Origin | None = None
 ) -> tuple[Events, dict[str, Any]]:
-    """With only what merging needs unless `whole`, and those of the options that are for it.
+    """The events, and those of the options that are for merging them.
 
-    Where the options are silent, the source is read as an `earlier` one of the same log was. With
-    `recent`, times are kept if they can be read.
+    Where the options are silent, the source is read as an `earlier` one of the same log was.
     """
     weighting = {name: options[name] for name in setting_names(Weighting) if name in options}
     rule = Weighting(**weighting).repeats
     rule = (earlier or {}).get("repeats", rule) if rule == "auto" else rule
     reading = {name: value for name, value in options.items() if name not in weighting}
-    kind_column = reading.pop("kind_column", None) if whole else "none"
-    times: Times = "needed" if with_times else "optional" if recent else "ratings"
-    if not with_times and (whole or reading.get("time_format") or reading.get("time_zone")):
+    if times == "optional" and (reading.get("time_format") or reading.get("time_zone")):
         times = "if there"
     latest = None if rule == "auto" else rule == "latest"
-    return _read(source, reading, kind_column, times, latest, earlier), weighting
+    return _read(source, reading, times, latest, earlier), weighting
 
 
 def merged_events(
@@ -131,7 +121,6 @@ def merged_events(
 def _read(
     source: object,
     options: dict[str, Any],
-    kind_column: str | int | None,
     times: Times,
     latest: bool | None = None,
     earlier: Origin | None = None,
@@ -148,9 +137,8 @@ def _read(
         if scipy.sparse.issparse(opened):
             return _from_matrix(opened, reading, explicit, times)
         hints = Hints(list(labels.values()), *map(before.get, Hints._fields[1:-1]))
-        wanted = {**reading.wanted, "kind": kind_column}
-        columns = Earlier(labels, earlier.get("passed_over", ()))
-        request = Request(reading, explicit, wanted, columns, times, latest)
+        columns = Earlier(labels, earlier.get("passed_over", ()), earlier.get("identities", {}))
+        request = Request(reading, explicit, columns, times, latest)
         return table_events(open_source(opened, reading, hints), request)
 
 
@@ -159,7 +147,7 @@ def _from_matrix(
 ) -> Events:
     if times == "needed":
         raise ValueError("a matrix has no times to split by")
-    columns = {"value_column": reading.value_column, "time_column": reading.time_column}
+    columns = {f"{role}_column": reading.wanted[role] for role in ("value", "time", "kind")}
     ignored = {name for name, given in columns.items() if str(given or "").lower() == "none"}
     refuse(set(explicit) - ignored, "it is a matrix, and no table")
     events = matrix_events(matrix)

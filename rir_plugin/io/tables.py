@@ -9,20 +9,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..data.events import Events
+from ..data.interactions import Origin
 from ..data.summary import Summary
 from ..data.weighting import has_repeats
 from ..kernels.threads import run, thread_count
 from . import cells
-from .columns import Choice, Earlier, Labels, Wanted, choose_columns, list_columns
+from .columns import Choice, Earlier, Labels, choose_columns, list_columns
+from .identities import IDENTITY_ROLES, are_row_numbers, fingerprints, identity_places
 from .ids import IdColumn, count_lookalikes, to_ids, to_kinds
 from .names import is_rating
 from .options import Reading, refuse
 from .source import NoEvents, Source
 from .times import to_times
 
-# "ratings" reads them only to find the latest of repeated ratings, so it forgives more.
-# "optional" is the same, but keeps those of other logs too, unless they can't be read.
-Times = Literal["needed", "if there", "ratings", "optional"]
+# Times that can't be read are an error, unless they are "optional": then the origin has the cause.
+Times = Literal["needed", "if there", "optional"]
 _MANY = 0.1  # of the rows; leaving out more gets a warning
 
 
@@ -35,12 +36,15 @@ class _Table:
         self.source, self.labels = source, labels
         self.columns = dict(zip(places, source.read(list(places.values())), strict=True))
         self.counts = dict(source.skipped)
+        self.time_error: ValueError | None = None  # why optional times were not read
         self._kept: NDArray | None = None
         for role, column in self.columns.copy().items():
             try:
                 self.columns[role] = cells.decoded(column)
             except cells.BadCells as bad:
-                if not (role == "time" and time_is_optional):
+                if role == "time" and time_is_optional:
+                    self.time_error = self.error(role, bad)
+                elif role not in IDENTITY_ROLES:
                     raise self.error(role, bad) from None
                 del self.columns[role]
 
@@ -57,7 +61,7 @@ class _Table:
         """Files that were joined end to end repeat their header, and Excel's byte order mark."""
         empty, headers = np.ones(len(self), bool), np.full(len(self), self.source.order is None)
         for role, column in self.columns.items():
-            if empty.any() or headers.any():
+            if role not in IDENTITY_ROLES and (empty.any() or headers.any()):
                 text, label = pc.utf8_trim(column, " \t\ufeff"), str(self.labels[role])
                 empty &= pc.equal(text, "").to_numpy()
                 headers &= pc.equal(text, label).to_numpy()
@@ -74,13 +78,14 @@ class _Table:
             advice = ". If each line is a user and its items, pass --format lists"
         elif role == "value" and bad.skippable:
             advice = ". --value-column none ignores the column"
+        if role == "time":
+            advice += ". --time-column none does without times"
         return ValueError(f"{where}, column {self.labels[role]} {bad.problem}{advice}")
 
 
 class Request(NamedTuple):
     options: Reading
     explicit: Collection[str]  # the options of this call, which must apply; others are inherited
-    wanted: Wanted
     earlier: Earlier
     times: Times
     latest: bool | None  # whether values are ratings; with None, their column says
@@ -96,13 +101,14 @@ def table_events(source: Source, request: Request) -> Events:
     latest = request.latest
     if latest is None and ("value" not in places or named):
         latest = "value" in places and is_rating(source.names[places["value"]])
-    times: Times = (
-        "ratings" if request.times == "optional" and latest is not False else request.times
+    identities = identity_places(
+        source.names if named else (), places.values(), request.earlier.identities
     )
-    if times == "ratings" and latest is False:
-        places.pop("time", None)
 
-    table = _Table(source, places, labels, times == "optional")
+    table = _Table(source, places | identities, labels, request.times == "optional")
+    is_row_numbered = "event" in table.columns and are_row_numbers(
+        table.columns["event"], len(table) + sum(table.counts.values())
+    )
     if source.is_text:
         table.skip_layout()
     if not len(table):
@@ -110,7 +116,7 @@ def table_events(source: Source, request: Request) -> Events:
     if "value" not in places or not cells.is_text(table.columns["value"]):
         refuse({"decimal"}.intersection(request.explicit), "no values are read from text")
     rows = len(table) + table.counts.get("skipped_bad_rows", 0)
-    found = _converted(table, request.options, times)
+    found = _converted(table, request.options, request.times)
     _warn_if_many(table.counts, rows)
 
     (users, user_ids), (items, item_ids) = found["user"], found["item"]
@@ -119,14 +125,36 @@ def table_events(source: Source, request: Request) -> Events:
     values, moments = found.get("value"), found.get("time")
     if latest is None:
         latest = "time" in labels and _look_like_ratings(found["value"])
-    if isinstance(moments, ValueError) or time_problem:
+    origin: Origin = {
+        "options": request.options.given,
+        "labels": labels,
+        "passed_over": passed_over,
+    }
+    if problem := time_problem or table.time_error:
         if latest and has_repeats(users, items):
             advice = "Times settle repeated ratings; with --time-column none, the last row does"
-            raise ValueError(f"{time_problem or moments}. {advice}")
-        moments = None
-    ids = cells.as_array(user_ids), cells.as_array(item_ids)
-    origin = {"options": request.options.given, "labels": labels, "passed_over": passed_over}
-    return Events(users, items, *ids, moments, values, found.get("kind"), summary, latest, origin)
+            raise ValueError(f"{problem}. {advice}")
+        summary["times_not_read"] = origin["time_problem"] = str(problem)
+    numbers = {
+        role: fingerprints(table.columns[role]) for role in identities.keys() & table.columns
+    }
+    if numbers:
+        named_ids = {role: source.names[p] for role, p in identities.items() if role in numbers}
+        summary["identities"] = origin["identities"] = named_ids
+    return Events(
+        users,
+        items,
+        cells.as_array(user_ids),
+        cells.as_array(item_ids),
+        moments,
+        values,
+        found.get("kind"),
+        summary,
+        latest,
+        origin | ({"row_numbered": True} if is_row_numbered else {}),
+        numbers.get("event"),
+        numbers.get("order"),
+    )
 
 
 def _places(source: Source, request: Request) -> Choice:
@@ -136,7 +164,7 @@ def _places(source: Source, request: Request) -> Choice:
     if request.options.header:  # which every other source has
         for_files.discard("header")
     refuse(for_files.intersection(request.explicit), "it is for another kind of file")
-    choice = choose_columns(source.names, source.order, request.wanted, request.earlier)
+    choice = choose_columns(source.names, source.order, request.options.wanted, request.earlier)
     if "time" in choice.places:
         return choice
     if request.times == "if there" and choice.time_problem:
@@ -155,7 +183,7 @@ def _look_like_ratings(values: NDArray) -> bool:
 
 
 def _converted(table: _Table, options: Reading, times: Times) -> dict[str, Any]:
-    """Each role's column. In place of times that are not needed, there may be their error."""
+    """Each role's column, but for the identities and for optional times that can't be read."""
     source, trim = table.source, options.trim is not False or table.source.padded
 
     def convert(role: str) -> Any:
@@ -170,7 +198,7 @@ def _converted(table: _Table, options: Reading, times: Times) -> dict[str, Any]:
             return bad
 
     while True:
-        roles = list(table.columns)
+        roles = [role for role in table.columns if role not in IDENTITY_ROLES]
         found = dict(zip(roles, run(convert, roles, thread_count()), strict=True))
         if isinstance(found["user"], IdColumn) and (guests := found["user"].places < 0).any():
             table.skip(guests, "skipped_rows_without_user")
@@ -178,17 +206,16 @@ def _converted(table: _Table, options: Reading, times: Times) -> dict[str, Any]:
                 raise NoEvents(f"there are no interactions: column {table.labels['user']} is empty")
             continue
         faults = {role: bad for role, bad in found.items() if isinstance(bad, cells.BadCells)}
-        if times == "optional" and "time" in faults:
-            del found["time"], faults["time"]
-        if times == "ratings" and "time" in faults and not options.skip_bad_rows:
-            found["time"] = table.error("time", faults.pop("time"))
         if not faults:
             return found
-        role, bad = min(faults.items(), key=lambda fault: not fault[1].skippable)
+        role, bad = min(
+            faults.items(), key=lambda fault: (fault[0] == "time", not fault[1].skippable)
+        )
         if options.skip_bad_rows and bad.skippable and not bad.rows.all():
             table.skip(bad.rows, "skipped_bad_rows")
-        elif times == "ratings" and list(faults) == ["time"]:
-            return found | {"time": table.error(role, bad)}
+        elif times == "optional" and role == "time":
+            table.time_error = table.error(role, bad)
+            return {role: column for role, column in found.items() if role != "time"}
         else:
             raise table.error(role, bad)
 

@@ -151,6 +151,7 @@ class HybridRIR(Model, HybridSettings):
         user_items: SparseMatrix | None = None,
         filter_items: ArrayLike | None = None,
         items: ArrayLike | None = None,
+        seen: ArrayLike | None = None,
     ) -> Ranking:
         """The best items after a visit, of someone new or of a user. Nothing is stored.
 
@@ -163,6 +164,7 @@ class HybridRIR(Model, HybridSettings):
             user_items: A sparse row with all their items, the visit's too, in place of `value`.
             filter_items: Items to leave out.
             items: Rank only these. It can't be given with `filter_items`.
+            seen: The items that they have had, if not all that they have events with.
 
         Returns:
             Ids and scores, as `recommend` gives them for one user.
@@ -181,6 +183,9 @@ class HybridRIR(Model, HybridSettings):
         row = fitted_to(converted_rows(user_items, "user_items"), "user_items", 1, count)
         choice = checked_choice("items", items, filter_items, N, count)
         visitor = space.visiting(row, own)
+        if seen is not None:
+            barred = np.unique(checked_ids(seen, "seen", count).values)
+            row = Rows(np.array([0, len(barred)]), barred, count)
         ids, scores = queries.best_items(space, visitor, choice, None if include_seen else row)
         return ids[0], scores[0]
 

@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..data.events import Events
-from ..data.histories import Log
+from ..data.histories import Histories, Log
 from ..data.rows import checked_rows
 from ..features.encoder import encoded
 from ..features.kinds import Columns
+from ..solvers.hybrid import neighbours_of
 from .blend_shares import Share, shares_of
 from .hybrid import HybridRIR
 from .rir import RIR
+from .space import Cache
 
 
 def taste_of(model: HybridRIR) -> RIR:
@@ -31,6 +33,7 @@ def updated(
     matrix: csr_matrix,
     events: Events | None,
     items: NDArray,
+    target: str | None,
 ) -> HybridRIR:
     """A copy with these later events. `matrix` has all that trains of their increasing users.
 
@@ -39,12 +42,27 @@ def updated(
     state, rows, fresh = model._fitted(), checked_rows(matrix, "the interactions"), copy.copy(model)
     histories, clock = state.pasts.take(users), state.pasts.clock
     if events is not None:
-        log = Log.of(events if clock.unit else replace(events, times=None), state.kinds, clock.now)
+        events = events if clock.unit else replace(events, times=None)
+        log = Log.of(events, state.kinds, clock.now, target)
         log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
         histories = histories.adding(log, len(rows), clock.after(log.times))
     fresh._state = state.changed(taste._space().state, users, histories.matching(rows))
     fresh._state = fresh._state.with_young_placed(items)
     return fresh
+
+
+def with_neighbours_of(model: HybridRIR, matrix: csr_matrix, events: Events) -> HybridRIR:
+    """A copy whose neighbours are counted from just these events, in its rows and columns."""
+    state, fresh = model._fitted(), copy.copy(model)
+    table = neighbours_of(checked_rows(matrix, "the interactions"), events, model)
+    fresh._state = replace(state, table=table, cache=Cache())
+    return fresh
+
+
+def histories_of(model: object) -> Histories | None:
+    """Those of a hybrid that knows when they happened."""
+    pasts = model._fitted().pasts if isinstance(model, HybridRIR) else None
+    return pasts.whole if pasts and pasts.clock.unit else None
 
 
 def explained(

@@ -1,6 +1,7 @@
 """The file of a Recommender: a model's, with its ids and histories added (docs/files.md)."""
 
 import json
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,26 +14,47 @@ from ..data.histories import Clock
 from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions, Origin, Pairs
 from ..data.item_table import TYPES, ItemTable
+from ..data.ledger import Ledger
 from ..data.options import Weighting
 from ..data.rows import checked_rows
+from ..data.standing import Standing
 from ..data.state import State, checked_array
 from ..data.trend import Trend
+from ..history.forgotten import Forgotten
+from ..history.history import History
+from ..history.packed import Packed
 from ..io.archive import Archive, File
 from ..io.options import Reading
+from ..io.permissions import Access
+from ..models.hybrid_access import histories_of
+from ..validation import setting_names
 from .registry import from_archive, to_archive
 
 
 class WithIds(NamedTuple):
     model: Any
-    seen: Interactions
+    history: History
     fitted_counts: NDArray[np.int64] | None  # each item's users at the fit, if an update followed
-    sales: Trend | None
     table: ItemTable | None
-    digests: tuple[str, ...]
+    retired: Ids
 
 
-def save_with_ids(held: WithIds, file: File) -> None:
-    archive, seen = to_archive(held.model), held.seen
+# The fields of a History that the header has, with their types.
+_PROGRESS = {
+    "holds_all_events": bool,
+    "merged_until": float | None,
+    "events_since_fit": int,
+    "has_forgotten_since_fit": bool,
+}
+
+
+def save_with_ids(held: WithIds, file: File, access: Access) -> None:
+    archive, history = to_archive(held.model), held.history
+    seen, events, forgotten = (
+        history.ledger.whole,
+        Packed.of(history.stored),
+        history.forgotten.until,
+    )
     arrays = {
         "user_ids": _as_bytes(seen.user_ids),
         "item_ids": _as_bytes(seen.item_ids),
@@ -40,20 +62,30 @@ def save_with_ids(held: WithIds, file: File) -> None:
         "seen_indices": seen.matrix.indices.astype(np.int32, copy=False),
         "seen_values": seen.matrix.data.astype(np.float64, copy=False),
         "seen_rated_at": seen.rated_at,
+        "seen_standings": seen.standings,
         "fitted_counts": held.fitted_counts,
+        "events": events.table,
+        "event_names": events.names,
     }
     for name, part in seen.withheld._asdict().items() if seen.withheld else ():
         arrays[f"withheld_{name}"] = _as_bytes(part) if name.endswith("_ids") else part
-    if held.sales:
-        arrays["sales"] = held.sales.totals()
-        arrays["sales_clock"] = np.array([*held.sales.clock, held.sales.half_life])
+    if sales := history.sales:
+        arrays["sales"] = sales.totals()
+        arrays["sales_clock"] = np.array([*sales.clock, sales.half_life])
     if held.table:
         arrays["item_table_ids"] = _as_bytes(held.table.items.ids)
         arrays["item_table"] = _as_parquet(held.table)
+    if len(held.retired):
+        arrays["retired_ids"] = _as_bytes(held.retired)
+    if forgotten:
+        arrays["forgotten_hashes"] = np.array(list(forgotten), np.uint64)
+        arrays["forgotten_until"] = np.array(list(forgotten.values()), np.float64)
     archive.arrays |= {name: array for name, array in arrays.items() if array is not None}
     archive.header["origin"] = seen.origin
-    archive.header["digests"] = list(held.digests)
-    archive.write(file, exact_name=True)
+    archive.header["digests"] = list(history.digests)
+    archive.header["history"] = {name: getattr(history, name) for name in _PROGRESS}
+    archive.header["history"]["events"] = events.count
+    archive.write(file, exact_name=True, access=access)
 
 
 def load_with_ids(file: File) -> WithIds:
@@ -74,18 +106,60 @@ def load_with_ids(file: File) -> WithIds:
         withheld=_withheld(state) if "withheld_users" in state else None,
         rated_at=_optional(state, "seen_rated_at", np.float64, seen.nnz),
         origin=_checked_origin(archive.header.get("origin")),
+        standings=_standings(state, "seen_standings", seen.nnz),
     )
     digests = archive.header.get("digests", [])
     if not isinstance(digests, list):
         raise ValueError("the model file's header is damaged: digests is no list")
+    ledger, fitted_counts = (
+        Ledger.of(found),
+        _optional(state, "fitted_counts", np.int64, len(item_ids)),
+    )
+    sales = _sales(state, len(item_ids)) if "sales" in state else None
+    if "history" in archive.header:
+        history = _history(state, archive.header["history"], ledger, sales)
+    else:
+        history = history_without_events(model, ledger, sales, fitted_counts)
     return WithIds(
         model,
-        found,
-        _optional(state, "fitted_counts", np.int64, len(item_ids)),
-        _sales(state, len(item_ids)) if "sales" in state else None,
+        replace(history, digests=tuple(digests)),
+        fitted_counts,
         _item_table(state) if "item_table" in state else None,
-        tuple(digests),
+        _read_ids(state, "retired_ids") if "retired_ids" in state else np.empty(0, object),
     )
+
+
+def history_without_events(
+    model: object, ledger: Ledger, sales: Trend | None, fitted_counts: NDArray | None
+) -> History:
+    """For a model that has only merged pairs, as those of format 1 do."""
+    if target := getattr(model, "target", None):
+        ledger = Ledger.of(replace(ledger.whole, origin={"target": target} | (ledger.origin or {})))
+    added = 0 if fitted_counts is None else int((ledger.counts - fitted_counts).clip(0).sum())
+    return replace(History.of_pairs(ledger, sales, histories_of(model)), events_since_fit=added)
+
+
+def _history(state: State, header: Any, ledger: Ledger, sales: Trend | None) -> History:
+    types: dict[str, Any] = _PROGRESS | {"events": int}
+    if not (
+        isinstance(header, dict) and all(isinstance(header.get(n), t) for n, t in types.items())
+    ):
+        raise ValueError("the model file's header is damaged: its history lacks a part")
+    parts = (checked_array(state, name, np.uint8, None) for name in ("events", "event_names"))
+    forgotten = Forgotten()
+    if "forgotten_hashes" in state:
+        hashes = checked_array(state, "forgotten_hashes", np.uint64, None)
+        times = checked_array(state, "forgotten_until", np.float64, len(hashes))
+        forgotten = Forgotten(dict(zip(hashes.tolist(), times.tolist(), strict=True)))
+    progress: dict[str, Any] = {name: header.get(name) for name in _PROGRESS}
+    return History(Packed(header["events"], *parts), ledger, sales, (), forgotten, **progress)
+
+
+def _standings(state: State, name: str, length: int) -> NDArray | None:
+    standings = _optional(state, name, np.int8, length)
+    if standings is not None and standings.max(initial=0) >= len(Standing):
+        raise ValueError(f"the model file is damaged: {name} has an unknown one")
+    return standings
 
 
 def _sales(state: State, items: int) -> Trend:
@@ -154,14 +228,23 @@ def _withheld(state: State) -> Pairs:
     if users.max() >= len(user_ids) or items.max() >= len(item_ids):
         raise ValueError("the model file is damaged: a withheld pair has no id")
     rated_at = _optional(state, "withheld_rated_at", np.float64, len(values))
-    return Pairs(users, items, user_ids, item_ids, values, rated_at)
+    return Pairs(
+        users,
+        items,
+        user_ids,
+        item_ids,
+        values,
+        rated_at,
+        _standings(state, "withheld_standings", len(values)),
+    )
 
 
 def _checked_origin(origin: Any) -> Origin | None:
     try:
         if origin is not None:
             Reading(**origin.get("options", {}))
-            Weighting(repeats=origin.get("repeats", "auto"), min_value=origin.get("min_value"))
+            Weighting(**{name: origin[name] for name in origin.keys() & setting_names(Weighting)})
+            Weighting(min_value=origin.get("highest_low_rating"))
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"the model file's header is damaged: {error}") from None
     return origin

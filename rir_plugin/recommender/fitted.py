@@ -1,83 +1,83 @@
-"""A model with its ids, histories and item table, as one value that is replaced whole."""
+"""A model with its history and item table, as one value that is replaced whole."""
 
 import copy
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ..data.best_sellers import best_sellers, with_sales
-from ..data.events import Events, events_in
+from ..data.events import Events, events_on
 from ..data.id_map import IdMap, Ids
-from ..data.interactions import Interactions, with_items
+from ..data.interactions import Interactions
 from ..data.item_table import ItemTable
+from ..data.kinds import folded
 from ..data.ledger import Ledger
 from ..data.options import Weighting
-from ..data.rows import checked_rows
 from ..data.summary import Summary
-from ..data.trend import Trend
-from ..data.updating import Added, with_events
-from ..features.kinds import Columns
+from ..history.forgotten import Forgotten
+from ..history.history import Change, History
+from ..history.merged import events_of
 from ..io.archive import File
 from ..io.files import digest_of
 from ..io.item_tables import read_item_table
+from ..io.permissions import PRIVATE, Access, access_of
 from ..io.reading import events_to_merge
 from ..io.source import NoEvents
 from ..kernels.locks import cached_property
 from ..models.base import Model
-from ..models.hybrid import HybridRIR, uses_events, uses_features
-from ..models.hybrid_access import described, taste_of, updated
+from ..models.hybrid import HybridRIR
+from ..models.hybrid_access import described, taste_of, updated, with_neighbours_of
 from ..persistence.forgetting import with_users
-from ..persistence.with_ids import WithIds, load_with_ids, save_with_ids
+from ..persistence.with_ids import WithIds, history_without_events, load_with_ids, save_with_ids
 from ..rules.catalogue import Catalogue
+from .sources import require_times
 
 
 @dataclass(frozen=True)
 class Fitted:
     model: Any  # one of ours, or implicit's
-    ledger: Ledger
+    history: History
     fitted_counts: NDArray[np.int64] | None = None  # each item's users at the fit, after an update
-    sales: Trend | None = None  # where the log had times
     table: ItemTable | None = None
-    digests: tuple[str, ...] = ()  # of the files whose events it has
+    retired: Ids = field(default_factory=lambda: np.empty(0, object))  # which have left the table
+    access: Access = PRIVATE  # that of all its sources, for a new file
+    summary: Summary = field(default_factory=dict)  # of the last fit or update
 
-    @classmethod
-    def of(
-        cls,
-        model: object,
-        found: Interactions,
-        events: Events | None = None,
-        table: ItemTable | None = None,
-        digest: str | None = None,
-    ) -> "Fitted":
-        """The events are in the rows and columns of `found`. The model may have more items."""
-        if table and _learnt(model):
-            found = with_items(found, table.after(found.item_ids))
-            events = None if events is None else replace(events, item_ids=found.item_ids)
-        if events is not None and events.times is not None and found.withheld:
-            events = events.take(checked_rows(found.matrix, "").holds(events.users, events.items))
-        sales = best_sellers(events)
-        return cls(model, Ledger.of(found), None, sales, table, (digest,) if digest else ())
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        if "history" not in attributes:  # a pickle with no events
+            model, counts, table = (attributes[n] for n in ("model", "fitted_counts", "table"))
+            history = history_without_events(
+                model, attributes["ledger"], attributes["sales"], counts
+            )
+            history = replace(history, digests=attributes["digests"])
+            attributes = vars(Fitted(model, history, counts, table))
+        vars(self).update(attributes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @classmethod
     def load(cls, file: File) -> "Fitted":
-        model, found, *others = load_with_ids(file)
-        return cls(model, Ledger.of(found), *others)  # type: ignore[arg-type]
+        return cls(*load_with_ids(file), access_of(file))
 
     def save(self, file: File) -> None:
-        others = self.fitted_counts, self.sales, self.table, self.digests
-        save_with_ids(WithIds(self.model, self.ledger.whole, *others), file)
+        parts = self.model, self.history, self.fitted_counts, self.table, self.retired
+        save_with_ids(WithIds(*parts), file, self.access)
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.history.ledger
 
     @property
     def users(self) -> IdMap:
-        return self.ledger.users
+        return self.history.ledger.users
 
     @property
     def items(self) -> IdMap:
-        return self.ledger.items
+        return self.history.ledger.items
 
     @property
     def _counts_at_fit(self) -> NDArray[np.int64]:
@@ -85,52 +85,68 @@ class Fitted:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.items, self.table)
+        return Catalogue(self.items, self.table, self.retired)
+
+    @cached_property
+    def interactions(self) -> Interactions:
+        events = self.history.events() if self.history.holds_all_events else None
+        return replace(self.ledger.whole, events=events)
 
     @cached_property
     def best_sellers(self) -> tuple[NDArray[np.int32], NDArray]:
         """All items in order, and each one's score."""
-        counts = self.ledger.counts
-        scores = counts if self.sales is None else np.minimum(self.sales.totals(), counts)
-        return np.lexsort((-counts, -scores)).astype(np.int32), scores.astype(np.float32)
+        ledger, sales = self.ledger, self.history.sales
+        scores = ledger.buyers if sales is None else sales.totals().clip(0, ledger.buyers)
+        order = np.lexsort((-ledger.counts, -ledger.buyers, -scores))
+        return order.astype(np.int32), scores.astype(np.float32)
 
-    def with_source(
-        self, source: object, options: dict[str, Any], once: bool
-    ) -> tuple["Fitted", Summary]:
-        """With the events of anything that `update` takes, and the account of their reading."""
+    def with_source(self, source: object, options: dict[str, Any], once: bool) -> "Fitted":
+        """With the events of anything that `update` takes."""
         require(self.model, "partial_fit_users", "take new interactions")
-        events, weighting, digest = source, options, digest_of(source)
-        if once and digest in self.digests:
+        history, digest = self.history, digest_of(source)
+        if once and digest in history.digests:
             warnings.warn(f"{source} is in the model already, and is skipped", stacklevel=3)
-            return self, {}
-        if not isinstance(events, Events | Interactions):
-            try:
-                events, weighting = events_to_merge(
-                    source, options, False, self.ledger.origin, uses_events(self.model), recent=True
-                )
-            except NoEvents:
-                return self, {}
-        added = with_events(self.ledger, events, Weighting(**weighting))
-        now = self._updated(added, events if isinstance(events, Events) else None)
-        digests = (*self.digests, digest) if digest else self.digests
-        return replace(now, digests=digests), events.summary | added.summary
+            return replace(self, summary={"skipped_known_files": 1, "new_events": 0})
+        try:
+            events, weighting = self._events_in(source, options)
+        except NoEvents:
+            return replace(self, summary={"new_events": 0})
+        fitted = self.following(history.with_events(events, weighting, once))
+        if fitted.history is history:
+            return fitted
+        digests = (*history.digests, digest) if digest else history.digests
+        access = self.access.shared_with(access_of(source))
+        return replace(fitted, history=replace(fitted.history, digests=digests), access=access)
 
-    def _updated(self, added: Added, events: Events | None) -> "Fitted":
-        ledger, model = added.ledger, self.model
+    def _events_in(self, source: object, options: dict[str, Any]) -> tuple[Events, Weighting]:
+        if isinstance(source, Interactions):
+            require_times(source, self.model)
+            origin = source.origin or {}
+            bounds = {name: origin[name] for name in ("min_value", "min_count") if name in origin}
+            source, options = events_of(source), bounds | options
+        if not isinstance(source, Events):
+            source, options = events_to_merge(source, options, "if there", self.ledger.origin)
+        weighting, target = Weighting(**options), self.ledger.target
+        if weighting.target and folded(weighting.target) != folded(target or "none"):
+            raise ValueError(f"the model's target is {target!r}, which only a fit can change")
+        return source, weighting
+
+    def following(self, change: Change) -> "Fitted":
+        """With the changed history, whose users and young items the model folds in."""
+        if change.history is self.history:
+            return replace(self, summary=change.summary)
+        ledger, model = change.history.ledger, self.model
         if is_hybrid := isinstance(model, HybridRIR):
             model = taste_of(model)
         else:  # ours replace their state whole
             model = copy.copy(model) if isinstance(model, Model) else copy.deepcopy(model)
-        histories = ledger.matrix(added.users)
-        fitted_counts, fresh = self._fold_in(model, added, histories)
-        events = None if events is None else events_in(events, ledger.users, ledger.items)
+        rows = ledger.matrix(change.users)
+        fitted_counts, fresh = self._fold_in(model, change, rows)
         if is_hybrid:
-            model = updated(self.model, model, added.users, histories, events, fresh)
-        if events is not None:
-            places = np.searchsorted(added.users, events.users)
-            events = events.take(checked_rows(histories, "").holds(places, events.items))
-        sales = self.sales and with_sales(self.sales, events, len(ledger.items))
-        return replace(self, model=model, ledger=ledger, fitted_counts=fitted_counts, sales=sales)
+            later = change.users, rows, change.events, fresh
+            model = updated(self.model, model, *later, ledger.target)
+        fitted = replace(self, model=model, history=change.history, summary=change.summary)
+        return replace(fitted, fitted_counts=fitted_counts)
 
     def read_table(self, given: object, merging: bool) -> ItemTable | None:
         """To be merged, it may be empty, and must match the present one."""
@@ -146,7 +162,7 @@ class Fitted:
         if merging and table is None:
             return self
         whole = self.table.with_rows_of(table) if table and self.table and merging else table
-        learnt, now = _learnt(self.model), replace(self, table=whole)
+        learnt, now = learnt_columns(self.model), replace(self, table=whole)
         if not (table and whole and learnt & whole.columns.keys()):
             return now
         items = self.items.extended(table.items.ids)
@@ -158,39 +174,43 @@ class Fitted:
         cells = whole.rows_for(table.items.ids[first])
         model, unseen = described(self.model, rows, cells, counts[rows] == 0)
         if len(items) > len(self.items):
-            ledger = Ledger.of(with_items(self.ledger.whole, items.ids))
-            sales = self.sales and with_sales(self.sales, None, len(items))
-            now = replace(now, ledger=ledger, sales=sales, fitted_counts=counts)
+            now = replace(now, history=self.history.with_item_ids(items.ids), fitted_counts=counts)
         summary = whole.summary | {"added_items": more[1], "unseen_words": unseen}
         return replace(now, model=model, table=replace(whole, summary=summary))
 
-    def without(self, users: Ids) -> "Fitted":
-        kept = np.setdiff1d(np.arange(len(self.users)), self.users.find(users))
-        if not len(kept):
-            raise ValueError("these are all the users, and a model needs one; delete it instead")
-        model, ledger = with_users(self.model, kept), Ledger.of(self.ledger.without(users))
-        return replace(self, model=model, ledger=ledger, fitted_counts=self._counts_at_fit)
+    def without(self, requests: Forgotten) -> "Fitted":
+        """With no row and no count of those people."""
+        history = self.history.without(requests)
+        if history.ledger is self.ledger:
+            return replace(self, history=history)
+        ledger = history.ledger
+        model = with_users(self.model, self.users.find(ledger.users.ids), ledger.counts)
+        if isinstance(model, HybridRIR):
+            events = events_on(history.events(), ledger.users.ids, ledger.items.ids)
+            model = with_neighbours_of(model, ledger.whole.liked, events)
+        fitted_counts = np.where(self._counts_at_fit > 0, ledger.counts, 0)
+        return replace(self, model=model, history=history, fitted_counts=fitted_counts)
 
     def _fold_in(
-        self, model: Any, added: Added, histories: csr_matrix
+        self, model: Any, change: Change, rows: csr_matrix
     ) -> tuple[NDArray[np.int64], NDArray]:
         """Changes `model`. Returns each item's users at the fit, and the items that it placed."""
-        (ledger, users, items, _), known = added, len(self.items)
-        fitted_counts = self._counts_at_fit
+        ledger, users, items = change.history.ledger, change.users, change.items
+        known, fitted_counts = len(self.items), self._counts_at_fit
         if len(ledger.items) > known:
             fitted_counts = np.pad(fitted_counts, (0, len(ledger.items) - known))
         # The fit placed an item well, unless it saw no more than half of its users.
         fresh = items[ledger.counts[items] >= 2 * fitted_counts[items]]
         if len(users):
             # Items are placed by their users, who must first be placed by the items of the fit.
-            settled = histories[:, :known]
+            settled = rows[:, :known]
             settled.data[fitted_counts[settled.indices] == 0] = 0
             settled.eliminate_zeros()
-            model.partial_fit_users(users, settled if len(fresh) else histories)
+            model.partial_fit_users(users, settled if len(fresh) else rows)
         if len(fresh):
             model.partial_fit_items(fresh, ledger.audience(fresh))
             if len(users):
-                model.partial_fit_users(users, histories)
+                model.partial_fit_users(users, rows)
         return fitted_counts, fresh
 
 
@@ -199,10 +219,5 @@ def require(model: object, method: str, purpose: str) -> None:
         raise ValueError(f"{type(model).__name__} can't {purpose}; RIR can")
 
 
-def features_for(model: object, found: Interactions, table: ItemTable | None) -> Columns | None:
-    """For the fit that `Fitted.of` will follow."""
-    return table.rows_for(table.after(found.item_ids)) if table and uses_features(model) else None
-
-
-def _learnt(model: object) -> set[str]:
+def learnt_columns(model: object) -> set[str]:
     return set(model.features) if isinstance(model, HybridRIR) else set()

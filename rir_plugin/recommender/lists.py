@@ -37,7 +37,20 @@ def for_users(now: Fitted, users: NDArray, count: int, repeats: bool, among: Sel
         seen = _own(now.model, now.ledger.seen_by(users[part]))
         return now.model.recommend(users[part], seen, count, not repeats, without, items=only)
 
-    return among.best(search, len(users), count)
+    ids, scores = among.best(search, len(users), count)
+    for place in without_taste(now, users):
+        unseen = among if repeats else among.without(now.ledger.seen.row(users[place])[0])
+        ids[place], scores[place] = in_order(*now.best_sellers, count, unseen)
+    return ids, scores
+
+
+def without_taste(now: Fitted, users: NDArray) -> list[int]:
+    """The places of those who have only said no. Their factors rank nothing, but a hybrid can."""
+    if isinstance(now.model, HybridRIR) or not now.ledger.has_refusals:
+        return []
+    empty = np.flatnonzero(now.ledger.matrix(users).getnnz(axis=1) == 0) if len(users) > 1 else None
+    places = range(len(users)) if empty is None else empty.tolist()
+    return [place for place in places if now.ledger.has_only_said_no(int(users[place]))]
 
 
 def for_one(
@@ -65,10 +78,16 @@ def for_one(
         return Listing.of(in_order(*now.best_sellers, count, among), BEST_SELLERS, skipped)
     require(now.model, "partial_fit_users", "recommend from a history")
     model, had = now.model, _row_after(now, row, items)
+    # The row also has what the user has only looked at, which a list may hold.
+    filters_by_row = not repeats and now.ledger.target is None
+    if not (repeats or filters_by_row):
+        among = among.without(np.unique(items))
 
     def search(_: slice, count: int, only: NDArray | None, without: NDArray | None) -> Ranking:
         if not isinstance(model, HybridRIR):
-            return model.recommend([0], _own(model, had), count, not repeats, without, True, only)
+            return model.recommend(
+                [0], _own(model, had), count, filters_by_row, without, True, only
+            )
         ids, scores = model.recommend_after(
             items,
             count,
@@ -77,6 +96,7 @@ def for_one(
             user_items=had,
             filter_items=without,
             items=only,
+            seen=None if filters_by_row else items,
         )
         return ids[None], scores[None]
 
@@ -101,7 +121,7 @@ def known_items(now: Fitted, ids: Ids, lenient: bool) -> tuple[NDArray, int]:
 def _row_after(now: Fitted, user: int, items: NDArray) -> csr_matrix:
     """Each event has a typical value."""
     ledger = now.ledger
-    earlier, values = ledger.trained.row(user)[:2] if user >= 0 else (items[:0], items[:0])
+    earlier, values = ledger.liked_by(user) if user >= 0 else (items[:0], items[:0])
     every, places = np.unique(np.concatenate([earlier, items]), return_inverse=True)
     totals = np.zeros(len(every))
     totals[places[: len(earlier)]] = values

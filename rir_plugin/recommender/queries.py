@@ -98,9 +98,9 @@ class Queries(ABC):
         now = self._now()
         ledger, count = now.ledger, _count(now, n)
         row = ledger.users.row_of(user, "user")
-        if not rules:
-            seen = ledger.row_of(ledger.seen.row(row)[0])
-            found = now.model.recommend(row, seen, count, not include_seen)
+        if not (rules or ledger.has_only_said_no(row)):
+            seen, retired = ledger.row_of(ledger.seen.row(row)[0]), now.catalogue.on_offer.denied
+            found = now.model.recommend(row, seen, count, not include_seen, retired)
         elif rules.get("columns"):
             raise ValueError("columns are for a data frame, which recommend gives")
         else:
@@ -273,7 +273,7 @@ def _listed(now: Fitted, found: lists.Listing, rules: Rules, fallback: bool) -> 
 
 
 def _popular(now: Fitted) -> tuple[np.ndarray, np.ndarray]:
-    return most_popular_first(now.ledger.counts), np.full(len(now.items), np.nan, np.float32)
+    return most_popular_first(now.ledger.buyers), np.full(len(now.items), np.nan, np.float32)
 
 
 def _count(now: Fitted, n: int) -> int:

@@ -1,28 +1,34 @@
 """A model with its ids and what each user has seen. Data frames go in and come out."""
 
+import time
 import warnings
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from ..data.events import Events, events_on
 from ..data.id_map import Ids
 from ..data.interactions import Interactions
 from ..data.spelling import as_ids
+from ..data.summary import Summary
+from ..history.forgotten import Forgotten
+from ..history.merged import events_of
 from ..io.archive import File
-from ..io.files import digest_of
 from ..io.item_tables import read_item_table
-from ..io.reading import events_to_merge, merged_events, name_of
+from ..io.permissions import access_of
 from ..kernels.locks import Lock
-from ..kernels.threads import single_threaded_blas
-from ..models.hybrid import fit_model, uses_events
+from ..models.hybrid import HybridRIR
+from ..models.hybrid_access import histories_of
 from ..models.rir import RIR
 from ..persistence.registry import clone
+from ..persistence.with_ids import history_without_events
 from ..validation import one_of
 from . import frames
-from .fitted import Fitted, features_for
+from .fitted import Fitted
+from .fitting import around, default_model, refitted, trained, with_past
 from .queries import Queries
+from .retiring import retired_by, with_items_of
+from .sources import calls_for_hybrid, interactions_in, require_times
 
 
 class Recommender(Queries):
@@ -32,7 +38,8 @@ class Recommender(Queries):
     sees the state before an update or after it, and updates take turns.
 
     Args:
-        model: Any of this package's, or implicit's ALS or BPR. The default is an `RIR`.
+        model: Any of this package's, or implicit's ALS or BPR. The default is a `HybridRIR` for
+            a log with times, kinds or item features, and else an `RIR`.
 
     Examples:
         >>> log = pd.DataFrame(
@@ -47,8 +54,10 @@ class Recommender(Queries):
         0   bo     1  bun
     """
 
+    _chooses_model = _chose_target = False  # as in a pickle that lacks them
+
     def __init__(self, model: Any = None) -> None:
-        self._given = RIR() if model is None else model
+        self._given, self._chooses_model = RIR() if model is None else model, model is None
         self._fitted: Fitted | None = None
         self._writing = Lock()
 
@@ -57,7 +66,8 @@ class Recommender(Queries):
             attributes = dict(attributes)
             model, seen, ids = (attributes.pop(n, None) for n in ("model", "_seen", "_indexes"))
             found = ids and Interactions(seen, ids["user"].to_numpy(), ids["item"].to_numpy())
-            attributes |= {"_given": model, "_fitted": found and Fitted.of(model, found)}
+            fitted = found and around(model, found, events_of(found))
+            attributes |= {"_given": model, "_fitted": fitted}
         self.__dict__.update(attributes, _writing=Lock())
 
     @property
@@ -69,6 +79,7 @@ class Recommender(Queries):
     @model.setter
     def model(self, model: Any) -> None:
         with self._writing:
+            self._chooses_model = self._chose_target = False
             if self._fitted:
                 self._fitted = replace(self._fitted, model=model)
             else:
@@ -87,7 +98,13 @@ class Recommender(Queries):
     @property
     def interactions(self) -> Interactions:
         """What it was fitted on and updated with, in the model's rows and columns."""
-        return self._now().ledger.whole
+        return self._now().interactions
+
+    @property
+    def summary(self) -> Summary:
+        """The model's class, and counts of what the last fit or update read, skipped and merged."""
+        fitted = self._now()
+        return {"model": type(fitted.model).__name__} | fitted.summary
 
     @property
     def item_features(self) -> pd.DataFrame | None:
@@ -114,13 +131,18 @@ class Recommender(Queries):
         Raises:
             ValueError: If the model is not fitted, or has other numbers of users or items.
         """
-        found, events = _read(interactions, options, False)
+        found, events = interactions_in(interactions, options, _target_of(model), Forgotten())
         shape = _row_count(model, "user"), _row_count(model, "item")
         if shape != found.matrix.shape:
             raise ValueError(
                 f"the model is fitted on a matrix of shape {shape}, not {found.matrix.shape}"
             )
-        return holding(Fitted.of(model, found, events), cls)
+        fitted = around(model, found, events)
+        if events.times is None and histories_of(model):  # a refit would lose the model's times
+            fitted = replace(
+                fitted, history=history_without_events(model, fitted.ledger, None, None)
+            )
+        return holding(replace(fitted, access=access_of(interactions)), cls)
 
     def fit(
         self,
@@ -128,9 +150,12 @@ class Recommender(Queries):
         show_progress: bool = True,
         *,
         item_features: object = None,
+        force: bool = False,
         **options: Any,
     ) -> "Recommender":
         """Trains a fresh copy of the model, which then is `self.model`.
+
+        People whom this recommender has forgotten stay so, and so do its retired items.
 
         Args:
             interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
@@ -138,7 +163,8 @@ class Recommender(Queries):
             show_progress: Whether to show a progress bar.
             item_features: A file or a table with a column item, for the rules to read. A
                 `HybridRIR` also learns from it, and so can recommend items that have no events.
-            **options: Those of `read_interactions` and, for a `HybridRIR`, `kind_column`.
+            force: Let that table retire over half of the items that an earlier one had.
+            **options: Those of `read_interactions`.
 
         Returns:
             This recommender.
@@ -148,24 +174,35 @@ class Recommender(Queries):
             OSError: If the file can't be read.
             MemoryError: If the fit would not fit in memory.
         """
-        found, events = _read(interactions, options, uses_events(self.model))
-        table = None if item_features is None else read_item_table(item_features, found.origin)
-        with self._writing, single_threaded_blas():
-            model = clone(self.model)
-            features = features_for(model, found, table)
-            fit_model(model, found.matrix, events, show_progress, features=features)
-            self._hold(Fitted.of(model, found, events, table, digest_of(interactions)))
+        with self._writing:
+            model, earlier = self.model, self._fitted
+            if self._chose_target:  # for the last log, and this one may have other kinds
+                model = clone(model)
+                model.target = None
+            forgotten = earlier.history.forgotten if earlier else Forgotten()
+            found, events = interactions_in(interactions, options, _target_of(model), forgotten)
+            table = None if item_features is None else read_item_table(item_features, found.origin)
+            if self._chooses_model:
+                model = default_model(model, calls_for_hybrid(events, table is not None))
+            require_times(found, model)
+            retired = retired_by(earlier, table, force) if earlier else as_ids([])
+            fitted = around(
+                trained(model, found, events, table, show_progress), found, events, table
+            )
+            self._hold(with_past(fitted, interactions, item_features, forgotten, retired))
+            self._chose_target = _target_of(model) is None and isinstance(model, HybridRIR)
         return self
 
-    def update(self, interactions: object, *, once: bool = False, **options: Any) -> "Recommender":
-        """Adds interactions without a refit.
+    def update(self, interactions: object, *, once: bool = True, **options: Any) -> "Recommender":
+        """Adds the events that the model lacks. It never refits.
 
         They merge with the earlier ones as if all had come at once. Their users are folded in, and
         those of their items that have at least twice as many users as they had at the fit.
 
         Args:
             interactions: As for `fit`. If it is empty, nothing changes.
-            once: Pass over a file, with a warning, if one with the same bytes was added or fitted.
+            once: Skip the events and the files that the model has already, and count them in
+                `summary`. With False, all count again.
             **options: Those of `read_interactions`. The fit's still hold, but for `min_count`.
 
         Returns:
@@ -176,13 +213,30 @@ class Recommender(Queries):
                 read.
         """
         with self._writing:
-            self._hold(self._now().with_source(interactions, options, once)[0])
+            self._hold(self._now().with_source(interactions, options, once))
+        return self
+
+    def refit(self) -> "Recommender":
+        """Trains afresh on the events that the model holds, those of its updates included.
+
+        The settings, the target, the item table, retired items and forgotten people stay.
+
+        Returns:
+            This recommender.
+
+        Raises:
+            ValueError: If it is not fitted, or does not hold all its events, as one that was saved
+                by release 0.1 does not.
+        """
+        with self._writing:
+            self._hold(refitted(self._now()))
         return self
 
     def forget(self, users: object) -> "Recommender":
-        """Removes people's ids, histories and factors. An unknown one gets a warning.
+        """Removes people's ids, events and factors, and their part in every count.
 
-        What the items have learnt from them stays until the next fit.
+        Only an event that is timed after this call brings one back, also one whom the model does
+        not know yet, who gets a warning. What the items' factors have learnt stays until a `refit`.
 
         Args:
             users: One id or many.
@@ -197,30 +251,32 @@ class Recommender(Queries):
         with self._writing:
             now = self._now()
             unknown = (now.users.find(names) < 0) & (now.ledger.withheld.users.find(names) < 0)
-            if not unknown.all():
-                self._hold(now.without(names))
+            if len(names):
+                self._hold(now.without(now.history.requests_to_forget(names, time.time())))
         if unknown.any():
             warnings.warn(f"the model knows nothing of {names[unknown].tolist()}", stacklevel=2)
         return self
 
-    def set_item_features(self, table: object) -> "Recommender":
+    def set_item_features(self, table: object, *, force: bool = False) -> "Recommender":
         """Replaces the table that the rules read, such as with today's stock, without a refit.
 
-        A `HybridRIR` that was fitted with item features also takes in the table's descriptions.
+        An item that leaves the table is retired: no list holds it until a table has it again. A
+        `HybridRIR` that was fitted with item features also takes in the table's descriptions.
 
         Args:
-            table: A file or a table with a column item, or None for no table.
+            table: A file or a table with a column item, or None to have no table.
+            force: Let it retire over half of the items.
 
         Returns:
             This recommender.
 
         Raises:
-            ValueError: If it is not fitted, or the table can't be read.
+            ValueError: If it is not fitted, or the table is bad or would retire too many items.
             OSError: If the file can't be read.
         """
         with self._writing:
             given = None if table is None else self._now().read_table(table, merging=False)
-            self._hold(self._now().with_table(given, merging=False))
+            self._hold(with_items_of(self._now(), given, table, merging=False, force=force))
         return self
 
     def add_items(self, table: object) -> "Recommender":
@@ -241,7 +297,7 @@ class Recommender(Queries):
         """
         with self._writing:
             given = self._now().read_table(table, merging=True)
-            self._hold(self._now().with_table(given, merging=True))
+            self._hold(with_items_of(self._now(), given, table, merging=True))
         if given and (waiting := given.coverage(self.item_ids)["items_without_events"]):
             message = "can't be recommended until they have events; a HybridRIR that is fitted"
             warnings.warn(f"{waiting:,} items {message} with item features could", stacklevel=2)
@@ -267,6 +323,8 @@ class Recommender(Queries):
 
     def save(self, path: File) -> None:
         """Writes one file, whole or not at all. `RIR.load` and its like open their model in it.
+
+        A new file is no more open than the files that were read, and private if a table was.
 
         Args:
             path: A binary stream, or a path, which is used exactly as given.
@@ -318,22 +376,5 @@ def fitted_of(recommender: Recommender) -> Fitted:
     return recommender._now()
 
 
-def _read(
-    given: object, options: dict[str, Any], whole: bool
-) -> tuple[Interactions, Events | None]:
-    """With the events in the matrix's rows and columns. Unless `whole`, they may lack a part."""
-    if isinstance(given, Interactions):
-        if options:
-            raise TypeError(f"{min(options)} does not apply to interactions that are read already")
-        found = replace(given, matrix=given.matrix.tocsr())
-        if given.times is None:
-            return found, None
-        pairs = given.matrix.tocoo()
-        return found, Events(pairs.row, pairs.col, given.user_ids, given.item_ids, given.times)
-    if isinstance(given, Events):
-        events, found = given, given.to_interactions(**options)
-    else:
-        with_times = options.pop("with_times", False)
-        events, weighting = events_to_merge(given, options, with_times, whole=whole, recent=True)
-        found = merged_events(events, weighting, with_times, name_of(given))
-    return found, events_on(events, found.user_ids, found.item_ids)
+def _target_of(model: object) -> str | None:
+    return model.target if isinstance(model, HybridRIR) else None

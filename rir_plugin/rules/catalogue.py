@@ -20,10 +20,11 @@ _REMEMBERED_ITEMS, _LONGEST_KEY = 10_000_000, 1000  # over all the conditions th
 
 
 class Catalogue:
-    """An item that the table lacks has empty cells."""
+    """An item that the table lacks has empty cells. No selection has a retired item."""
 
-    def __init__(self, items: IdMap, table: ItemTable | None) -> None:
+    def __init__(self, items: IdMap, table: ItemTable | None, retired: Ids) -> None:
         self.items, self.table = items, table
+        self.on_offer = Selection(len(items)).without(self._known(retired))
         self._columns: dict[str, Column] = {}
         self._matches: dict[str, NDArray[np.int32]] = {}
 
@@ -38,7 +39,9 @@ class Catalogue:
                 raise BadRule("cap", f"the column {name!r} {error}") from None
         for name in rules.columns or ():
             self._column(name, "columns")
-        found = Selection(len(self.items), allowed, caps=caps)
+        found = self.on_offer._replace(caps=caps)
+        if allowed is not None:
+            found = found.within(allowed)
         if rules.allow is not None:
             found = found.within(self._known(rules.allow))
         return found if rules.deny is None else found.without(self._known(rules.deny))

@@ -84,7 +84,7 @@ def explain(now: Fitted, asked: messages.Explain) -> Answer:
 
 def history(now: Fitted, asked: messages.History) -> Answer:
     user = _row(now.users, asked.user, "user")
-    items, values, _ = now.ledger.trained.row(user)
+    items, values = now.ledger.liked_by(user)
     order = np.argsort(-values, kind="stable")
     if isinstance(now.model, HybridRIR):
         latest = latest_items(now.model, user)
@@ -125,7 +125,7 @@ def facts(now: Fitted) -> Answer:
 
 def _selection(now: Fitted, asked: messages.Ruled) -> Selection:
     if asked.allow is None and not (asked.deny or asked.where or asked.cap):
-        return Selection(len(now.items))
+        return now.catalogue.on_offer
     for condition in (asked.where or {}).values():
         if isinstance(condition, list) and len(condition) > limits.REQUEST_IDS:
             raise BadRule("where", f"a list may have at most {limits.REQUEST_IDS:,} values")

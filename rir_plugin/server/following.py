@@ -11,7 +11,6 @@ import numpy as np
 from ..data.spelling import as_ids
 from ..recommender import lists
 from ..recommender.fitted import Fitted
-from ..rules.selection import Selection
 from .metrics import Metrics
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -72,7 +71,7 @@ class Follower:
 
 def _warm(now: Fitted) -> None:
     """Builds what lists need, so that no request waits for it."""
-    every, visit = Selection(len(now.items)), now.items.ids[:1]
+    every, visit = now.catalogue.on_offer, now.items.ids[:1]
     for repeats in (False, True):
         lists.for_users(now, np.zeros(1, np.int32), 1, repeats, every)
     lists.for_one(now, "\0", as_ids("\0"), 1, False, every, fallback=True)

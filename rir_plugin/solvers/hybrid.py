@@ -1,6 +1,5 @@
 """A hybrid's fit: the weights on the latest events, and then the signals on all."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from scipy.sparse import csr_matrix
 
 from ..data.events import Events
 from ..data.histories import MOST_KINDS, Clock, Histories, Log
+from ..data.kinds import Kinds, Meaning, chosen_target, meaning_of
 from ..data.pasts import Pasts
 from ..data.rows import Rows, checked_rows
 from ..data.splits import last_events, later_events
@@ -65,8 +65,8 @@ def fit_hybrid(
     rows: Rows, events: Events | None, settings: HybridSettings, columns: Columns | None
 ) -> HybridFit:
     generator = np.random.default_rng(settings.random_state)
-    kinds, features = _kinds(events, settings.target), _features(columns, settings)
-    log = _log(rows, events, kinds, generator)
+    (kinds, target), features = _kinds(events, settings.target), _features(columns, settings)
+    log = _log(rows, events, kinds, target, generator)
 
     def whole() -> tuple[Parts, Content | None]:
         parts = _parts(rows, log, len(kinds), settings)
@@ -74,7 +74,7 @@ def fit_hybrid(
 
     # Side by side, since each has steps that use one core.
     jobs: list[Callable[[], Any]] = [
-        lambda: _weights(rows, log, kinds, settings, generator, features),
+        lambda: _weights(rows, log, kinds, target, settings, generator, features),
         whole,
     ]
     found = run(lambda job: job(), jobs, thread_count(settings.num_threads))
@@ -93,6 +93,7 @@ def _weights(
     rows: Rows,
     log: Log,
     kinds: list[str],
+    target: str | None,
     settings: HybridSettings,
     generator: np.random.Generator,
     features: Features | None,
@@ -101,6 +102,7 @@ def _weights(
     declared = signals.declared(kinds)
     groups, *priors = map(np.array, zip(*declared.values(), strict=True))
     used = ~np.isin(groups, settings.without.split("+"))
+    priors = priors if target is None else [priors[1]] * 2
     weights, later = np.array(priors) * used, _set_aside(log, settings.horizon, generator)
     for name, weight in (settings.blend or {}).items():
         if name not in declared:
@@ -109,13 +111,15 @@ def _weights(
     if settings.blend or not later.any() or later.all():
         return weights * used, {}
     past, future = log.take(~later), log.take(later)
-    if settings.target is not None:
-        future = future.take(future.kinds == kinds.index(settings.target))
-    seen, wanted = _pairs(past, rows), _pairs(future, rows)
+    seen = barred = _pairs(past, rows)
+    if target is not None:
+        future = future.take(future.kinds == kinds.index(target))
+        barred = _pairs(past.take(past.kinds == kinds.index(target)), rows)
+    wanted = _pairs(future, rows)
     wanted = wanted.where(seen.counts[wanted.owners()] > 0)
     known, repeated = (
         seen.column_counts()[wanted.indices] > 0,
-        seen.holds(wanted.owners(), wanted.indices),
+        barred.holds(wanted.owners(), wanted.indices),
     )
     earlier = rows.where(seen.holds(rows.owners(), rows.indices))
     taste, histories, table = parts = _parts(earlier, past, len(kinds), settings)
@@ -127,8 +131,9 @@ def _weights(
     )
     found = signals.Signals(geometry, counts, Pasts.of(histories, len(counts)), table)
     fit = partial(fitted_weights, found, visitors)
-    new = used & ~np.isin(groups, ["repeats", "kinds"])
-    weights[0] = fit(wanted.where(known & ~repeated), seen, priors[0], new, generator, threads)
+    # With a target, an item that was only looked at is new, and those looks say much.
+    new = used & (~np.isin(groups, ["repeats", "kinds"]) | (target is not None))
+    weights[0] = fit(wanted.where(known & ~repeated), barred, priors[0], new, generator, threads)
     if repeated.any():
         weights[1] = fit(wanted.where(known), None, priors[1], used, generator, threads)
     else:  # nothing says how repeats go
@@ -137,7 +142,7 @@ def _weights(
         return weights, {}
 
     young, really_new = _with_hidden_items(parts, features, generator)
-    trial, fresh = Trial(young, visitors, seen, generator, threads), wanted.where(~repeated)
+    trial, fresh = Trial(young, visitors, barred, generator, threads), wanted.where(~repeated)
     trial = trial.with_content_weights(*_without_young_items(rows, parts, young, generator))
     biases = [trial.bias(fresh, weights[0], False, really_new)] * 2
     if repeated.any():  # a hidden item's repeats could not happen to a new one
@@ -178,22 +183,32 @@ def _without_young_items(
     return own.where(is_young), signals.visitors(tastes, young.pasts.take(users).matching(kept))
 
 
-def _kinds(events: Events | None, target: str | None) -> list[str]:
-    counts = Counter([] if events is None or events.kinds is None else events.kinds.tolist())
-    if target is not None and target not in counts:
-        found = ", ".join(map(repr, sorted(counts)[:20])) or "none"
-        raise ValueError(f"target is {target!r}, but the kinds of event are {found}")
+def _kinds(events: Events | None, given: str | None) -> tuple[list[str], str | None]:
+    """Those that get a signal of their own, and the target."""
+    if events is None or events.kinds is None:
+        return [], chosen_target((), given)
+    codes, names = Kinds.of(events.kinds)
+    target = chosen_target(names, given)
+    counts = {
+        name: count
+        for name, count in zip(names, np.bincount(codes, None, len(names)).tolist(), strict=True)
+        if name == target or (count and meaning_of(name) < Meaning.UNDO and (name or not target))
+    }
     ranked = sorted(counts, key=lambda kind: (kind != target, -counts[kind], kind))
-    return sorted(ranked[:MOST_KINDS]) if len(ranked) > 1 or target is not None else []
+    return sorted(ranked[:MOST_KINDS]) if len(ranked) > 1 or target is not None else [], target
 
 
 def _log(
-    rows: Rows, events: Events | None, kinds: list[str], generator: np.random.Generator
+    rows: Rows,
+    events: Events | None,
+    kinds: list[str],
+    target: str | None,
+    generator: np.random.Generator,
 ) -> Log:
     """The events of the pairs that train. A pair with none counts as one of the first."""
     log = Log.of_pairs(rows.indices[:0], rows.indices[:0], 0.0)
     if events is not None:
-        log = Log.of(events, kinds, 0.0)
+        log = Log.of(events, kinds, 0.0, target)
     owners, logged = rows.owners(), _pairs(log, rows)
     if not (
         np.array_equal(logged.indptr, rows.indptr) and np.array_equal(logged.indices, rows.indices)
@@ -228,7 +243,17 @@ def _parts(rows: Rows, log: Log, kinds: int, settings: HybridSettings) -> Parts:
     taste, clock = start_solver(rows, settings), Clock.of(log.times)
     for _ in taste.run(settings.iterations, with_loss=False):
         pass
+    table = _neighbours(rows, log, clock, settings)
+    return Parts(taste, Histories.of(log, len(rows), kinds, clock), table)
+
+
+def neighbours_of(rows: Rows, events: Events, settings: HybridSettings) -> Rows:
+    """The table that a fit would count."""
+    log = _log(rows, events, [], None, np.random.default_rng(settings.random_state))
+    return _neighbours(rows, log, Clock.of(log.times), settings)
+
+
+def _neighbours(rows: Rows, log: Log, clock: Clock, settings: HybridSettings) -> Rows:
     window = settings.window * (1 if clock.unit else _UNORDERED_WINDOW)
     shape, threads = (len(rows), rows.columns), thread_count(settings.num_threads)
-    table = neighbour_table(log, shape, clock.unit > 0, window, settings.neighbours, threads)
-    return Parts(taste, Histories.of(log, len(rows), kinds, clock), table)
+    return neighbour_table(log, shape, clock.unit > 0, window, settings.neighbours, threads)

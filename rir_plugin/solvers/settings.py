@@ -138,7 +138,7 @@ class HybridSettings(RIRSettings):
     target: str | None = setting(
         None,
         optional(Rule("a kind of event, or None", str.__str__)),
-        "The kind to predict, such as purchase.",
+        'The kind to predict, or "none". None takes one that plainly means a purchase.',
     )
     neighbours: int = setting(100, whole(1, 10_000), "Kept for each item.")
     window: int = setting(

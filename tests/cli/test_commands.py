@@ -61,8 +61,8 @@ def test_an_export_of_scaled_codes_has_their_scales(rir):
 
 
 def test_evaluate_takes_splits_or_a_saved_model(rir, plays):
-    by_time = json.loads(rir("evaluate plays.csv --split time --factors 4 --json"))
-    at_random = json.loads(rir("evaluate plays.csv --factors 4 --json"))
+    by_time = json.loads(rir("evaluate plays.csv --split time --model rir --factors 4 --json"))
+    at_random = json.loads(rir("evaluate plays.csv --split random --factors 4 --json"))
     assert by_time["ndcg@10"] < at_random["ndcg@10"]  # the late items are hardly in training
     plays[::5].to_csv("test.csv")
     plays.drop(plays.index[::5]).to_csv("train.csv")
@@ -132,8 +132,8 @@ def test_a_fit_stopped_at_any_checkpoint_resumes_to_the_same_bits(
     rir(f"{command} -o whole")
     write = Archive.write
 
-    def stop_after_writing(archive, file, exact_name=False):
-        write(archive, file, exact_name)
+    def stop_after_writing(archive, file, **options):
+        write(archive, file, **options)
         if file == Path("state"):
             raise KeyboardInterrupt
 
@@ -155,7 +155,7 @@ def test_a_killed_process_resumes(rir):
     assert process.returncode == -signal.SIGKILL
     assert "not a checkpoint of this data" in rir(f"{command} --seed 1", 1)
     rir(command)
-    rir("fit plays.csv --factors 4 --set iterations=150 -o whole")
+    rir("fit plays.csv --model rir --factors 4 --set iterations=150 -o whole")
     assert same_models("whole", "parts")
 
 
@@ -186,7 +186,7 @@ def test_the_report_is_one_page_in_which_names_stay_text(rir):
         ("recommend model --all -o all.feather", "the formats are"),
         ("fit plays.csv -o m --model bpr --set learning_rate=1000", "NaN"),
         ("fit plays.csv -o m --model als --set dtype=foo", "dtype must be"),
-        ("evaluate plays.csv --test-share 0.001", "the test part is empty"),
+        ("evaluate plays.csv --split random --test-share 0.001", "the test part is empty"),
         ("inspect .", "a folder"),
     ],
 )

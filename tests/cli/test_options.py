@@ -33,23 +33,23 @@ VALUES = {
     **{"tune-metric": "mrr@1", "report": "out", "plot": "out", "output": "out", "spreadsheet": ""},
     **{"unknown": "popular", "side": "users", "codes": "", "item": "i2", "user": "002"},
     **{"all": "", "history": "i3", "include-seen": "", "cut": "50", "shuffle-ties": ""},
-    **{"kind-column": "time", "target": "buy"},
+    **{"kind-column": "x", "target": "buy"},
     **{"allow": "i5", "deny": " ".join(f"i{n}" for n in range(80)), "where": "a=1", "cap": "a=1"},
     **{"allow-file": "test.csv", "deny-file": "train.csv", "columns": "a", "candidates": "i1"},
     **{"item-features": "small.yaml", "fallback": "", "feature-kinds": "a=rules"},
 }
 # These change nothing that a clean run shows, and have tests of their own.
-ELSEWHERE = {"help", "threads", "header", "trim", "skip-bad-rows", "seconds", "no-codes"}
+ELSEWHERE = {"help", "threads", "header", "trim", "skip-bad-rows", "seconds", "no-codes", "force"}
 QUICK = "--config small.yaml"
 COMMANDS = [
     "inspect plays.csv",
     "inspect plays.parquet",
     "inspect plays.npz",
     f"fit plays.csv -o new {QUICK}",
-    f"tune plays.csv --trials 1 {QUICK}",
+    f"tune plays.csv --split random --trials 1 {QUICK}",
     f"evaluate plays.csv --split leave-one-out {QUICK}",
     "evaluate model --test plays.csv",
-    f"benchmark plays.csv {QUICK}",
+    f"benchmark plays.csv --split random {QUICK}",
     "recommend model --history i1",
     "similar model --item i1",
     "explain model --user 001 --item i1",

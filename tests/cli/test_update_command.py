@@ -107,9 +107,11 @@ def test_a_bad_file_leaves_the_model_as_it_was(model, rir):
 
 def test_the_table_is_replaced_and_a_user_forgotten(model, rir):
     Path("items.csv").write_text("item,brand\ni7,a\n")
-    rir("update model day.csv --item-features items.csv --replace-items --forget-user zoe 001")
+    Path("day.csv").write_text("user,item\nzoe@example,i1\n")
+    forgotten = "--forget-user zoe@example 001"
+    rir(f"update model day.csv --item-features items.csv --replace-items {forgotten}")
     assert listed(rir("recommend model --history i9 --where brand=a")) == ["i7"]
-    assert b"zoe" not in Path("model").read_bytes()
+    assert b"zoe@example" not in Path("model").read_bytes()
     assert "does not know the user '001'" in rir("recommend model --user 001", 1)
 
 

@@ -51,7 +51,7 @@ def test_times_are_seconds_whatever_their_source(spell):
 
 @pytest.mark.parametrize("options", [{}, {"min_value": 3}])
 def test_read_interactions_is_reading_and_then_weighting(options):
-    steps = read_events(LOG, kind_column="none").to_interactions(with_times=True, **options)
+    steps = read_events(LOG).to_interactions(with_times=True, **options)
     whole = read_interactions(LOG, with_times=True, **options)
     assert_array_equal(steps.matrix.toarray(), whole.matrix.toarray())
     assert (steps.summary, steps.times.tolist()) == (whole.summary, whole.times.tolist())

@@ -102,14 +102,14 @@ def test_a_benchmark_by_time_tunes_every_baseline_and_tests_against_the_best(rir
 
 
 def test_a_random_split_of_a_log_with_times_says_so(rir):
-    assert "95% intervals" in rir("benchmark plays.csv --models popularity")
+    assert "95% intervals" in rir("benchmark plays.csv --models popularity --split random")
     assert rir.messages.count("a random split flatters") == 1
 
 
 def test_the_hybrid_goes_from_a_log_to_lists_on_the_command_line(rir):
     shop_log().to_csv("shop.csv", index=False)
-    assert "--split global-time" in rir("tune shop.csv --model hybrid", 1)
-    rir("tune shop.csv --model hybrid --split global-time --factors 8 --trials 2 -o best.yaml")
+    assert "--split global-time" in rir("tune shop.csv --model hybrid --split random", 1)
+    rir("tune shop.csv --model hybrid --target none --factors 8 --trials 2 -o best.yaml")
     rir("fit shop.csv --config best.yaml -o model")
     assert ",093," in rir("recommend model --history 061 090 -n 3")
     assert len(rir("recommend model --user u1 --include-seen -n 500").splitlines()) == 121

@@ -19,7 +19,7 @@ from support.logs import pairs
         "u=userID,i=artistID,v=weight",
         "t=ts,u=username,ms_played,track_name,artist_name,i=spotify_track_uri",
         "u=User-ID,i=ISBN,v=Book-Rating",
-        "t=timestamp,u=visitorid,event,i=itemid,transactionid",
+        "t=timestamp,u=visitorid,k=event,i=itemid,transactionid",
         "t=t_dat,u=customer_id,i=article_id,price",
         "u=USER ID,i=MOVIE ID,title,v=RATING,average_rating",
         "Id,i=ProductId,u=UserId,ProfileName,v=Score,t=Time",
@@ -28,7 +28,7 @@ from support.logs import pairs
     ],
 )
 def test_usual_exports_need_no_option(read, header):
-    roles = {"u": "user", "i": "item", "v": "value", "t": "time"}
+    roles = {"u": "user", "i": "item", "v": "value", "t": "time", "k": "kind"}
     cells = [cell.rpartition("=") for cell in header.split(",")]
     names = [name for *_, name in cells]
     found = read(",".join(names) + "\n" + ",".join("1" * len(names)))

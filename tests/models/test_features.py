@@ -104,6 +104,7 @@ def test_a_table_of_stock_alone_keeps_the_descriptions():
     before, stock = scores(found), pd.DataFrame({"item": NEW, "stock": [0, 1, 1]})
     assert scores(found.add_items(stock)).to_dict() == pytest.approx(before.to_dict())
     stock["category"] = "g0"
+    found.set_item_features(None)  # so that no item is retired
     assert scores(found.set_item_features(stock)).to_dict() == pytest.approx(before.to_dict())
 
 

@@ -22,6 +22,7 @@ SHOP = shop_log()
 
 
 def fitted(source=SHOP, **settings):
+    settings = {"target": "none"} | settings  # so that every event is to be predicted
     return Recommender(HybridRIR(**{"factors": 8, "random_state": 0} | settings)).fit(source)
 
 

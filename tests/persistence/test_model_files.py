@@ -71,7 +71,7 @@ def test_a_truncated_file_is_refused(saved, share):
 @pytest.mark.parametrize(
     ("key", "change", "message"),
     [
-        ("format_version", lambda old: 2, "newer"),
+        ("format_version", lambda old: old + 1, "newer"),
         ("model_class", lambda old: "DPR", "holds a DPR model, not RIR"),
         ("header", lambda old: "{", "not a model"),
         ("header", lambda old: str(old).replace("sqrt", "cube"), "normalization"),

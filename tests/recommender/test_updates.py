@@ -38,7 +38,7 @@ def test_events_in_parts_merge_as_all_at_once(rows, cuts, column, min_value):
     first, second = (cut + 1 for cut in cuts)
     recommender = fitted(whole[:first], min_value=min_value)
     for part in (whole[first:second], whole[second:]):
-        recommender = reloaded(recommender).update(part)
+        recommender = reloaded(recommender).update(part, once=False)
     assert pairs(recommender.interactions) == pairs(read_interactions(whole, min_value=min_value))
     offered = recommender.recommend(list("abcd"), 3, unknown="popular")
     assert offered.merge(whole, on=["user", "item"]).empty
@@ -133,7 +133,7 @@ def test_patches_give_what_whole_copies_do(monkeypatch, name, days, rated):
             monkeypatch.setattr(module, "MOST_PATCHED", share)
         ends.append(recommender := reloaded(start))
         for day in days:
-            recommender.update(pd.DataFrame(day, columns=columns)).recommend_one("u1")
+            recommender.update(pd.DataFrame(day, columns=columns), once=False).recommend_one("u1")
     users = ["u1", "u2", "u9", "new", "newer"]
     for repeats in (False, True):
         whole, quick, loaded = (

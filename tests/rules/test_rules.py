@@ -13,7 +13,7 @@ from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from pandas.testing import assert_frame_equal
 
-from rir_plugin import RIR, Recommender
+from rir_plugin import RIR, Recommender, read_interactions
 from support.logs import log, reloaded
 from support.models import MODELS
 from support.shop import shop_items, shop_log
@@ -86,7 +86,8 @@ def test_every_list_is_exact_and_full(name, n, allow, deny, where, cap, seen):
 def test_columns_come_beside_the_ids_and_the_table_is_replaced_without_a_refit():
     shop = reloaded(fitted())
     assert_frame_equal(shop.item_features, TABLE.reset_index(drop=True), check_dtype=False)
-    shop.set_item_features(pd.DataFrame({"SKU": ["005", "new"], "score": [7, 8], "Size": "S"}))
+    table = pd.DataFrame({"SKU": ["005", "new"], "score": [7, 8], "Size": "S"})
+    shop.set_item_features(None).set_item_features(table)
     found = shop.rank("u1", ["005", "006"], columns=["score", "size"]).set_index("item")
     assert found["item_score"].astype(object).to_dict() == {"005": 7, "006": None}
     assert found["size"]["005"] == "S"
@@ -118,7 +119,7 @@ def test_columns_come_beside_the_ids_and_the_table_is_replaced_without_a_refit()
 )
 def test_a_condition_finds_just_the_first_item(cells, condition):
     shop = reloaded(fitted()).set_item_features(
-        pd.DataFrame({"item": ["001", "002", "003"], "a column": cells})
+        pd.DataFrame({"item": ["001", "002", "003"], "a column": cells}), force=True
     )
     found = reloaded(shop).rank("u1", ["001", "002", "003"], where={"a column": condition})
     assert found["item"].tolist() == ["001"]
@@ -180,14 +181,18 @@ def test_returns_one_fan_and_a_mistyped_year_make_no_best_seller():
     shop.update(sales(["u1"], "typo", later=365 * 86_400)).update(sales(crowd, "returned"))
     shop.update(sales(crowd, "returned", -1)).update(sales(crowd[:20], "hit"))
     for _ in range(25):
-        shop.update(sales(["u1"], "fad"))
+        shop.update(sales(["u1"], "fad"), once=False)
     found = shop.recommend("nobody", 90, fallback=True).set_index("item")["score"]
     assert found.index[0] == "hit" and found["hit"] > 15
-    assert found[["returned", "fad"]].tolist() == [0, 1]
+    assert found[["returned", "fad"]].tolist() == [0, pytest.approx(found["hit"] / 20)]
 
 
-def test_times_that_can_not_be_read_leave_popularity_and_no_error():
-    shop = Recommender(RIR(2)).fit(log("a,x,1,soon b,x,1,1 b,y,1,2"), False, skip_bad_rows=True)
+@pytest.mark.parametrize("read", [lambda events: events, read_interactions])
+def test_one_time_that_can_not_be_read_is_refused_with_its_row(read):
+    events = log("a,x,1,soon b,x,1,1 b,y,1,2")
+    with pytest.raises(ValueError, match=r"row 1, column time has 'soon'.*--time-column none"):
+        Recommender(RIR(2)).fit(read(events), False)
+    shop = Recommender(RIR(2)).fit(events, False, time_column="none")
     assert shop.recommend("c", fallback=True)["score"].tolist() == [2, 1]
 
 

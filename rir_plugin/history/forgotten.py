@@ -1,0 +1,50 @@
+"""The people who asked to be forgotten, known by a hash of their id and by nothing else."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.events import Events
+from ..data.id_map import Ids
+from ..data.spelling import plain_id
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    until: Mapping[int, float] = field(default_factory=dict)  # for each hash, a time
+
+    @classmethod
+    def of(cls, users: Ids, times: NDArray) -> "Forgotten":
+        """Each user's events up to that time are unwanted."""
+        order = np.argsort(times)  # of two spellings of an id, the later time counts
+        return cls(dict(zip(map(_hash, users[order]), times[order].tolist(), strict=True)))
+
+    def joined(self, other: "Forgotten") -> "Forgotten":
+        later = {key: max(time, self.until.get(key, time)) for key, time in other.until.items()}
+        return Forgotten({**self.until, **later})
+
+    def since(self, earlier: "Forgotten") -> "Forgotten":
+        """The requests that `earlier` lacks."""
+        return Forgotten(dict(self.until.items() - earlier.until.items()))
+
+    def times_of(self, users: Ids) -> NDArray[np.float64]:
+        """NaN for those who have not asked."""
+        if not self.until:
+            return np.full(len(users), np.nan)
+        return np.array([self.until.get(_hash(user), np.nan) for user in users], np.float64)
+
+    def unwanted(self, events: Events) -> NDArray[np.bool_]:
+        """Marks their events, but for those that are timed after their request."""
+        ends = self.times_of(events.user_ids)[events.users]
+        return ~np.isnan(ends) if events.times is None else events.times <= ends
+
+
+def _hash(user: str) -> int:
+    """Model files hold these. The personal string keeps tables of common hashes from applying."""
+    text = plain_id(user).encode(errors="surrogatepass")
+    return int.from_bytes(
+        hashlib.blake2b(text, digest_size=8, person=b"rir-plugin").digest(), "big"
+    )

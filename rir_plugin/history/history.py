@@ -1,0 +1,199 @@
+"""All that a model knows of what happened, as one value that is replaced whole."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.events import Events, events_in, meanings_of, standings_by_kind
+from ..data.histories import Clock, Histories
+from ..data.id_map import Ids
+from ..data.interactions import Interactions, with_items
+from ..data.kinds import folded
+from ..data.ledger import Ledger
+from ..data.options import Weighting
+from ..data.summary import Summary
+from ..data.trend import Trend
+from ..data.updating import with_events
+from ..kernels.locks import cached_property
+from .forgotten import Forgotten
+from .identity import already_held, already_merged
+from .merged import Implied
+from .records import Records, Timing
+from .sales import best_sellers, exchanging, widened
+from .store import EventStore, Stored
+
+
+class Change(NamedTuple):
+    """What an update has done to a history, for the model to follow."""
+
+    history: "History"
+    events: Events  # those that were new, in the ledger's rows and columns
+    users: NDArray  # those with a new event or id, increasing
+    items: NDArray
+    summary: Summary
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The events are the record. The ledger and the sales are views, kept up as events come."""
+
+    stored: Stored
+    ledger: Ledger
+    sales: Trend | None  # where the log has times
+    digests: tuple[str, ...] = ()  # of the files whose events it has
+    forgotten: Forgotten = field(default_factory=Forgotten)
+    holds_all_events: bool = True  # or else it has some only as merged pairs
+    merged_until: float | None = None  # the time up to which those pairs are whole
+    events_since_fit: int = 0
+    has_forgotten_since_fit: bool = False
+
+    @classmethod
+    def of(cls, interactions: Interactions, events: Events) -> "History":
+        """The events are those that were merged, on any ids."""
+        ledger = Ledger.of(replace(interactions, events=None))
+        return cls(EventStore.of_events(events), ledger, best_sellers(events, ledger))
+
+    @classmethod
+    def of_pairs(
+        cls, ledger: Ledger, sales: Trend | None, histories: Histories | None
+    ) -> "History":
+        """For a model whose events are lost. A hybrid's `histories` still have some times."""
+        until = sales.clock.now if sales else histories.clock.now if histories else ledger.newest
+        stored = Implied(ledger, histories)
+        return cls(stored, ledger, sales, holds_all_events=False, merged_until=until)
+
+    @cached_property
+    def store(self) -> EventStore:
+        return self.stored.opened()
+
+    @property
+    def usual_value(self) -> float:
+        """Of an event with none. Among ratings, a 1 would be a dislike."""
+        is_rating = (self.ledger.origin or {}).get("repeats") == "latest"
+        return self.ledger.typical if is_rating else 1.0
+
+    def events(self) -> Events:
+        """All of them, as one source that is read as the fitted one was."""
+        origin = self.ledger.origin or {}
+        events = self.store.events(self.usual_value, keep_ids="numbered" in origin)
+        return replace(events, are_ratings=origin.get("repeats") == "latest", origin=origin)
+
+    def with_events(self, events: Events, weighting: Weighting, once: bool) -> Change:
+        """Without those of forgotten people and, if each is to count `once`, those that it has."""
+        store, ids = self.store, (events.user_ids, events.item_ids)
+        arrival = self.sales.clock.now if self.sales else np.nan
+        new, kind_names = Records.of(events, store.kind_names, arrival)
+        is_unwanted, is_known = self.forgotten.unwanted(events), np.zeros(len(events), bool)
+        held = store.of_same_pairs(events) if len(events) else new
+        if once and len(held.users):
+            is_known = self._knows(events, new, held) & ~is_unwanted
+        summary = events.summary | {
+            "skipped_events_of_forgotten_users": int(is_unwanted.sum()),
+            "skipped_known_events": int(is_known.sum()),
+        }
+        if (is_skipped := is_known | is_unwanted).any():
+            events, new = events.take(~is_skipped), new.take(~is_skipped)
+        if not len(events):
+            return Change(self, events, events.users, events.items, summary | {"new_events": 0})
+
+        earlier, later = (
+            records.events(*ids, kind_names, self.usual_value) for records in (held, held.then(new))
+        )
+        standings, target = np.zeros(len(events), np.int8), self.ledger.target
+        if (meanings := meanings_of(later, target)) is not None:
+            pairs, by_pair = standings_by_kind(later, meanings, target is not None)
+            standings = by_pair[pairs[len(earlier) :]]
+        ledger, users, items, merging = with_events(self.ledger, events, standings, weighting)
+        sales = self.sales
+        if sales is not None:
+            clock = sales.clock.after(np.sort(new.times))
+            # A merged pair with no time is in the sales already, and can't be told from the rest.
+            earlier, later = (
+                part.take(records.has("times"))
+                for part, records in ((earlier, held), (later, held.then(new)))
+            )
+            sales = exchanging(sales, (earlier, self.ledger), (later, ledger), clock)
+        history = replace(
+            self,
+            stored=store.adding(new, *ids, kind_names),
+            ledger=ledger,
+            sales=sales,
+            events_since_fit=self.events_since_fit + len(events),
+        )
+        known = events_in(events, ledger.users, ledger.items)
+        return Change(history, known, users, items, summary | merging | {"new_events": len(events)})
+
+    def _knows(self, events: Events, new: Records, held: Records) -> NDArray[np.bool_]:
+        if (events.origin or {}).get("row_numbered"):
+            new = new._replace(event_ids=np.zeros_like(new.event_ids))
+        is_known = already_held(new, held)
+        if self.merged_until is not None:
+            is_known |= already_merged(new, held, self.merged_until)
+        return is_known
+
+    def events_beyond(self, earlier: "History") -> list[Events]:
+        """Those that it has and `earlier` lacks: a source with times, and one without."""
+        store, before = self.store, earlier.store
+        records, ids = store.records(), (store.users.ids, store.items.ids)
+        held = before.records()
+        places = {folded(name): place for place, name in enumerate(store.kind_names)}
+        kinds = np.array([*(places.get(folded(n), len(places)) for n in before.kind_names), -1])
+        held = held._replace(
+            users=store.users.find(before.users.ids)[held.users],
+            items=store.items.find(before.items.ids)[held.items],
+            kinds=kinds[held.kinds],
+        )
+        is_new = ~already_held(records, held, even_untimed=True)
+        timed, untimed = (
+            records.take(is_new & (records.timings == timing)).events(
+                *ids, store.kind_names, self.usual_value
+            )
+            for timing in (Timing.OWN, Timing.ARRIVAL)
+        )
+        return [timed, replace(untimed, times=None)]
+
+    def with_item_ids(self, item_ids: Ids) -> "History":
+        """With more items after the ledger's, which have no events."""
+        ledger = Ledger.of(with_items(self.ledger.whole, item_ids))
+        return replace(self, ledger=ledger, sales=self.sales and widened(self.sales, len(item_ids)))
+
+    def requests_to_forget(self, users: Ids, moment: float) -> Forgotten:
+        """An event of theirs that it has is unwanted even if its time is ahead of the clock."""
+        records, ends = (
+            self.store.records(self.store.users.find(users)),
+            np.full(len(users), moment),
+        )
+        np.fmax.at(ends, records.users, records.times)
+        return Forgotten.of(users, ends)
+
+    def without(self, requests: Forgotten) -> "History":
+        """With no trace of those people, in any spelling, and with every view derived again."""
+        history = replace(self, forgotten=self.forgotten.joined(requests))
+        store, users, withheld = self.store, self.ledger.users.ids, self.ledger.withheld.users.ids
+        rows, *others = (
+            np.flatnonzero(~np.isnan(requests.times_of(ids)))
+            for ids in (store.users.ids, users, withheld)
+        )
+        names = np.concatenate([users[others[0]], withheld[others[1]]])
+        if not len(rows) and not len(names):
+            return history
+        if len(others[0]) == len(users):
+            raise ValueError("these are all the users, and a model needs one; delete it instead")
+        ledger = Ledger.of(self.ledger.without(names))
+        history = replace(history, stored=store.without(rows), ledger=ledger)
+        sales = self.sales and history._sales_again(self.sales.clock)
+        return replace(history, sales=sales, has_forgotten_since_fit=True)
+
+    def _sales_again(self, clock: Clock) -> Trend | None:
+        records = self.store.records()
+        if (
+            self.sales is None
+            or not (~records.has("times") & (records.timings == Timing.LATEST)).any()
+        ):
+            return best_sellers(self.events(), self.ledger, clock)
+        # The pairs' times are lost, so all that can be said is that each buyer counts at most 1.
+        return Trend(
+            self.sales.half_life, clock, np.minimum(self.sales.totals(), self.ledger.buyers)
+        )

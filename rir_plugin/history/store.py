@@ -1,0 +1,110 @@
+"""Every event of a model, grouped by user, in a form that an update changes quickly."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.events import Events
+from ..data.histories import grouped
+from ..data.id_map import IdMap, Ids
+from ..data.patched import Entries, Ragged
+from .records import Records
+
+
+class Stored(Protocol):
+    """A store, or a form of one that is opened only when it is needed. Lists never need it."""
+
+    @property
+    def count(self) -> int: ...
+
+    def opened(self) -> "EventStore": ...
+
+
+@dataclass(frozen=True, eq=False)
+class EventStore:
+    """It has ids of its own, since it also keeps the events that don't train. It never changes."""
+
+    users: IdMap
+    items: IdMap
+    kind_names: tuple[str, ...]
+    rows: Ragged  # for each user: the other columns of Records, in the order of arrival
+    count: int
+
+    @classmethod
+    def of(
+        cls, records: Records, user_ids: Ids, item_ids: Ids, kind_names: tuple[str, ...]
+    ) -> "EventStore":
+        indptr, order = grouped(records.users, len(user_ids))
+        rows = Ragged(Entries(indptr, records.take(order)[1:]))
+        return cls(IdMap(user_ids), IdMap(item_ids), kind_names, rows, len(order))
+
+    @classmethod
+    def of_events(cls, events: Events) -> "EventStore":
+        records, kind_names = Records.of(events, ())
+        return cls.of(records, events.user_ids, events.item_ids, kind_names)
+
+    def opened(self) -> "EventStore":
+        return self
+
+    def records(self, users: NDArray | None = None) -> Records:
+        """Those of all users, or of these rows, each numbered by its place among them."""
+        if users is None and not self.rows.later:
+            entries = self.rows.base
+        else:
+            entries = self.rows.take(np.arange(len(self.users)) if users is None else users)
+        return Records(entries.owners().astype(np.int32), *entries.columns)
+
+    def of_same_pairs(self, events: Events) -> Records:
+        """All that it has of the pairs of those events, on their ids."""
+        users, items = np.unique(events.users), np.unique(events.items)
+        records = self.records(self.users.find(events.user_ids[users]))
+        columns = self.items.find(events.item_ids[items])
+        order = np.argsort(columns)
+        places = order[columns.searchsorted(records.items, sorter=order).clip(max=len(items) - 1)]
+        theirs = records._replace(users=users[records.users], items=items[places])
+        is_same = np.isin(_pair_keys(theirs), _pair_keys(events))
+        return theirs.take(is_same & (columns[places] == records.items))
+
+    def adding(
+        self, records: Records, user_ids: Ids, item_ids: Ids, kind_names: tuple[str, ...]
+    ) -> "EventStore":
+        """With these records too, which are on those ids."""
+        users, rows = self.users.numbering(user_ids, records.users)
+        items, columns = self.items.numbering(item_ids, records.items)
+        changed, owners = np.unique(rows, return_inverse=True)
+        later = records._replace(users=owners, items=columns.astype(np.int32))
+        both = self.records(changed).then(later)
+        indptr, order = grouped(both.users, len(changed))
+        entries = Entries(indptr, [column[order] for column in both[1:]])
+        count = self.count + len(rows)
+        return EventStore(users, items, kind_names, self.rows.replacing(changed, entries), count)
+
+    def without(self, users: NDArray) -> "EventStore":
+        """With no trace of the users in these rows."""
+        kept = np.setdiff1d(np.arange(len(self.users)), users)
+        records = self.records(kept)
+        return EventStore.of(records, self.users.ids[kept], self.items.ids, self.kind_names)
+
+    def events(self, usual_value: float, keep_ids: bool) -> Events:
+        """As reading them all would give them: on sorted ids, unless those are to be kept."""
+        ids = self.users.ids, self.items.ids
+        events = self.records().events(*ids, self.kind_names, usual_value)
+        if keep_ids:
+            return events
+        (users, user_ids), (items, item_ids) = map(_sorted, (events.users, events.items), ids)
+        return replace(events, users=users, items=items, user_ids=user_ids, item_ids=item_ids)
+
+
+def _pair_keys(events: Events | Records) -> NDArray[np.int64]:
+    return events.users.astype(np.int64) << 32 | events.items
+
+
+def _sorted(places: NDArray, ids: Ids) -> tuple[NDArray[np.int32], Ids]:
+    """Without the ids that are not used."""
+    used = np.flatnonzero(np.bincount(places, minlength=len(ids)))
+    used = used[np.argsort(ids[used], kind="stable")]
+    ranks = np.empty(len(ids), np.int32)
+    ranks[used] = np.arange(len(used))
+    return ranks[places], ids[used]

@@ -1,0 +1,133 @@
+"""A fit, a refit from the model's own events, and when one is due (docs/updates.md)."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+from ..data.events import Events, events_on
+from ..data.id_map import Ids
+from ..data.interactions import Interactions, with_items
+from ..data.item_table import ItemTable
+from ..data.kinds import Kinds, chosen_target
+from ..data.options import NO_TARGET
+from ..features.kinds import Columns
+from ..history.forgotten import Forgotten
+from ..history.history import History
+from ..io.files import digest_of
+from ..io.names import place_named
+from ..io.permissions import access_of
+from ..io.reading import merged_events
+from ..kernels.threads import single_threaded_blas
+from ..models.hybrid import HybridRIR, fit_model, uses_features
+from ..models.rir import RIR
+from ..persistence.registry import clone
+from ..validation import plain_values, setting_names
+from .fitted import Fitted, learnt_columns
+from .sources import weighting_of
+
+# By what share of the fit's events a history may grow before a refit is due. A hybrid's neighbours
+# and weights go stale long before factors do.
+_HYBRID_GROWTH, _OTHER_GROWTH = 0.002, 0.2
+
+
+def default_model(present: RIR | HybridRIR, is_hybrid: bool) -> RIR | HybridRIR:
+    """With the settings that a program has assigned to the present one."""
+    kind, usual = HybridRIR if is_hybrid else RIR, plain_values(type(present)())
+    assigned = {name: v for name, v in plain_values(present).items() if v != usual[name]}
+    return kind(**{name: assigned[name] for name in assigned.keys() & setting_names(kind)})
+
+
+def trained(
+    model: Any,
+    interactions: Interactions,
+    events: Events,
+    table: ItemTable | None,
+    show_progress: bool = False,
+) -> Any:
+    """A fresh copy of the model, fitted. The events may be on any ids."""
+    model, matrix = clone(model), liked_matrix(interactions)
+    if isinstance(model, HybridRIR):
+        model.target = target_for(model, interactions, events)
+    known = events_on(events, interactions.user_ids, interactions.item_ids)
+    features = features_for(model, interactions, table)
+    with single_threaded_blas():
+        fit_model(model, matrix, known, show_progress, features=features)
+    return model
+
+
+def liked_matrix(interactions: Interactions) -> Any:
+    if not (matrix := interactions.liked).nnz and interactions.matrix.nnz:
+        raise ValueError("every interaction is negative feedback, so there is nothing to learn")
+    return matrix
+
+
+def target_for(model: HybridRIR, interactions: Interactions, events: Events) -> str | None:
+    """The setting by which a hybrid predicts what those interactions count as their target."""
+    origin = interactions.origin or {}
+    if events.kinds is None or "target" not in origin:
+        return model.target
+    if origin["target"] is None:
+        return model.target if default_target(events) is None else NO_TARGET
+    return origin["target"]
+
+
+def default_target(events: Events) -> str | None:
+    return None if events.kinds is None else chosen_target(Kinds.of(events.kinds).names, None)
+
+
+def features_for(model: object, found: Interactions, table: ItemTable | None) -> Columns | None:
+    """For the fit that `around` will follow."""
+    return table.rows_for(table.after(found.item_ids)) if table and uses_features(model) else None
+
+
+def around(
+    model: object, interactions: Interactions, events: Events, table: ItemTable | None = None
+) -> Fitted:
+    """For a model that was trained on them. It may have the table's items too."""
+    summary = {"model": type(model).__name__} | interactions.summary
+    if table and learnt_columns(model):
+        interactions = with_items(interactions, table.after(interactions.item_ids))
+    return Fitted(model, History.of(interactions, events), table=table, summary=summary)
+
+
+def with_past(
+    fitted: Fitted, log: object, item_features: object, forgotten: Forgotten, retired: Ids
+) -> Fitted:
+    """With what a fit knows of its sources, and of the model that it replaces."""
+    digest = digest_of(log)
+    history = replace(fitted.history, digests=(digest,) if digest else (), forgotten=forgotten)
+    return replace(fitted, history=history, retired=retired, access=access_of(log, item_features))
+
+
+def refitted(fitted: Fitted) -> Fitted:
+    """As a fit on all its events would leave it, with all else that it has been told."""
+    history, model, table = fitted.history, fitted.model, fitted.table
+    if not history.holds_all_events:
+        raise ValueError("the model does not hold all its events; run rir fit on the whole log")
+    events = history.events()
+    interactions = merged_events(events, weighting_of(history.ledger.whole), False, "the model")
+    if overrides := getattr(model, "feature_kinds", None):  # the table may have lost a column
+        model, names = copy.copy(model), list(table.columns if table else ())
+        model.feature_kinds = {
+            n: k for n, k in overrides.items() if place_named(n, names) is not None
+        }
+    model = trained(model, interactions, events, table)
+    if overrides:
+        model.feature_kinds = overrides
+    fresh = around(model, interactions, events, table)
+    history = replace(
+        fresh.history, stored=history.stored, digests=history.digests, forgotten=history.forgotten
+    )
+    return replace(fresh, history=history, retired=fitted.retired, access=fitted.access)
+
+
+def why_refit(fitted: Fitted) -> str | None:
+    """None if no refit is due."""
+    history = fitted.history
+    if history.has_forgotten_since_fit:
+        return "the items' factors have learnt from people who are forgotten"
+    new = history.events_since_fit
+    growth = _HYBRID_GROWTH if isinstance(fitted.model, HybridRIR) else _OTHER_GROWTH
+    if new > growth * (history.stored.count - new):
+        return f"{new:,} events have come since the last fit"
+    return None

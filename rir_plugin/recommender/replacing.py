@@ -1,0 +1,133 @@
+"""What a fit takes over from the model file that it replaces, and when it must leave that alone."""
+
+import os
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.events import Events
+from ..data.id_map import IdMap, Ids
+from ..data.interactions import Interactions
+from ..data.item_table import ItemTable, cells_at
+from ..data.options import Weighting
+from ..data.summary import Summary
+from ..history.forgotten import Forgotten
+from ..io.archive import is_archive
+from ..io.atomic import is_stream
+from .fitted import Fitted
+from .fitting import refitted
+from .retiring import retired_by, unlisted
+
+_LEAST_SHARE = 0.2  # of the events, that may replace a model; and of the ids, that make it the same
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    """The model in a file at some moment, if it held one."""
+
+    path: str
+    signature: tuple[int, ...] | None
+    fitted: Fitted | None
+
+    @classmethod
+    def at(cls, path: str) -> "Predecessor":
+        signature, fitted = _signature(path), None
+        if signature and is_archive(path, "user_ids"):
+            try:
+                fitted = Fitted.load(path)
+            except ValueError as error:  # a fit is how a damaged model is mended
+                message = f"{error}; its forgotten people and retired items are not taken over"
+                warnings.warn(message, stacklevel=2)
+        return cls(path, signature, fitted)
+
+    @property
+    def forgotten(self) -> Forgotten:
+        return self.fitted.history.forgotten if self.fitted else Forgotten()
+
+    def check_size(self, interactions: Interactions, events: Events) -> None:
+        """Refuses a day's export in place of a year's."""
+        if (earlier := self._of_same_shop(interactions)) is None:
+            return
+        count, what = len(events), "events"
+        if not earlier.history.holds_all_events:
+            count, what = interactions.matrix.nnz, "interactions"
+        if count < _LEAST_SHARE * (held := earlier.history.stored.count):
+            raise ValueError(
+                f"{self.path} holds {held:,} {what}, and this fit only {count:,}. To add them, run "
+                f"rir update {self.path} FILE; to replace the model all the same, give --force"
+            )
+
+    def retired(self, interactions: Interactions, table: ItemTable | None, force: bool) -> Ids:
+        """For a fit with that table."""
+        earlier = self._of_same_shop(interactions)
+        return np.empty(0, object) if earlier is None else retired_by(earlier, table, force)
+
+    def carried_into(self, fitted: Fitted) -> tuple[Fitted, Summary]:
+        """With what has been done to the file since, and counts of that. It must be our turn."""
+        if _signature(self.path) == self.signature:
+            return fitted, {}
+        latest = Predecessor.at(self.path)
+        requests = latest.forgotten.since(self.forgotten)
+        counts = {"forgotten_users": len(requests.until)}
+        fitted = fitted.without(requests)
+        before, after = self.fitted, latest._of_same_shop(fitted.ledger.whole)
+        if before is None or after is None:
+            return fitted, counts
+        fitted, counts["item_rows"], counts["retired_items"] = _with_items(fitted, before, after)
+        count = fitted.history.stored.count
+        for events in after.history.events_beyond(before.history):
+            change = fitted.history.with_events(events, Weighting(), once=True)
+            if hasattr(fitted.model, "partial_fit_users"):
+                fitted = fitted.following(change)
+            elif change.history is not fitted.history:
+                fitted = refitted(replace(fitted, history=change.history))
+        counts["events"] = fitted.history.stored.count - count
+        later = [digest for digest in after.history.digests if digest not in before.history.digests]
+        history = replace(fitted.history, digests=(*fitted.history.digests, *later))
+        return replace(fitted, history=history), counts
+
+    def _of_same_shop(self, interactions: Interactions) -> Fitted | None:
+        """The model, if it knows a fair share of those users or of those items."""
+        if (fitted := self.fitted) is None:
+            return None
+        sides = (fitted.users, interactions.user_ids), (fitted.items, interactions.item_ids)
+        shares = (np.mean(known.find(ids) >= 0) for known, ids in sides)
+        return fitted if any(share >= _LEAST_SHARE for share in shares) else None
+
+
+def _signature(path: str) -> tuple[int, ...] | None:
+    if is_stream(path) or not os.path.isfile(path):
+        return None
+    facts = os.stat(path)
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+
+
+def _with_items(fitted: Fitted, before: Fitted, after: Fitted) -> tuple[Fitted, int, int]:
+    """With the rows that changed and the items that were retired, and the numbers of both."""
+    changed = after.table and _changed_rows(before.table, after.table)
+    if changed:
+        # Two tables that were read apart may differ in a column's type, and then can't merge.
+        is_merged = fitted.table is not None and _are_alike(fitted.table, changed)
+        fitted = fitted.with_table(changed if is_merged else after.table, is_merged)
+    leaving = after.retired[IdMap(before.retired).find(after.retired) < 0]
+    retired = np.union1d(unlisted(fitted.retired, changed), leaving)
+    return replace(fitted, retired=retired), len(changed.items) if changed else 0, len(leaving)
+
+
+def _changed_rows(before: ItemTable | None, after: ItemTable) -> ItemTable | None:
+    if before is None or before.columns.keys() != after.columns.keys():
+        return after
+    ids = after.items.ids
+    differs = before.items.find(ids) < 0
+    for name, cells in before.rows_for(ids).items():
+        pairs = zip(cells.to_pylist(), after.columns[name].to_pylist(), strict=True)
+        differs |= [old != new for old, new in pairs]
+    rows = np.flatnonzero(differs)
+    columns = {name: cells_at(cells, rows) for name, cells in after.columns.items()}
+    return ItemTable(IdMap(ids[rows]), columns) if len(rows) else None
+
+
+def _are_alike(first: ItemTable, second: ItemTable) -> bool:
+    shared = first.columns.keys() & second.columns.keys()
+    return all(first.columns[name].type == second.columns[name].type for name in shared)

@@ -1,0 +1,42 @@
+"""Items that have left the item table, and that no list holds until a table has them again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.id_map import IdMap, Ids
+from ..data.item_table import ItemTable
+from ..io.permissions import access_of
+from .fitted import Fitted
+
+
+def with_items_of(
+    fitted: Fitted, table: ItemTable | None, source: object, merging: bool, force: bool = False
+) -> Fitted:
+    """With a table that was read from that source: beside its other rows, if `merging`."""
+    if table is None:
+        return fitted.with_table(None, merging)
+    retired = unlisted(fitted.retired, table) if merging else retired_by(fitted, table, force)
+    leaving = int((IdMap(fitted.retired).find(retired) < 0).sum())
+    table = replace(table, summary=table.summary | {"retired_items": leaving})
+    access = fitted.access.shared_with(access_of(source))
+    return replace(fitted.with_table(table, merging), retired=retired, access=access)
+
+
+def retired_by(fitted: Fitted, table: ItemTable | None, force: bool) -> Ids:
+    """All that are retired once this table has replaced the model's. None retires no more."""
+    if table is None or fitted.table is None:
+        return unlisted(fitted.retired, table)
+    leaving = unlisted(fitted.table.items.ids, table)
+    denied = fitted.catalogue.on_offer.denied
+    on_offer = len(fitted.items) - (0 if denied is None else len(denied))
+    if 2 * (count := int((fitted.items.find(leaving) >= 0).sum())) > on_offer and not force:
+        raise ValueError(
+            f"the item table would retire {count:,} of the {on_offer:,} items, as an export that "
+            "is cut off does. If that is meant, give --force, or force=True in Python"
+        )
+    return np.union1d(unlisted(fitted.retired, table), leaving)
+
+
+def unlisted(items: Ids, table: ItemTable | None) -> Ids:
+    return items if table is None else items[table.items.find(items) < 0]

@@ -1,0 +1,93 @@
+"""From whatever a fit is given to the interactions that it trains on, and the model that suits."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..data.events import Events
+from ..data.interactions import Interactions
+from ..data.options import Weighting
+from ..history.forgotten import Forgotten
+from ..history.merged import events_of
+from ..io.reading import events_to_merge, merged_events, name_of
+from ..models.hybrid import uses_events
+from ..validation import setting_names
+
+
+def interactions_in(
+    source: object, options: dict[str, Any], target: str | None, forgotten: Forgotten
+) -> tuple[Interactions, Events]:
+    """And their events, on any ids. `target` is the model's, for where the options have none."""
+    if isinstance(source, Interactions):
+        if options:
+            raise TypeError(f"{min(options)} does not apply to interactions that are read already")
+        given = replace(source, matrix=source.matrix.tocsr())
+        events, weighting = events_of(given), weighting_of(given)
+        is_as_read = events is given.events
+        if not forgotten.unwanted(events).any() and not (is_as_read and target):
+            return given, events
+        with_times = False
+    elif isinstance(source, Events):
+        events, weighting = source, dict(options)
+        with_times = weighting.pop("with_times", False)
+        if not forgotten.unwanted(events).any():
+            weighting = {"target": target} | weighting
+            return events.to_interactions(with_times=with_times, **weighting), events
+        weighting.pop("keep_ids", None)
+    else:
+        options = dict(options)
+        with_times = options.pop("with_times", False)
+        events, weighting = events_to_merge(source, options, "needed" if with_times else "if there")
+    events = without_forgotten(events, forgotten)
+    weighting = {"target": target} | weighting
+    return merged_events(events, weighting, with_times, name_of(source)), events
+
+
+def without_forgotten(events: Events, forgotten: Forgotten) -> Events:
+    """And without the ids of those who have no event left."""
+    if not (is_unwanted := forgotten.unwanted(events)).any():
+        return events
+    is_kept = np.isnan(forgotten.times_of(events.user_ids))
+    is_kept[events.users[~is_unwanted]] = True
+    kept = events.take(~is_unwanted)
+    return replace(
+        kept,
+        users=(np.cumsum(is_kept, dtype=np.int32) - 1)[kept.users],
+        user_ids=events.user_ids[is_kept],
+        summary=events.summary | {"skipped_events_of_forgotten_users": int(is_unwanted.sum())},
+    )
+
+
+def weighting_of(interactions: Interactions) -> dict[str, Any]:
+    """The options by which they were merged. The target is in the events' origin."""
+    origin = interactions.origin or {}
+    return {name: origin[name] for name in (origin.keys() & setting_names(Weighting)) - {"target"}}
+
+
+def require_times(interactions: Interactions, model: object) -> None:
+    """Refuses interactions whose source had times that they lack, if those would be missed."""
+    origin = interactions.origin or {}
+    if problem := origin.get("time_problem"):
+        raise ValueError(f"the times of these interactions could not be read: {problem}")
+    is_bare = all(
+        p is None for p in (interactions.events, interactions.times, interactions.rated_at)
+    )
+    if is_bare and "time" in origin.get("labels", ()) and uses_events(model):
+        raise ValueError("these interactions have lost their log's times; give the log itself")
+
+
+def calls_for_hybrid(events: Events | None, has_item_features: bool) -> bool:
+    """Whether there is more to learn from than a matrix."""
+    return has_item_features or not (
+        events is None or (events.times is None and events.kinds is None)
+    )
+
+
+def are_places(events: Events) -> bool:
+    """Whether the times only count each user's events, so that they say nothing across users."""
+    if events.times is None or (first := events.times.min()) not in (0, 1):
+        return False
+    counts = np.bincount(events.users)
+    is_used, sums = counts > 0, np.bincount(events.users, events.times - first)
+    return bool(is_used.sum() > 1 and np.array_equal(sums, counts * (counts - 1) / 2))
