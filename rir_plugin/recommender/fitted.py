@@ -30,6 +30,7 @@ from ..kernels.locks import cached_property
 from ..models.base import Model
 from ..models.hybrid import HybridRIR
 from ..models.hybrid_access import described, taste_of, updated, with_neighbours_of
+from ..models.space import Cache
 from ..persistence.forgetting import with_users
 from ..persistence.with_ids import WithIds, history_without_events, load_with_ids, save_with_ids
 from ..rules.catalogue import Catalogue
@@ -86,6 +87,10 @@ class Fitted:
     @cached_property
     def catalogue(self) -> Catalogue:
         return Catalogue(self.items, self.table, self.retired)
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache()
 
     @cached_property
     def interactions(self) -> Interactions:

@@ -162,21 +162,6 @@ def similar(now: Fitted, items: NDArray, count: int, among: Selection) -> Rankin
     return among.best(search, len(items), count)
 
 
-def best_users(now: Fitted, item: int, count: int, repeats: bool) -> Ranking:
-    model, users = now.model, np.arange(len(now.users))
-    if isinstance(model, HybridRIR):
-        scores = model.score(users, item, repeats)
-    elif isinstance(model, Model):
-        scores = model.score(users, item)
-    else:
-        scores = model.user_factors @ model.item_factors[item]
-    if not repeats:
-        seen = now.ledger.seen.take(users)
-        users = np.delete(users, seen.owners()[seen.columns[0] == item])
-    best = users[np.argsort(-scores[users], kind="stable")[:count]].astype(np.int32)
-    return best, scores[best]
-
-
 def shares(now: Fitted, user: int, item: int, repeats: bool) -> list[Share]:
     """They add up to the score, and the largest is first."""
     row = now.ledger.matrix(np.array([user]))

@@ -14,7 +14,7 @@ from ..models.hybrid import HybridRIR
 from ..rules.options import Rules
 from ..search.ties import most_popular_first
 from ..validation import documenting, one_of, whole
-from . import frames, lists
+from . import frames, lists, prospects
 from .fitted import Fitted, require
 
 _ROWS_AT_ONCE = 1 << 17
@@ -193,7 +193,7 @@ class Queries(ABC):
         return _listed(now, found, given, fallback)
 
     def best_users(self, item: object, n: int = 10, include_seen: bool = False) -> pd.DataFrame:
-        """The users for whom an item has the highest score, such as for a mailing.
+        """The users who are most likely to take an item soon, such as for a mailing.
 
         Args:
             item: The item's id.
@@ -208,7 +208,7 @@ class Queries(ABC):
             ValueError: If it is not fitted, or n is below 1.
         """
         now, count = self._now(), _COUNT.check("n", n)
-        ids, scores = lists.best_users(now, now.items.row_of(item, "item"), count, include_seen)
+        ids, scores = prospects.best_users(now, now.items.row_of(item, "item"), count, include_seen)
         return frames.ranked("item", as_ids(item), "user", now.users.ids, (ids[None], scores[None]))
 
     def similar(self, items: object, n: int = 10, **rules: Any) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from pandas.testing import assert_frame_equal
 
-from rir_plugin import RIR, Recommender, read_interactions
+from rir_plugin import RIR, HybridRIR, Recommender, read_interactions
 from support.logs import log, reloaded
 from support.models import MODELS
 from support.shop import shop_items, shop_log
@@ -208,7 +208,7 @@ def test_a_visit_gives_the_list_that_an_update_would(name):
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_candidates_and_best_users_have_the_scores_of_the_lists(name):
+def test_candidates_have_the_order_of_the_lists_and_best_users_their_users(name):
     shop = fitted(name)
     every = pd.concat(shop.recommend_all(80, include_seen=True))
     own = every.query("user == 'u1' and item in ['003', '040', '012']")
@@ -218,4 +218,20 @@ def test_candidates_and_best_users_have_the_scores_of_the_lists(name):
         expected = lists.query("item == '040'").set_index("user")["score"]
         found = shop.best_users("040", 100, repeats).set_index("user")["score"]
         assert found.is_monotonic_decreasing
-        assert found.to_dict() == pytest.approx(expected.to_dict(), abs=1e-4)
+        assert sorted(found.index) == sorted(expected.index)
+
+
+@pytest.mark.parametrize("kind", [RIR, HybridRIR])
+def test_best_users_finds_more_later_buyers_than_the_most_active_users(kind):
+    """Users keep to one of four groups of items, and differ fiftyfold in how much they buy."""
+    generator, rates = np.random.default_rng(0), np.geomspace(1, 50, 400)
+    users = generator.choice(400, 8000, p=rates / rates.sum())
+    items = 4 * generator.integers(75, size=8000) + (users + (generator.random(8000) < 0.1)) % 4
+    events = pd.DataFrame({"user": users, "item": items}).astype(str).assign(time=range(8000))
+    past, later = events[:6000], events[6000:]
+    shop, hits = Recommender(kind(8, random_state=0)).fit(past, False), np.zeros(2)
+    for item, buyers in later.groupby("item")["user"].agg(set)[:100].items():
+        active = past["user"][~past["user"].isin(past["user"][past["item"] == item])].value_counts()
+        lists = shop.best_users(item, 20)["user"], active.index[:20]
+        hits += [len(buyers.intersection(users)) for users in lists]
+    assert hits[0] > 2 * hits[1]
