@@ -1,7 +1,11 @@
 """An update's time as the model grows, or the quality of a month of daily updates on a log."""
 
+import io
+import shutil
+import tempfile
 import time
 from collections import defaultdict
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +13,7 @@ import pandas as pd
 from common import parser, print_header, print_row
 
 from rir_plugin import RIR, HybridRIR, Recommender, read_events
+from rir_plugin.cli import main as rir
 
 DAY, DAYS, PERIOD = 86_400, 30, 10
 
@@ -48,38 +53,42 @@ def ndcgs(recommender: Recommender, wanted: pd.DataFrame) -> pd.Series:
     return gains.reindex(sizes.index, fill_value=0) / ideals
 
 
-def decay(path: Path) -> None:
-    """Each day is predicted from all before it, for the users whom a refit knows."""
+def command(*arguments: object) -> str:
+    """Runs `rir`, and gives what it printed."""
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(io.StringIO()) as messages:
+        if rir([str(argument) for argument in arguments]):
+            raise RuntimeError(messages.getvalue())
+    return printed.getvalue()
+
+
+def decay(path: Path, folder: Path) -> None:
+    """Each day is predicted from all before it. The nightly job exports the last seven days."""
     log = read_events(path, value_column="none").to_frame()
     days = (log["time"] - log["time"].max()) // DAY + DAYS
-    for kind in (HybridRIR, RIR):
-
-        def fit(before: int, kind: type = kind) -> Recommender:
-            return Recommender(kind(random_state=0)).fit(log[days < before], False)
-
-        frozen, updated, found = fit(0), fit(0), defaultdict(list)
+    export, daily = folder / "export.parquet", folder / "daily.npz"
+    ways = {folder / "nightly.npz": [], folder / "never-refitted.npz": ["--no-refit"]}
+    for model in ("hybrid", "rir"):
+        figures, refits = defaultdict(list), 0
         for day in range(DAYS):
-            today = log[days == day]
-            wanted = today[today["user"].isin(updated.user_ids)][["user", "item"]].drop_duplicates()
-            if len(wanted):
-                for way, model in (("refit", fit(day)), ("updated", updated), ("frozen", frozen)):
-                    found[way, day // PERIOD].extend(ndcgs(model, wanted))
-            updated.update(today)
+            log[days < day].to_parquet(export)
+            command("fit", export, "--model", model, "--force", "-o", daily)
+            for file in () if day else ways:
+                shutil.copy(daily, file)
+            recommenders = {file: Recommender.load(file) for file in (daily, *ways)}
+            today = log[(days == day) & log["user"].isin(recommenders[daily].user_ids)]
+            for file, recommender in recommenders.items() if len(today) else ():
+                wanted = today[["user", "item"]].drop_duplicates()
+                figures[file, day // PERIOD].extend(ndcgs(recommender, wanted))
+            log[(days > day - 7) & (days <= day)].to_parquet(export)
+            refits += sum("refitted" in command("update", f, export, *ways[f]) for f in ways)
+        periods = range(DAYS // PERIOD)
         shares = [
-            f"{np.mean(found[way, period]) / np.mean(found['refit', period]):.0%}"
-            for way in ("updated", "frozen")
-            for period in range(DAYS // PERIOD)
+            ", ".join(f"{np.mean(figures[f, p]) / np.mean(figures[daily, p]):.0%}" for p in periods)
+            for f in ways
         ]
-        refit = np.mean([v for period in range(DAYS // PERIOD) for v in found["refit", period]])
+        quality = np.mean([value for period in periods for value in figures[daily, period]])
         growth = f"{(days >= 0).sum() / (days < 0).sum():.0%}"
-        print_row(
-            path.stem,
-            growth,
-            kind.__name__,
-            f"{refit:.4f}",
-            ", ".join(shares[:3]),
-            ", ".join(shares[3:]),
-        )
+        print_row(path.stem, growth, model, f"{quality:.4f}", shares[0], refits, shares[1])
 
 
 def main() -> None:
@@ -87,9 +96,12 @@ def main() -> None:
     arguments.add_argument("logs", nargs="*", type=Path, help="with times; with none, the speed")
     if not (logs := arguments.parse_args().logs):
         return speed()
-    print_header("Log", "Growth", "Model", "Daily refits", "Daily updates", "Neither")
+    print_header(
+        "Log", "Growth", "Model", "Daily `rir fit`", "`rir update`", "Its refits", "`--no-refit`"
+    )
     for path in logs:
-        decay(path)
+        with tempfile.TemporaryDirectory() as folder:
+            decay(path, Path(folder))
     return None
 
 
