@@ -250,8 +250,8 @@ def events_on(events: Events, user_ids: Ids, item_ids: Ids) -> Events:
     return replace(known, users=places[0], items=places[1], user_ids=user_ids, item_ids=item_ids)
 
 
-def events_in(events: Events, users: IdMap, items: IdMap) -> Events:
-    """As `events_on`, in time that follows the events. The result's ids are blank."""
+def events_in(events: Events, users: IdMap, items: IdMap) -> tuple[Events, NDArray]:
+    """As `events_on`, in time that follows the events, and with blank ids. And the rows it kept."""
 
     def rows(known: IdMap, ids: Ids, places: NDArray) -> NDArray[np.int32]:
         used, places = np.unique(places, return_inverse=True)
@@ -260,10 +260,11 @@ def events_in(events: Events, users: IdMap, items: IdMap) -> Events:
     places = rows(users, events.user_ids, events.users), rows(items, events.item_ids, events.items)
     kept = (places[0] >= 0) & (places[1] >= 0)
     ids = [np.broadcast_to(np.array("", object), len(known)) for known in (users, items)]
-    return replace(
+    known = replace(
         events.take(kept),
         users=places[0][kept],
         items=places[1][kept],
         user_ids=ids[0],
         item_ids=ids[1],
     )
+    return known, np.flatnonzero(kept)

@@ -1,6 +1,7 @@
 """Between users' own ids and the numbers of a model's rows."""
 
 import copy
+import re
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from .patched import MOST_PATCHED
 from .spelling import id_text, plain_id
 
 Ids = NDArray[np.object_]  # of str
-_FEW = 32  # are quicker to find one by one
+_FEW = 200  # are quicker to find one by one
+_ODD_MARK = re.compile(r"[.,+\s]")  # of which a float or a padded id has one
 
 
 class IdMap:
@@ -47,7 +49,7 @@ class IdMap:
     def find(self, ids: Ids) -> NDArray[np.intp]:
         """The row of each, or -1. An id finds its row in any spelling or padding, its own first."""
         if len(ids) <= _FEW:
-            return np.array([self.get(name) for name in ids], np.intp)
+            return np.fromiter(map(self.get, ids.tolist()), np.intp, len(ids))
         rows = self._as_spelled(ids)
         if len(missing := np.flatnonzero(rows < 0)):
             plain = np.array([plain_id(name) for name in ids[missing]], object)
@@ -101,7 +103,9 @@ class IdMap:
 
     def extended(self, ids: Ids) -> "IdMap":
         """With those of `ids` that are new after the others, sorted."""
-        new = np.sort(ids[self.find(ids) < 0])
+        return self._followed_by(np.sort(ids[self.find(ids) < 0]))
+
+    def _followed_by(self, new: Ids) -> "IdMap":
         if not len(new):
             return self
         if len(self._later) + len(new) > MOST_PATCHED * len(self._index):
@@ -116,8 +120,11 @@ class IdMap:
         """With the ids at these places too, and their rows there."""
         used, places = np.unique(places, return_inverse=True)
         names = ids.names(used) if isinstance(ids, IdMap) else ids[used]
-        longer = self.extended(names)
-        return longer, longer.find(names)[places]
+        rows = self.find(names)
+        new = np.flatnonzero(rows < 0)
+        new = new[np.argsort(names[new])]
+        rows[new] = len(self) + np.arange(len(new))
+        return self._followed_by(names[new]), rows[places]
 
     def __copy__(self) -> "IdMap":
         twin = IdMap.__new__(IdMap)
@@ -132,5 +139,7 @@ class IdMap:
 
 
 def _other_spellings_among(ids: Ids, first_row: int) -> dict[str, int]:
+    if not _ODD_MARK.search("".join(ids)):  # as in most models, which then need no more work
+        return {}
     spellings = ((row, name, plain_id(name)) for row, name in enumerate(ids, first_row))
     return {plain: row for row, name, plain in spellings if plain != name}

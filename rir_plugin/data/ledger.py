@@ -135,13 +135,17 @@ class Ledger:
             return False
         return len(self.seen.row(user)[0]) > 0
 
-    def matrix(self, users: NDArray, only_had: bool = False) -> csr_matrix:
-        """What trains of these users or, with `only_had`, what counts as their purchases."""
+    def matrix(self, users: NDArray) -> csr_matrix:
+        """What trains of these users."""
         indptr, (items, values, _, standings) = self.trained.take(users)
-        if standings.any():
-            kept = standings == Standing.HAD if only_had else standings != Standing.NEGATIVE
+        if not (kept := standings != Standing.NEGATIVE).all():
             indptr, items, values = np.append(0, np.cumsum(kept))[indptr], items[kept], values[kept]
         return csr_matrix((values, items, indptr), (len(users), len(self.items)))
+
+    def purchases(self, users: NDArray) -> Rows:
+        """The items of these users that count as sales."""
+        indptr, (items, _, _, standings) = self.trained.take(users)
+        return Rows(indptr, items, len(self.items)).where(standings == Standing.HAD)
 
     def liked_by(self, user: int) -> tuple[NDArray, NDArray]:
         """The items and values of one row of `matrix`."""
@@ -213,6 +217,5 @@ def _unless_usual(standings: Standings) -> Standings | None:
 
 
 def _with_standings(rows: Ragged) -> Ragged:
-    count = max(len(rows.base.indptr) - 1, max(rows.later, default=-1) + 1)
-    indptr, (items, values, rated_at) = rows.take(np.arange(count))
+    indptr, (items, values, rated_at) = rows.whole()
     return Ragged(Entries(indptr, _columns(items, values, rated_at, None)))

@@ -106,33 +106,62 @@ class Ragged:
 
     def take(self, numbers: NDArray) -> Entries:
         """-1 gives an empty row."""
-        offsets, columns = self.base
-        starts = offsets.take(numbers, mode="clip").astype(np.int64)
-        counts = offsets.take(numbers + 1, mode="clip") - starts
-        changed = [place for place, n in enumerate(numbers.tolist()) if n in self.later]
+        if len(numbers) > len(self.later):
+            changed = np.flatnonzero(np.isin(numbers, np.fromiter(self.later, np.int64)))
+        else:
+            changed = np.flatnonzero([number in self.later for number in numbers.tolist()])
+        if not len(changed):
+            return _gathered(self.base, numbers)
         rows = [self.later[number] for number in numbers[changed].tolist()]
-        counts[changed] = [len(row[0]) for row in rows]
-        indptr = np.concatenate([[0], np.cumsum(counts)])
-        places = np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])
-        if not changed:
-            return Entries(indptr, [column[places] for column in columns])
-        is_later = np.zeros(len(numbers), bool)
-        is_later[changed] = True
-        is_later, taken = np.repeat(is_later, counts), []
-        for column, parts in zip(columns, zip(*rows, strict=True), strict=True):
-            later = np.concatenate(parts)
-            taken.append(np.empty((len(places), *column.shape[1:]), np.result_type(column, later)))
-            taken[-1][is_later], taken[-1][~is_later] = later, column[places[~is_later]]
-        return Entries(indptr, taken)
+        indptr = np.cumsum([0, *(len(row[0]) for row in rows)])
+        later = Entries(indptr, [np.concatenate(parts) for parts in zip(*rows, strict=True)])
+        return _gathered(self.base, numbers, changed, later)
+
+    def whole(self, count: int = 0) -> Entries:
+        """All rows, and at least so many."""
+        count = max(count, len(self.base.indptr) - 1, max(self.later, default=-1) + 1)
+        is_whole = not self.later and count < len(self.base.indptr)
+        return self.base if is_whole else self.take(np.arange(count))
 
     def replacing(self, numbers: NDArray, entries: Entries) -> "Ragged":
+        """With those entries in these distinct rows."""
+        changes = self.changes + len(numbers)
+        if changes > MOST_PATCHED * (len(self.base.indptr) - 1):
+            base = self.whole()
+            count = max(len(base.indptr) - 1, int(numbers.max(initial=-1)) + 1)
+            return Ragged(_gathered(base, np.arange(count), numbers, entries))
         edges = entries.indptr.tolist()
-        rows = {
-            number: [column[first:end] for column in entries.columns]
-            for number, first, end in zip(numbers.tolist(), edges, edges[1:], strict=False)
-        }
-        changed = Ragged(self.base, self.later | rows, self.changes + len(rows))
-        count = len(self.base.indptr) - 1
-        if changed.changes <= MOST_PATCHED * count:
-            return changed
-        return Ragged(changed.take(np.arange(max(count, max(changed.later) + 1))))
+        spans = [*map(slice, edges, edges[1:])]
+        rows = zip(*(map(column.__getitem__, spans) for column in entries.columns), strict=True)
+        return Ragged(
+            self.base, self.later | dict(zip(numbers.tolist(), rows, strict=True)), changes
+        )
+
+
+def _gathered(
+    base: Entries, numbers: NDArray, changed: NDArray | None = None, later: Entries | None = None
+) -> Entries:
+    """Those rows of `base`, but with the rows of `later` at the `changed` places."""
+    starts = base.indptr.take(numbers, mode="clip").astype(np.int64)
+    counts = base.indptr.take(numbers + 1, mode="clip") - starts
+    if changed is not None and later is not None:
+        counts[changed] = np.diff(later.indptr)
+    indptr = np.concatenate([[0], np.cumsum(counts)])
+    places = np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])
+    columns = [_taken(column, places) for column in base.columns]
+    if changed is None or later is None:
+        return Entries(indptr, columns)
+    offsets = np.repeat(indptr[changed] - later.indptr[:-1], counts[changed])
+    offsets += np.arange(len(offsets))
+    for place, more in enumerate(later.columns):
+        columns[place] = columns[place].astype(np.result_type(columns[place], more), copy=False)
+        columns[place][offsets] = more
+    return Entries(indptr, columns)
+
+
+def _taken(column: NDArray, places: NDArray) -> NDArray:
+    """A place past the end gives any value."""
+    if len(column) and column.strides[0]:
+        return column.take(places, axis=0, mode="clip")
+    # `take` would first copy the whole of a column that is one value, broadcast.
+    return np.full((len(places), *column.shape[1:]), column[0] if len(column) else 0, column.dtype)

@@ -41,7 +41,7 @@ class _Part(NamedTuple):
 
     def entries(self, users: NDArray) -> Entries:
         """The rows of these increasing users, who include all."""
-        part = self.take(np.lexsort((self.items, self.users)))
+        part = self.take(np.argsort(self.users.astype(np.int64) << 32 | self.items, kind="stable"))
         columns = part.items.astype(np.int32), part.values, part.rated_at, part.standings
         return Entries.of(np.searchsorted(users, part.users), len(users), *columns)
 

@@ -98,22 +98,20 @@ class History:
         if not len(events):
             return Change(self, events, events.users, events.items, summary | {"new_events": 0})
 
-        earlier, later = (
-            records.events(*ids, kind_names, self.usual_value) for records in (held, held.then(new))
-        )
+        # The standings and the sales of the events' pairs are derived anew, from all their events.
+        both = held.then(new)
+        every = both.events(*ids, kind_names, self.usual_value)
         standings, target = np.zeros(len(events), np.int8), self.ledger.target
-        if (meanings := meanings_of(later, target)) is not None:
-            pairs, by_pair = standings_by_kind(later, meanings, target is not None)
-            standings = by_pair[pairs[len(earlier) :]]
+        if (meanings := meanings_of(every, target)) is not None:
+            pairs, by_pair = standings_by_kind(every, meanings, target is not None)
+            standings = by_pair[pairs[len(held.users) :]]
         ledger, users, items, merging = with_events(self.ledger, events, standings, weighting)
-        sales = self.sales
+        every, rows = events_in(every, ledger.users, ledger.items)
+        is_new, sales = rows >= len(held.users), self.sales
         if sales is not None:
+            is_timed = both.has("times")[rows]  # a merged pair with no time can't be taken back
+            earlier, later = every.take(is_timed & ~is_new), every.take(is_timed)
             clock = sales.clock.after(np.sort(new.times))
-            # A merged pair with no time is in the sales already, and can't be told from the rest.
-            earlier, later = (
-                part.take(records.has("times"))
-                for part, records in ((earlier, held), (later, held.then(new)))
-            )
             sales = exchanging(sales, (earlier, self.ledger), (later, ledger), clock)
         history = replace(
             self,
@@ -122,7 +120,8 @@ class History:
             sales=sales,
             events_since_fit=self.events_since_fit + len(events),
         )
-        known = events_in(events, ledger.users, ledger.items)
+        known = every.take(is_new)
+        known = known if events.times is not None else replace(known, times=None)
         return Change(history, known, users, items, summary | merging | {"new_events": len(events)})
 
     def _knows(self, events: Events, new: Records, held: Records) -> NDArray[np.bool_]:

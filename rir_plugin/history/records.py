@@ -81,7 +81,8 @@ class Records(NamedTuple):
 
     def known_columns(self) -> dict[str, NDArray]:
         """All but the users, and but those in which every field is missing."""
-        return {name: getattr(self, name) for name in MISSING if self.has(name).any()}
+        first = Records._make(c[:1] if c.strides == (0,) else c for c in self)
+        return {name: getattr(self, name) for name in MISSING if first.has(name).any()}
 
     def events(
         self, user_ids: Ids, item_ids: Ids, kind_names: Sequence[str], usual_value: float = 1.0

@@ -29,7 +29,8 @@ class EventStore:
     users: IdMap
     items: IdMap
     kind_names: tuple[str, ...]
-    rows: Ragged  # for each user: the other columns of Records, in the order of arrival
+    fields: tuple[str, ...]  # those of Records that some event has, but for the users
+    rows: Ragged  # for each user: a column for each field, in the order of arrival
     count: int
 
     @classmethod
@@ -37,8 +38,9 @@ class EventStore:
         cls, records: Records, user_ids: Ids, item_ids: Ids, kind_names: tuple[str, ...]
     ) -> "EventStore":
         indptr, order = grouped(records.users, len(user_ids))
-        rows = Ragged(Entries(indptr, records.take(order)[1:]))
-        return cls(IdMap(user_ids), IdMap(item_ids), kind_names, rows, len(order))
+        columns = {"items": records.items} | records.known_columns()
+        rows = Ragged(Entries(indptr, [column[order] for column in columns.values()]))
+        return cls(IdMap(user_ids), IdMap(item_ids), kind_names, (*columns,), rows, len(order))
 
     @classmethod
     def of_events(cls, events: Events) -> "EventStore":
@@ -50,22 +52,24 @@ class EventStore:
 
     def records(self, users: NDArray | None = None) -> Records:
         """Those of all users, or of these rows, each numbered by its place among them."""
-        if users is None and not self.rows.later:
-            entries = self.rows.base
-        else:
-            entries = self.rows.take(np.arange(len(self.users)) if users is None else users)
-        return Records(entries.owners().astype(np.int32), *entries.columns)
+        entries = self.rows.whole() if users is None else self.rows.take(users)
+        return Records.filled(
+            entries.owners(), dict(zip(self.fields, entries.columns, strict=True))
+        )
 
     def of_same_pairs(self, events: Events) -> Records:
         """All that it has of the pairs of those events, on their ids."""
-        users, items = np.unique(events.users), np.unique(events.items)
+        users = np.unique(events.users)
+        items, places = np.unique(events.items, return_inverse=True)
         records = self.records(self.users.find(events.user_ids[users]))
-        columns = self.items.find(events.item_ids[items])
-        order = np.argsort(columns)
-        places = order[columns.searchsorted(records.items, sorter=order).clip(max=len(items) - 1)]
-        theirs = records._replace(users=users[records.users], items=items[places])
-        is_same = np.isin(_pair_keys(theirs), _pair_keys(events))
-        return theirs.take(is_same & (columns[places] == records.items))
+        columns = self.items.find(events.item_ids[items])[places]
+        keys = np.searchsorted(users, events.users).astype(np.int64) << 32 | columns
+        keys, firsts = np.unique(keys, return_index=True)
+        held = records.users.astype(np.int64) << 32 | records.items
+        matches = keys.searchsorted(held).clip(max=len(keys) - 1)
+        rows = np.flatnonzero(keys[matches] == held)
+        same = firsts[matches[rows]]
+        return records.take(rows)._replace(users=events.users[same], items=events.items[same])
 
     def adding(
         self, records: Records, user_ids: Ids, item_ids: Ids, kind_names: tuple[str, ...]
@@ -73,13 +77,18 @@ class EventStore:
         """With these records too, which are on those ids."""
         users, rows = self.users.numbering(user_ids, records.users)
         items, columns = self.items.numbering(item_ids, records.items)
+        records = records._replace(items=columns.astype(np.int32))
+        fields, stored = (*dict.fromkeys([*self.fields, *records.known_columns()]),), self.rows
+        if fields != self.fields:
+            whole = self.records()
+            stored = Ragged(Entries(stored.whole().indptr, [getattr(whole, n) for n in fields]))
         changed, owners = np.unique(rows, return_inverse=True)
-        later = records._replace(users=owners, items=columns.astype(np.int32))
-        both = self.records(changed).then(later)
-        indptr, order = grouped(both.users, len(changed))
-        entries = Entries(indptr, [column[order] for column in both[1:]])
-        count = self.count + len(rows)
-        return EventStore(users, items, kind_names, self.rows.replacing(changed, entries), count)
+        earlier = stored.take(changed)
+        indptr, order = grouped(np.append(earlier.owners(), owners), len(changed))
+        both = zip(earlier.columns, fields, strict=True)
+        entries = Entries(indptr, [np.append(old, getattr(records, n))[order] for old, n in both])
+        stored = stored.replacing(changed, entries)
+        return EventStore(users, items, kind_names, fields, stored, self.count + len(rows))
 
     def without(self, users: NDArray) -> "EventStore":
         """With no trace of the users in these rows."""
@@ -95,10 +104,6 @@ class EventStore:
             return events
         (users, user_ids), (items, item_ids) = map(_sorted, (events.users, events.items), ids)
         return replace(events, users=users, items=items, user_ids=user_ids, item_ids=item_ids)
-
-
-def _pair_keys(events: Events | Records) -> NDArray[np.int64]:
-    return events.users.astype(np.int64) << 32 | events.items
 
 
 def _sorted(places: NDArray, ids: Ids) -> tuple[NDArray[np.int32], Ids]:
