@@ -80,7 +80,7 @@ def decay(path: Path, folder: Path) -> None:
                 wanted = today[["user", "item"]].drop_duplicates()
                 figures[file, day // PERIOD].extend(ndcgs(recommender, wanted))
             log[(days > day - 7) & (days <= day)].to_parquet(export)
-            refits += sum("refitted" in command("update", f, export, *ways[f]) for f in ways)
+            refits += sum("refitted on" in command("update", f, export, *ways[f]) for f in ways)
         periods = range(DAYS // PERIOD)
         shares = [
             ", ".join(f"{np.mean(figures[f, p]) / np.mean(figures[daily, p]):.0%}" for p in periods)

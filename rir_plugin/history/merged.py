@@ -1,9 +1,11 @@
 """Events for what is known only as merged pairs: a matrix, or a model of an earlier release."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 
 from ..data.events import Events, events_on, meanings_of, signed_values
 from ..data.histories import Histories
@@ -18,10 +20,22 @@ from .store import EventStore
 def events_of(interactions: Interactions) -> Events:
     """The events behind it or, where those are lost, one for each pair."""
     events = interactions.events
-    if events is None or not _merge_to(events, interactions):
-        times = interactions.times if interactions.rated_at is None else interactions.rated_at
-        events = _one_for_each_pair(interactions, times)
-    return events
+    if events is not None and _merge_to(events, interactions):
+        return events
+    times = interactions.times if interactions.rated_at is None else interactions.rated_at
+    if times is None and events is not None and events.times is not None:
+        known = events_on(events, interactions.user_ids, interactions.item_ids)
+        times = _last_times(interactions.matrix, known.users, known.items, known.times)
+    return _one_for_each_pair(interactions, times)
+
+
+def _last_times(matrix: csr_matrix, users: NDArray, items: NDArray, times: Any) -> NDArray | None:
+    """Of each entry, among those events. One with no event counts as among the first."""
+    if not len(users):
+        return None
+    latest = merged(users, items, 1 + np.arange(len(times)), times, matrix.shape, latest=True)[0]
+    entries = matrix.tocoo()
+    return np.append(times.min(), times)[np.asarray(latest[entries.row, entries.col]).ravel()]
 
 
 def _merge_to(events: Events, interactions: Interactions) -> bool:
@@ -79,13 +93,9 @@ class Implied:
     def opened(self) -> EventStore:
         pairs, times = self.ledger.whole, self.ledger.whole.rated_at
         if histories := self.histories:
-            entries = pairs.matrix.tocoo()
-            keys = histories.rows.owners().astype(np.int64) << 32 | histories.items
-            order = np.argsort(keys)
-            places = keys.searchsorted(
-                entries.row.astype(np.int64) << 32 | entries.col, sorter=order
+            times = _last_times(
+                pairs.matrix, histories.rows.owners(), histories.items, histories.times
             )
-            times = histories.times[order[places.clip(max=len(keys) - 1)]]
         events = replace(_one_for_each_pair(pairs, times), origin=None)
         records = Records.of(events, ())[0]
         records = records._replace(timings=np.full(len(events), Timing.LATEST, np.int8))

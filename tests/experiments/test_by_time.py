@@ -1,6 +1,8 @@
 """Splits by time, the shop's baselines, and how sure a figure is."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,3 +118,44 @@ def test_the_hybrid_goes_from_a_log_to_lists_on_the_command_line(rir):
     assert rir("explain model --user u1 --item 003").startswith("signal,item,contribution")
     assert "one step" in rir("fit shop.csv --model hybrid --early-stopping -o model", 1)
     assert "outside the log" in rir("evaluate shop.csv --cut 2020-01-31", 1)
+
+
+def test_a_log_with_times_is_split_by_time_unless_a_file_has_a_protocol(rir):
+    def split_of(arguments):
+        return json.loads(rir(f"benchmark {arguments} --json"))["split"]
+
+    events = shop_log(60, 80, 900)
+    events.to_csv("shop.csv", index=False)
+    events[["user", "item"]].to_csv("pairs.csv", index=False)
+    events.assign(time=events.groupby("user").cumcount()).to_csv("places.csv", index=False)
+    Path("lists.txt").write_text(
+        "\n".join(events.groupby("user")["item"].agg(" ".join).reset_index().agg(" ".join, axis=1))
+    )
+    Path("paper.yaml").write_text("models: {plain: {model: popularity}}")
+    for source, split in {
+        "shop.csv": "global-time",
+        "shop.csv --splits 5": "global-time",
+        "pairs.csv": "random",
+        "places.csv": "time",
+        "lists.txt --format lists": "time",
+        "plays.csv": "time",  # after any one moment, all its items are new
+    }.items():
+        assert split_of(f"{source} --models popularity") == split
+    assert split_of("shop.csv --config paper.yaml") == "random"
+    for command in (
+        "evaluate shop.csv --factors 4",
+        "tune shop.csv --factors 4 --trials 1",
+        "fit shop.csv --factors 4 --early-stopping -o model",
+    ):
+        figures = [
+            re.sub(r"(?m)^.*(\(s\)|/s).*$", "", rir(command + flags))
+            for flags in ("", " --split global-time", " --split random")
+        ]
+        assert figures[0] == figures[1] != figures[2]
+
+
+def test_a_split_by_time_judges_the_target_and_no_negative_feedback():
+    rows = "a,x,view,5,1 b,y,buy,5,2 b,x,buy,5,3 b,z,buy,1,4 a,x,buy,5,5 a,y,view,5,6 a,z,buy,1,7"
+    parts = Timeline(read_events(log(rows, "user item event rating time")), False).split(0.4)
+    assert parts.test.toarray().tolist() == [[5, 0, 0], [0, 0, 0]]
+    assert (parts.train.nnz, parts.seen.nnz) == (3, 3)
