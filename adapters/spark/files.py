@@ -9,7 +9,7 @@ from rir_plugin.solvers.objective import Objective
 from rir_plugin.solvers.settings import RIRSettings
 from rir_plugin.validation import from_values, plain_values
 
-from .storage import file_system, pinned
+from .storage import file_system, permission_for, pinned
 from .tables import ITEM_COLUMNS, USER_COLUMNS, Tables, schema
 
 FORMAT_VERSION = 1
@@ -28,6 +28,7 @@ class Writer(MLWriter):
         draft = location.suffix(f".{uuid.uuid4().hex}.draft")
         try:
             self.saveImpl(draft.toString())
+            system.setPermission(draft, permission_for(self.sc, system, location))
         except BaseException:
             system.delete(draft, True)
             raise

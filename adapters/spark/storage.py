@@ -102,3 +102,10 @@ class Storage:
             if path := written.pop(0).getCheckpointFile():
                 system, location = file_system(self._context, path)
                 system.delete(location, True)
+
+
+def permission_for(context: Any, system: Any, location: Any) -> Any:
+    """That of the folder which is there. A new one is private, since it holds the interactions."""
+    if system.exists(location):
+        return system.getFileStatus(location).getPermission()
+    return context._jvm.org.apache.hadoop.fs.permission.FsPermission("700")

@@ -213,7 +213,10 @@ def test_a_failed_save_keeps_the_earlier_model(model, tmp_path, monkeypatch):
     with pytest.raises(FileExistsError, match="overwrite"):
         model.save(path)
     loaded = SparkRIRModel.load(path)
+    assert (tmp_path / "model").stat().st_mode & 0o777 == 0o700
+    (tmp_path / "model").chmod(0o750)
     loaded.write().overwrite().save(path)
+    assert (tmp_path / "model").stat().st_mode & 0o777 == 0o750
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("rir_plugin.adapters.spark.files.plain_values", lambda _: 1 / 0)
         model.write().overwrite().save(path)
