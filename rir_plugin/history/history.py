@@ -24,6 +24,8 @@ from .records import Records, Timing
 from .sales import best_sellers, exchanging, widened
 from .store import EventStore, Stored
 
+_NIGHT = 12 * 3600
+
 
 class Change(NamedTuple):
     """What an update has done to a history, for the model to follow."""
@@ -46,14 +48,18 @@ class History:
     forgotten: Forgotten = field(default_factory=Forgotten)
     holds_all_events: bool = True  # or else it has some only as merged pairs
     merged_until: float | None = None  # the time up to which those pairs are whole
+    fitted_until: float | None = None  # the time of the last event that was fitted
     events_since_fit: int = 0
+    events_of_later_days: int = 0  # of those, the ones that came a night after `fitted_until`
     has_forgotten_since_fit: bool = False
 
     @classmethod
     def of(cls, interactions: Interactions, events: Events) -> "History":
         """The events are those that were merged, on any ids."""
         ledger = Ledger.of(replace(interactions, events=None))
-        return cls(EventStore.of_events(events), ledger, best_sellers(events, ledger))
+        store, sales = EventStore.of_events(events), best_sellers(events, ledger)
+        end = None if events.times is None else float(events.times.max())
+        return cls(store, ledger, sales, fitted_until=end)
 
     @classmethod
     def of_pairs(
@@ -113,12 +119,14 @@ class History:
             earlier, later = every.take(is_timed & ~is_new), every.take(is_timed)
             clock = sales.clock.after(np.sort(new.times))
             sales = exchanging(sales, (earlier, self.ledger), (later, ledger), clock)
+        next_day = np.inf if self.fitted_until is None else self.fitted_until + _NIGHT
         history = replace(
             self,
             stored=store.adding(new, *ids, kind_names),
             ledger=ledger,
             sales=sales,
             events_since_fit=self.events_since_fit + len(events),
+            events_of_later_days=self.events_of_later_days + int((new.times >= next_day).sum()),
         )
         known = every.take(is_new)
         known = known if events.times is not None else replace(known, times=None)

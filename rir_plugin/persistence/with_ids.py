@@ -43,7 +43,9 @@ class WithIds(NamedTuple):
 _PROGRESS = {
     "holds_all_events": bool,
     "merged_until": float | None,
+    "fitted_until": float | None,
     "events_since_fit": int,
+    "events_of_later_days": int,
     "has_forgotten_since_fit": bool,
 }
 

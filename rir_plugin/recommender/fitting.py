@@ -128,7 +128,9 @@ def why_refit(fitted: Fitted) -> str | None:
     if history.has_forgotten_since_fit:
         return "the items' factors have learnt from people who are forgotten"
     new = history.events_since_fit
-    growth = _HYBRID_GROWTH if isinstance(fitted.model, HybridRIR) else _OTHER_GROWTH
-    if new > max(growth * (history.stored.count - new), _FEW_EVENTS):
+    is_hybrid = isinstance(fitted.model, HybridRIR)
+    most = (_HYBRID_GROWTH if is_hybrid else _OTHER_GROWTH) * (history.stored.count - new)
+    # A quiet day adds few events to a long log, but they are all that is known of that day.
+    if new > max(most, _FEW_EVENTS) or (is_hybrid and history.events_of_later_days > _FEW_EVENTS):
         return f"{new:,} events have come since the last fit"
     return None

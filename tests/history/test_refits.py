@@ -138,3 +138,12 @@ def test_a_damaged_model_names_its_events_and_can_be_replaced(shop, rir):
     np.savez("cut.npz", **arrays | {"item_counts": -arrays["item_counts"]})
     rir("fit log.csv -o cut.npz")
     assert "are not taken over" in rir.messages
+
+
+def test_a_quiet_day_makes_a_refit_due_and_a_quiet_hour_does_not(rir):
+    (events := shop_log(events=30_000)).to_csv("log.csv", index=False)
+    rir("fit log.csv --factors 4 -o model")
+    for hours, is_due in ((1, False), (24, True)):
+        shutil.copy("model", "copy")
+        events[:25].assign(time=events["time"].max() + 3600 * hours).to_csv("few.csv", index=False)
+        assert ("refitted" in rir("update copy few.csv")) == is_due

@@ -2,13 +2,17 @@ import io
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from implicit.cpu.als import AlternatingLeastSquares
 from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
 
-from rir_plugin import RIR
+from rir_plugin import RIR, Recommender
+from support.logs import reloaded
 from support.models import MODELS, fitted
 from support.paths import SAVED
+from support.shop import shop_log
 
 
 def behaviour(model, matrix):
@@ -108,3 +112,19 @@ def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
         RIR().save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_file_of_format_2_answers_updates_refits_and_saves():
+    """It never changes. It is a fit on 380 events of the log below, with a table of 40 items.
+
+    An update then added the rest and a dislike of 016 by u1. 025 was retired, and u2 forgotten.
+    """
+    events, shop = shop_log(30, 36, 400), Recommender.load(SAVED / "v2-recommender.npz")
+    events["order_id"] = events.index // 3
+    expected = pd.read_csv(SAVED / "v2-recommender.csv", dtype={"item": str})
+    assert_frame_equal(shop.recommend("u1", 50), expected, check_dtype=False, atol=1e-3)
+    assert shop.update(events).summary["new_events"] == 0
+    assert shop.update(events[:1].assign(order_id=999)).summary["new_events"] == 1
+    shop = reloaded(shop.refit())
+    assert set(shop.recommend_one("u1", 50)[0]) == set(expected["item"])
+    assert not {"016", "025"} & set(expected["item"]) and "u2" not in shop.user_ids
