@@ -15,7 +15,8 @@ READY := $(VENV)/tools $(VENV)/built
 .NOTPARALLEL:
 
 demo: $(VENV)/built
-	$(BIN)/rir benchmark ml-100k --models rir,rir-logit,discrete-rir,als,als-tuned,bpr,popularity
+	$(BIN)/rir benchmark ml-100k --split random \
+		--models rir,rir-logit,discrete-rir,als,als-tuned,bpr,popularity
 	@mkdir -p build/demo
 	cd build/demo && $(BIN)/rir recbole --model RIR,WRMF,BPR --dataset ml-100k \
 		--eval_batch_size=4000000
