@@ -39,12 +39,12 @@ class CodeModel(Model):
 
     @property
     def user_factors(self) -> NDArray | None:
-        """Floats whose dot products with `item_factors` are the scores, made on each access."""
+        """Floats whose dot products with `item_factors` are the scores. They are read-only."""
         return self._all_factors("user")
 
     @property
     def item_factors(self) -> NDArray | None:
-        """Floats whose dot products with `user_factors` are the scores, made on each access."""
+        """Floats whose dot products with `user_factors` are the scores. They are read-only."""
         return self._all_factors("item")
 
     def encode_users(self, user_items: SparseMatrix) -> NDArray[np.uint8]:
@@ -91,7 +91,7 @@ class CodeModel(Model):
         if self._state is None:
             return None
         space = self._space()
-        return space.as_factors(space.stored(side, slice(None)))
+        return read_only(space.as_factors(space.stored(side, slice(None))))
 
     def _memory_to_fit(self, rows: Rows) -> float:
         return memory_to_fit(rows, self.bits, 4, copies=4)

@@ -241,7 +241,7 @@ def test_a_model_from_a_state_dict_is_the_same_model(model, clustered):
         assert_array_equal(found, wanted)
 
 
-@pytest.mark.parametrize("name", ["square", "hybrid"])
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("side", ["user_factors", "item_factors"])
 def test_factors_can_not_be_changed_in_place(clustered, name, side):
     with pytest.raises(ValueError, match="read-only"):
