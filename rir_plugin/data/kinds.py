@@ -3,6 +3,7 @@
 import enum
 import functools
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ _REFUNDS = _set(
 )
 _DISLIKES = _set(
     "dislike disliked thumbdown thumbsdown downvote downvoted votedown hide hidden notinterested "
-    "block blocked ban banned reject rejected report reported swipeleft hate negative"
+    "block blocked ban banned reject rejected report reported swipeleft hate negative \N{THUMBS DOWN SIGN}"
 )
 _UNDOINGS = re.compile(
     r"remove|delete|^(skip|dismiss)|^un(like|fav|follow|save|subscribe|wish|bookmark|cart)"
@@ -49,16 +50,18 @@ _LOOKS = _set("view viewed pageview pv click clicked impression detail visit sel
 
 
 def folded(kind: str) -> str:
-    """Kinds with the same result are one."""
-    return kind.strip().casefold()
+    """Kinds with the same result are one, such as add_to_cart and AddToCart. -1 is not 1."""
+    text = unicodedata.normalize("NFKC", kind).strip().casefold()
+    return re.sub(r"[\s._-]", "", text) if re.match(r"[^\W\d_]", text) else text
 
 
 @functools.lru_cache(4096)
 def meaning_of(kind: str) -> Meaning:
     """An event with no kind is a purchase."""
+    kind = unicodedata.normalize("NFKC", kind)
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", kind).lower())
     words = [word for word in words if word not in _FILLERS] or words
-    whole = "".join(words)
+    whole = "".join(words) or kind.strip()
     if not whole or whole in _PURCHASES:
         return Meaning.PURCHASE
     if "".join(word for word in words if word not in _PURCHASES) in _REFUNDS:

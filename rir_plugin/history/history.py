@@ -20,11 +20,12 @@ from ..kernels.locks import cached_property
 from .forgotten import Forgotten
 from .identity import already_held, already_merged
 from .merged import Implied
-from .records import Records, Timing
+from .records import Records, Timing, has_own_times
 from .sales import best_sellers, exchanging, widened
 from .store import EventStore, Stored
 
 _NIGHT = 12 * 3600
+_DATES_FROM, _SERIAL_DAYS = 1e8, (25_569, 73_051)  # 1973 in seconds; 1970 and 2100 in days
 
 
 class Change(NamedTuple):
@@ -88,6 +89,7 @@ class History:
 
     def with_events(self, events: Events, weighting: Weighting, once: bool) -> Change:
         """Without those of forgotten people and, if each is to count `once`, those that it has."""
+        self._require_same_calendar(events)
         store, ids = self.store, (events.user_ids, events.item_ids)
         arrival = self.sales.clock.now if self.sales else np.nan
         new, kind_names = Records.of(events, store.kind_names, arrival)
@@ -131,6 +133,17 @@ class History:
         known = every.take(is_new)
         known = known if events.times is not None else replace(known, times=None)
         return Change(history, known, users, items, summary | merging | {"new_events": len(events)})
+
+    def _require_same_calendar(self, events: Events) -> None:
+        """Or every event would seem new, and to have happened in 1970."""
+        if self.sales is None or self.sales.clock.now < _DATES_FROM or not has_own_times(events):
+            return
+        times, (first, last) = np.asarray(events.times), _SERIAL_DAYS
+        if len(times) and first < times.min() <= times.max() < last:
+            raise ValueError(
+                "the times look like a spreadsheet's serial days, but the model's are dates; "
+                "format the column as dates"
+            )
 
     def _knows(self, events: Events, new: Records, held: Records) -> NDArray[np.bool_]:
         if (events.origin or {}).get("row_numbered"):

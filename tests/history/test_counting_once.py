@@ -140,3 +140,14 @@ def test_the_command_counts_what_it_skips(rir, plays):
     rir("update model day.csv --again")
     added = Recommender.load("model").interactions.matrix.sum() - before
     assert added == pd.read_csv("day.csv")["plays"].sum()
+
+
+def test_a_kind_matches_in_any_spelling():
+    recommender = fitted().update(order(event=["add_to_cart"]))
+    assert tea(recommender.update(order(event=["Add To Cart."]))) == 1
+    assert tea(recommender.update(order(event=["1"])).update(order(event=["-1"]))) == 3
+
+
+def test_serial_days_are_refused_beside_dates():
+    with pytest.raises(ValueError, match="serial days"):
+        fitted(shop_log(30, 36, 400)).update(order(time=[45364.4]))

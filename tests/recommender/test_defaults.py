@@ -182,6 +182,7 @@ def test_weights_that_are_called_ratings_and_a_given_bound_leave_all_to_train():
         ("play skip", False, True),
         ("view thumbs_down view", False, True),
         ("purchase dislike", False, True),
+        ("\N{THUMBS UP SIGN} \N{THUMBS DOWN SIGN}", False, True),
         ("not_interested purchase", True, True),
     ],
 )
