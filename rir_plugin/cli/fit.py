@@ -97,7 +97,9 @@ def run(options: argparse.Namespace) -> None:
     with taking_turns(options.output):  # or an update in hand would put the old model back
         fitted, carried = predecessor.carried_into(fitted)
         fitted.save(options.output)
+    held = found
     if counts := reading.described(carried):
+        held = fitted.ledger.whole
         process.report(f"carried over from updates during the fit: {counts}", options.output)
     if len(fitted.retired):
         process.report(f"retired items: {len(fitted.retired):,}", options.output)
@@ -110,7 +112,7 @@ def run(options: argparse.Namespace) -> None:
         line = f"best epoch: {training.best_epoch}, with validation {options.metric} {best:.4f}"
         process.report(line, options.output)
     target = f", with the target {found.summary['target']}" if "target" in found.summary else ""
-    process.report(f"saved {options.output}: {config.model} on {found}{target}", options.output)
+    process.report(f"saved {options.output}: {config.model} on {held}{target}", options.output)
 
 
 def _check(options: argparse.Namespace) -> None:

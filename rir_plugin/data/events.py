@@ -162,6 +162,7 @@ class Events:
         origin = dict(self.origin or {})
         if "target" not in origin or options.target is not None:
             origin["target"] = chosen_target(kinds.names if kinds else (), options.target)
+            origin["target_is_given"] = options.target is not None
         meanings = kinds and kinds.meanings(origin["target"])
         values = signed_values(self, meanings)
         rule = options.repeats
@@ -175,7 +176,8 @@ class Events:
         if options.min_value is not None or rule != "latest":
             origin["highest_low_rating"] = None
         elif "highest_low_rating" not in origin:
-            origin["highest_low_rating"] = highest_low_rating(matrix) if self.are_ratings else None
+            are_ratings = self.are_ratings and not (kinds and kinds.determine(values))
+            origin["highest_low_rating"] = highest_low_rating(matrix) if are_ratings else None
         standings = None
         if meanings is not None:
             standings = standings_by_kind(self, meanings, origin["target"] is not None)[1]

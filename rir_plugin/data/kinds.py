@@ -41,7 +41,8 @@ _REFUNDS = _set(
 )
 _DISLIKES = _set(
     "dislike disliked thumbdown thumbsdown downvote downvoted votedown hide hidden notinterested "
-    "block blocked ban banned reject rejected report reported swipeleft hate negative \N{THUMBS DOWN SIGN}"
+    "block blocked ban banned reject rejected report reported swipeleft hate negative "
+    "\N{THUMBS DOWN SIGN}"
 )
 _UNDOINGS = re.compile(
     r"remove|delete|^(skip|dismiss)|^un(like|fav|follow|save|subscribe|wish|bookmark|cart)"
@@ -64,13 +65,14 @@ def meaning_of(kind: str) -> Meaning:
     whole = "".join(words) or kind.strip()
     if not whole or whole in _PURCHASES:
         return Meaning.PURCHASE
-    if "".join(word for word in words if word not in _PURCHASES) in _REFUNDS:
+    is_look = not _LOOKS.isdisjoint(words)  # such as return_visit
+    if not is_look and any(word.removesuffix("s") in _REFUNDS for word in words):
         return Meaning.REFUND
     if whole in _DISLIKES:
         return Meaning.DISLIKE
     if _UNDOINGS.search(whole):
         return Meaning.UNDO
-    return Meaning.INTEREST if _LOOKS.isdisjoint(words) else Meaning.LOOK
+    return Meaning.LOOK if is_look else Meaning.INTEREST
 
 
 class Kinds(NamedTuple):
@@ -95,17 +97,22 @@ class Kinds(NamedTuple):
             known[self._counting_as(target)] = Meaning.PURCHASE
         return known[self.codes]
 
+    def determine(self, values: NDArray) -> bool:
+        """Whether each kind has one value, so that the values are only the kinds' weights."""
+        weights = np.zeros(len(self.names))
+        weights[self.codes] = values
+        return bool(np.array_equal(weights[self.codes], values))
+
     def _counting_as(self, target: str) -> list[bool]:
         return [folded(name) in ("", folded(target)) for name in self.names]
 
 
 def chosen_target(names: Sequence[str], given: str | None) -> str | None:
-    """The one that is given, or else the one kind among others that plainly means a purchase."""
+    """The one that is given, or else the one kind that plainly means a purchase."""
     names = [name for name in names if name]
     if given is None:
         purchases = [name for name in names if meaning_of(name) == Meaning.PURCHASE]
-        others = [name for name in names if meaning_of(name) < Meaning.PURCHASE]
-        return purchases[0] if len(purchases) == 1 and others else None
+        return purchases[0] if len(purchases) == 1 else None
     if spellings := [name for name in names if folded(name) == folded(given)]:
         return spellings[0]
     if folded(given) == NO_TARGET:

@@ -18,7 +18,7 @@ from ..data.trend import Trend
 from ..data.updating import with_events
 from ..kernels.locks import cached_property
 from .forgotten import Forgotten
-from .identity import already_held, already_merged
+from .identity import already_held, already_merged, sorts_of
 from .merged import Implied
 from .records import Records, Timing, has_own_times
 from .sales import best_sellers, exchanging, widened
@@ -67,7 +67,10 @@ class History:
         cls, ledger: Ledger, sales: Trend | None, histories: Histories | None
     ) -> "History":
         """For a model whose events are lost. A hybrid's `histories` still have some times."""
-        until = sales.clock.now if sales else histories.clock.now if histories else ledger.newest
+        until = sales.clock.now if sales else ledger.newest
+        if histories:  # its clock leaves out the very last events, in case their year is mistyped
+            (now, unit), times = histories.clock, histories.times
+            until = float(times[times <= now + unit].max(initial=now))
         stored = Implied(ledger, histories)
         return cls(stored, ledger, sales, holds_all_events=False, merged_until=until)
 
@@ -96,7 +99,7 @@ class History:
         is_unwanted, is_known = self.forgotten.unwanted(events), np.zeros(len(events), bool)
         held = store.of_same_pairs(events) if len(events) else new
         if once and len(held.users):
-            is_known = self._knows(events, new, held) & ~is_unwanted
+            is_known = self._knows(events, new, held, kind_names) & ~is_unwanted
         summary = events.summary | {
             "skipped_events_of_forgotten_users": int(is_unwanted.sum()),
             "skipped_known_events": int(is_known.sum()),
@@ -145,10 +148,12 @@ class History:
                 "format the column as dates"
             )
 
-    def _knows(self, events: Events, new: Records, held: Records) -> NDArray[np.bool_]:
-        if (events.origin or {}).get("row_numbered"):
+    def _knows(
+        self, events: Events, new: Records, held: Records, kind_names: tuple[str, ...]
+    ) -> NDArray[np.bool_]:
+        if (events.origin or {}).get("numbered_rows"):
             new = new._replace(event_ids=np.zeros_like(new.event_ids))
-        is_known = already_held(new, held)
+        is_known = already_held(new, held, sorts_of(kind_names, self.ledger.target))
         if self.merged_until is not None:
             is_known |= already_merged(new, held, self.merged_until)
         return is_known
@@ -165,7 +170,7 @@ class History:
             items=store.items.find(before.items.ids)[held.items],
             kinds=kinds[held.kinds],
         )
-        is_new = ~already_held(records, held, even_untimed=True)
+        is_new = ~already_held(records, held, np.zeros(len(places) + 1), even_untimed=True)
         timed, untimed = (
             records.take(is_new & (records.timings == timing)).events(
                 *ids, store.kind_names, self.usual_value

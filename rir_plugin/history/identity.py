@@ -5,10 +5,12 @@ is among those. Equal events can be real, so each stored event answers for one n
 """
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.kinds import Kinds, Meaning
 from ..data.weighting import pair_numbers
 from .records import Records, Timing
 
@@ -16,10 +18,13 @@ _FIELDS = ("times", "event_ids", "order_ids", "kinds", "values")
 _TELLING = 0b11  # the first two
 
 
-def already_held(new: Records, held: Records, even_untimed: bool = False) -> NDArray[np.bool_]:
+def already_held(
+    new: Records, held: Records, sorts: NDArray, even_untimed: bool = False
+) -> NDArray[np.bool_]:
     """Marks the new records that are among the held ones. Both are on the same ids and kinds.
 
-    With `even_untimed`, events need no time or id to be the same, as in two copies of one store.
+    `sorts` has a number for each kind, and last for no kind, which matches only its own sort. With
+    `even_untimed`, events need no time or id to be the same, as in two copies of one store.
     """
     is_known, is_used = np.zeros(len(new.users), bool), held.timings == Timing.LATEST
     new_fields, held_fields = _fields_of(new), _fields_of(held)
@@ -33,9 +38,16 @@ def already_held(new: Records, held: Records, even_untimed: bool = False) -> NDA
         new_rows = np.flatnonzero((new_fields == ours) & ~is_known)
         held_rows = np.flatnonzero((held_fields == theirs) & ~is_used)
         keys = [np.append(_key(new, n)[new_rows], _key(held, n)[held_rows]) for n in names]
+        keys.append(sorts[np.append(new.kinds[new_rows], held.kinds[held_rows])])
         is_matched = _matched(keys, len(new_rows))
         is_known[new_rows], is_used[held_rows] = np.split(is_matched, [len(new_rows)])
     return is_known
+
+
+def sorts_of(kind_names: Sequence[str], target: str | None) -> NDArray[np.int8]:
+    """An event with no kind may be the target or, with no target, any that does not say no."""
+    meanings = Kinds(np.arange(len(kind_names) + 1), [*kind_names, ""]).meanings(target)
+    return (meanings == Meaning.PURCHASE if target else meanings < Meaning.UNDO).astype(np.int8)
 
 
 def already_merged(new: Records, held: Records, until: float) -> NDArray[np.bool_]:

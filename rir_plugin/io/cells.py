@@ -100,6 +100,13 @@ def to_numbers(column: pa.ChunkedArray, decimal: str | None, usual: str | None) 
     return numbers
 
 
+def flags_as_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """With 1 and 0 for the words that say yes and no."""
+    for words, digit in (("true|yes|up", "1"), ("false|no|down", "0")) if is_text(column) else ():
+        column = pc.replace_substring_regex(column, rf"(?i)^\s*({words})\s*$", digit)
+    return column
+
+
 def read_numbers(texts: pa.Array, decimal: str) -> NDArray[np.float64]:
     """NaN for those that are not spelled with this decimal mark."""
     digits = pc.replace_substring_regex(texts, rf"^\+|[^-+\deE{decimal}]", "")

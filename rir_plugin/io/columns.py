@@ -17,6 +17,8 @@ class Earlier:
     labels: Labels = field(default_factory=dict)
     passed_over: Sequence[str] = ()  # the names of its other columns
     identities: dict[str, str] = field(default_factory=dict)  # those of events' and orders' ids
+    numbered_rows: int = 0  # how many it had, if its events' ids may only have counted them
+    date_order: str | None = None
 
 
 def list_columns(names: Sequence[str], has_header: bool) -> str:

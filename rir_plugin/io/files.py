@@ -80,11 +80,11 @@ class Contents:
         return data.getvalue()
 
 
-def digest_of(source: object) -> str | None:
-    """Of the bytes of a file, or of a folder's files. None for any other source."""
+def digest_of(source: object, sheet: str | None = None) -> str | None:
+    """Of the bytes of a file and of any chosen sheet, or of a folder's files. Else None."""
     if not isinstance(source, str | os.PathLike):
         return None
-    path, digest = Path(source), hashlib.sha256()
+    path, digest = Path(source), hashlib.sha256((sheet or "").encode())
     files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     for file in files:
         digest.update(os.fsencode(file.relative_to(path).parent))  # it may hold a column's value

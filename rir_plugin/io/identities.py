@@ -38,13 +38,21 @@ def fingerprints(column: pa.ChunkedArray) -> NDArray[np.uint32]:
     return np.fromiter(numbers, np.uint32, len(texts))[places]
 
 
-def are_row_numbers(column: pa.ChunkedArray, rows: int) -> bool:
-    """Whether the cells may only count the rows, so that the next export counts them anew."""
+def are_row_numbers(column: pa.ChunkedArray, rows: int, earlier_rows: int) -> bool:
+    """Whether the cells may only count the rows, so that the next export counts them anew.
+
+    They may if they stay within the count of an earlier source, too: real ids there are all known.
+    """
     try:
         ends = pc.min_max(column.cast(pa.float64())).as_py()
     except pa.ArrowException:
         return False
-    return ends["min"] in (0, 1) and ends["max"] <= rows
+    if ends["min"] is None:
+        return False
+    firsts = (0, 1, 2) if rows > 2 else (0, 1)  # a spreadsheet's header is its row 1
+    return (ends["min"] in firsts and ends["max"] < ends["min"] + rows) or 0 <= ends["min"] <= ends[
+        "max"
+    ] <= earlier_rows
 
 
 def _distinct_texts(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:

@@ -97,6 +97,8 @@ def rank(name: str, role: str) -> int | None:
     """How well the name fits the role, 0 being best; None if it does not."""
     if role == "kind":
         return 0 if plain(name) in _KINDS else None
+    if role == "value" and is_flag(name):
+        return 8
     words = _words(name)
     if not words:
         return None
@@ -165,7 +167,20 @@ def identity_rank(name: str, role: str) -> int | None:
 
 
 def is_rating(name: str) -> bool:
-    return not _RATINGS.isdisjoint(_words(name))
+    return is_flag(name) or not _RATINGS.isdisjoint(_words(name))
+
+
+def is_flag(name: str) -> bool:
+    """Whether it is a rating of just yes or no."""
+    return plain(name) in ("liked", "like", "thumbs", "thumbsup")
+
+
+def is_count(name: str) -> bool:
+    return (
+        rank(name, "value") is not None
+        and not is_rating(name)
+        and plain(name) not in ("value", "weight")
+    )
 
 
 def place_named(given: str, names: Sequence[str]) -> int | None:

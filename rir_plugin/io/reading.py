@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -137,7 +137,7 @@ def _read(
         if scipy.sparse.issparse(opened):
             return _from_matrix(opened, reading, explicit, times)
         hints = Hints(list(labels.values()), *map(before.get, Hints._fields[1:-1]))
-        columns = Earlier(labels, earlier.get("passed_over", ()), earlier.get("identities", {}))
+        columns = Earlier(**{f.name: earlier[f.name] for f in fields(Earlier) if f.name in earlier})
         request = Request(reading, explicit, columns, times, latest)
         return table_events(open_source(opened, reading, hints), request)
 

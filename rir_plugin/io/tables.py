@@ -17,10 +17,10 @@ from . import cells
 from .columns import Choice, Earlier, Labels, choose_columns, list_columns
 from .identities import IDENTITY_ROLES, are_row_numbers, fingerprints, identity_places
 from .ids import IdColumn, count_lookalikes, to_ids, to_kinds
-from .names import is_rating
+from .names import is_flag, is_rating
 from .options import Reading, refuse
 from .source import NoEvents, Source
-from .times import to_times
+from .times import DateOrder, to_times
 
 # Times that can't be read are an error, unless they are "optional": then the origin has the cause.
 Times = Literal["needed", "if there", "optional"]
@@ -106,8 +106,9 @@ def table_events(source: Source, request: Request) -> Events:
     )
 
     table = _Table(source, places | identities, labels, request.times == "optional")
+    numbered_rows = len(table) + sum(table.counts.values())
     is_row_numbered = "event" in table.columns and are_row_numbers(
-        table.columns["event"], len(table) + sum(table.counts.values())
+        table.columns["event"], numbered_rows, request.earlier.numbered_rows
     )
     if source.is_text:
         table.skip_layout()
@@ -116,7 +117,9 @@ def table_events(source: Source, request: Request) -> Events:
     if "value" not in places or not cells.is_text(table.columns["value"]):
         refuse({"decimal"}.intersection(request.explicit), "no values are read from text")
     rows = len(table) + table.counts.get("skipped_bad_rows", 0)
-    found = _converted(table, request.options, request.times)
+    found = _converted(
+        table, request.options, request.times, order := DateOrder(request.earlier.date_order)
+    )
     _warn_if_many(table.counts, rows)
 
     (users, user_ids), (items, item_ids) = found["user"], found["item"]
@@ -130,6 +133,8 @@ def table_events(source: Source, request: Request) -> Events:
         "labels": labels,
         "passed_over": passed_over,
     }
+    if order.name:
+        origin["date_order"] = order.name
     if problem := time_problem or table.time_error:
         if latest and has_repeats(users, items):
             advice = "Times settle repeated ratings; with --time-column none, the last row does"
@@ -151,7 +156,7 @@ def table_events(source: Source, request: Request) -> Events:
         found.get("kind"),
         summary,
         latest,
-        origin | ({"row_numbered": True} if is_row_numbered else {}),
+        origin | ({"numbered_rows": numbered_rows} if is_row_numbered else {}),
         numbers.get("event"),
         numbers.get("order"),
     )
@@ -182,17 +187,19 @@ def _look_like_ratings(values: NDArray) -> bool:
     return bool(0 <= values.min() < values.max() <= 10 and np.median(values) > values.max() / 2 > 1)
 
 
-def _converted(table: _Table, options: Reading, times: Times) -> dict[str, Any]:
+def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) -> dict[str, Any]:
     """Each role's column, but for the identities and for optional times that can't be read."""
     source, trim = table.source, options.trim is not False or table.source.padded
 
     def convert(role: str) -> Any:
         column = table.columns[role]
         try:
+            if role == "value" and is_flag(str(table.labels[role])):
+                column = cells.flags_as_numbers(column)
             if role == "value":
                 return cells.to_numbers(column, options.decimal, source.usual_decimal)
             if role == "time":
-                return to_times(column, options.time_format, options.time_zone)
+                return to_times(column, options.time_format, options.time_zone, order)
             return to_kinds(column) if role == "kind" else to_ids(column, trim, role == "user")
         except cells.BadCells as bad:
             return bad

@@ -7,6 +7,7 @@ import contextlib
 import re
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,13 @@ _TEN_YEARS = 3.15e8
 _EITHER_WAY = "where day and month could be either way round; give --time-format"
 
 
+@dataclass
+class DateOrder:
+    """Where a log's dates have the day, the month and the year. Reading a column may settle it."""
+
+    name: str | None = None  # "dmy", "mdy" or "ymd"
+
+
 def looks_like_time(cell: str) -> bool:
     """Rather than a rating or a count."""
     if not re.fullmatch(r"\d{7,19}(\.\d+)?", cell):
@@ -51,7 +59,11 @@ def looks_like_time(cell: str) -> bool:
     return bool(is_date) or any(3e8 <= float(cell) / unit < _LIKELY[1] for unit in _UNITS.values())
 
 
-def to_times(column: pa.ChunkedArray, form: str | None, zone_name: str | None) -> Seconds:
+def to_times(
+    column: pa.ChunkedArray, form: str | None, zone_name: str | None, order: DateOrder | None = None
+) -> Seconds:
+    """Dates that can be read in several ways take the `order` of the log's earlier ones."""
+    order = order or DateOrder()
     cells.require(column.is_valid().to_numpy(), column, "")
     zone = zones.known_zone(zone_name, set()) if zone_name else 0.0
     if zone is None:
@@ -82,9 +94,11 @@ def to_times(column: pa.ChunkedArray, form: str | None, zone_name: str | None) -
     else:
         seconds, is_number = np.full(len(numbers), np.nan), np.isfinite(numbers)
         if is_number.any():
-            seconds = _from_numbers(np.where(is_number, numbers, np.nan), zone, require)
+            seconds = _from_numbers(np.where(is_number, numbers, np.nan), zone, require, order)
         if texts is not None and not is_number.all():
-            dates = _from_dates(pc.if_else(is_number, "", texts), zone_name and zone, require)
+            dates = _from_dates(
+                pc.if_else(is_number, "", texts), zone_name and zone, require, order
+            )
             if np.isfinite(dates).any():  # beside dates, a number must be a likely time
                 seconds = np.where(is_number & _is_likely(seconds), seconds, dates)
     require(np.isfinite(seconds), "which is not a time like the others; see --time-format")
@@ -119,7 +133,9 @@ def _by_format(texts: pa.Array, form: str, zone: str | float) -> Seconds:
     return seconds if "%z" in form.lower() else zones.in_utc(seconds, zone)
 
 
-def _from_numbers(numbers: Seconds, zone: str | float, require: Require) -> Seconds:
+def _from_numbers(
+    numbers: Seconds, zone: str | float, require: Require, order: DateOrder
+) -> Seconds:
     """Dates without separators, or else counts of some unit."""
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     digits = len(f"{high:.0f}")
@@ -134,8 +150,8 @@ def _from_numbers(numbers: Seconds, zone: str | float, require: Require) -> Seco
         distinct, places = np.unique(numbers[known], return_inverse=True)
         if readings := _date_readings(distinct, forms, zone):
             full = np.full((len(readings), len(numbers)), np.nan)
-            full[:, known] = np.array(readings)[:, places]
-            return _only_reading(list(full), require)
+            full[:, known] = np.array(list(readings.values()))[:, places]
+            return _only_reading(dict(zip(readings, full, strict=True)), require, order)
 
     sizes = np.abs(numbers)
     units = np.array(list(_UNITS.values()))[np.searchsorted([1e11, 1e14, 1e17], sizes, "right")]
@@ -148,35 +164,44 @@ def _from_numbers(numbers: Seconds, zone: str | float, require: Require) -> Seco
     return numbers / units
 
 
-def _date_readings(numbers: Seconds, forms: tuple[str, ...], zone: str | float) -> list[Seconds]:
+def _date_readings(
+    numbers: Seconds, forms: tuple[str, ...], zone: str | float
+) -> dict[str, Seconds]:
     """Those in which nearly all are dates, so that the few others get an error."""
     texts = pa.array(numbers.astype(np.int64)).cast(pa.string())
     readings = [_by_format(texts, form, zone) for form in forms]
     readings = [np.where(_is_likely(seconds), seconds, np.nan) for seconds in readings]
-    return [seconds for seconds in readings if np.isfinite(seconds).mean() > 0.9]
+    named = zip(("ymd", "dmy", "mdy"), readings, strict=True)
+    return {name: seconds for name, seconds in named if np.isfinite(seconds).mean() > 0.9}
 
 
-def _only_reading(readings: list[Seconds], require: Require) -> Seconds:
-    counts = [np.isfinite(seconds).sum() for seconds in readings]
-    best = [seconds for seconds, n in zip(readings, counts, strict=True) if n == max(counts)]
-    if max(counts):  # days that are taken for years spread a log over decades
-        spans = [np.nanmax(seconds) - np.nanmin(seconds) for seconds in best]
-        limit = max(_TEN_YEARS, 2 * min(spans))
-        best = [seconds for seconds, span in zip(best, spans, strict=True) if span <= limit]
+def _only_reading(readings: dict[str, Seconds], require: Require, order: DateOrder) -> Seconds:
+    counts = {name: np.isfinite(seconds).sum() for name, seconds in readings.items()}
+    best = [name for name in readings if counts[name] == max(counts.values())]
+    if counts[best[0]]:  # days that are taken for years spread a log over decades
+        spans = {name: np.nanmax(readings[name]) - np.nanmin(readings[name]) for name in best}
+        best = [name for name in best if spans[name] <= max(_TEN_YEARS, 2 * min(spans.values()))]
+    if order.name in best:
+        return readings[order.name]
     for other in best[1:]:
-        require(~(np.abs(best[0] - other) > 0), _EITHER_WAY, False)
-    return best[0]
+        require(~(np.abs(readings[best[0]] - readings[other]) > 0), _EITHER_WAY, False)
+    if len(best) == 1 and counts[best[0]]:
+        order.name = best[0]
+    return readings[best[0]]
 
 
-def _from_dates(texts: pa.Array, default_zone: str | float | None, require: Require) -> Seconds:
+def _from_dates(
+    texts: pa.Array, default_zone: str | float | None, require: Require, order: DateOrder
+) -> Seconds:
     local, names = zones.split_zones(texts)
     # Year first, which leaves the libraries nothing to guess.
-    orders = [r"\3-\2-\1", r"\3-\1-\2"]
+    orders = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
     if not pc.any(pc.match_substring_regex(local, _NUMERIC_DATE)).as_py():
-        orders = orders[:1]
-    elif pc.any(pc.match_substring_regex(local, r"^\d\d[./-]\d\d[./-]\d\d\b")).as_py():
-        orders.append(r"\1-\2-\3")
-    seconds = _only_reading([_local_times(_year_first(local, order)) for order in orders], require)
+        orders = {"ymd": orders["ymd"]}
+    elif not pc.any(pc.match_substring_regex(local, r"^\d\d[./-]\d\d[./-]\d\d\b")).as_py():
+        del orders["ymd"]
+    readings = {name: _local_times(_year_first(local, parts)) for name, parts in orders.items()}
+    seconds = _only_reading(readings, require, order)
 
     read = np.isfinite(seconds)
     present = set(names[read])

@@ -34,7 +34,7 @@ from ..models.space import Cache
 from ..persistence.forgetting import with_users
 from ..persistence.with_ids import WithIds, history_without_events, load_with_ids, save_with_ids
 from ..rules.catalogue import Catalogue
-from .sources import require_times
+from .sources import require_times, with_values_like
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,8 @@ class Fitted:
     def with_source(self, source: object, options: dict[str, Any], once: bool) -> "Fitted":
         """With the events of anything that `update` takes."""
         require(self.model, "partial_fit_users", "take new interactions")
-        history, digest = self.history, digest_of(source)
+        earlier_options = (self.ledger.origin or {}).get("options", {})
+        history, digest = self.history, digest_of(source, (earlier_options | options).get("sheet"))
         if once and digest in history.digests:
             warnings.warn(f"{source} is in the model already, and is skipped", stacklevel=3)
             return replace(self, summary={"skipped_known_files": 1, "new_events": 0})
@@ -134,7 +135,7 @@ class Fitted:
         weighting, target = Weighting(**options), self.ledger.target
         if weighting.target and folded(weighting.target) != folded(target or "none"):
             raise ValueError(f"the model's target is {target!r}, which only a fit can change")
-        return source, weighting
+        return with_values_like(source, self.ledger), weighting
 
     def following(self, change: Change) -> "Fitted":
         """With the changed history, whose users and young items the model folds in."""

@@ -67,13 +67,8 @@ def target_for(model: HybridRIR, interactions: Interactions, events: Events) -> 
     origin = interactions.origin or {}
     if events.kinds is None or "target" not in origin:
         return model.target
-    if origin["target"] is None:
-        return model.target if default_target(events) is None else NO_TARGET
-    return origin["target"]
-
-
-def default_target(events: Events) -> str | None:
-    return None if events.kinds is None else chosen_target(Kinds.of(events.kinds).names, None)
+    is_chosen_anyway = chosen_target(Kinds.of(events.kinds).names, model.target) == origin["target"]
+    return model.target if is_chosen_anyway else origin["target"] or NO_TARGET
 
 
 def features_for(model: object, found: Interactions, table: ItemTable | None) -> Columns | None:
@@ -95,7 +90,7 @@ def with_past(
     fitted: Fitted, log: object, item_features: object, forgotten: Forgotten, retired: Ids
 ) -> Fitted:
     """With what a fit knows of its sources, and of the model that it replaces."""
-    digest = digest_of(log)
+    digest = digest_of(log, (fitted.ledger.origin or {}).get("options", {}).get("sheet"))
     history = replace(fitted.history, digests=(digest,) if digest else (), forgotten=forgotten)
     return replace(fitted, history=history, retired=retired, access=access_of(log, item_features))
 
@@ -106,6 +101,9 @@ def refitted(fitted: Fitted) -> Fitted:
     if not history.holds_all_events:
         raise ValueError("the model does not hold all its events; run rir fit on the whole log")
     events = history.events()
+    if history.ledger.target is None and not (origin := events.origin or {}).get("target_is_given"):
+        # Purchases may have come only since the fit.
+        events = replace(events, origin={k: v for k, v in origin.items() if k != "target"})
     interactions = merged_events(events, weighting_of(history.ledger.whole), False, "the model")
     if overrides := getattr(model, "feature_kinds", None):  # the table may have lost a column
         model, names = copy.copy(model), list(table.columns if table else ())

@@ -20,7 +20,6 @@ from ..kernels.locks import Lock
 from ..models.hybrid import HybridRIR
 from ..models.hybrid_access import histories_of
 from ..models.rir import RIR
-from ..persistence.registry import clone
 from ..persistence.with_ids import history_without_events
 from ..validation import one_of
 from . import frames
@@ -54,7 +53,7 @@ class Recommender(Queries):
         0   bo     1  bun
     """
 
-    _chooses_model = _chose_target = False  # as in a pickle that lacks them
+    _chooses_model = False  # as in a pickle that lacks it
 
     def __init__(self, model: Any = None) -> None:
         self._given, self._chooses_model = RIR() if model is None else model, model is None
@@ -79,7 +78,7 @@ class Recommender(Queries):
     @model.setter
     def model(self, model: Any) -> None:
         with self._writing:
-            self._chooses_model = self._chose_target = False
+            self._chooses_model = False
             if self._fitted:
                 self._fitted = replace(self._fitted, model=model)
             else:
@@ -176,9 +175,6 @@ class Recommender(Queries):
         """
         with self._writing:
             model, earlier = self.model, self._fitted
-            if self._chose_target:  # for the last log, and this one may have other kinds
-                model = clone(model)
-                model.target = None
             forgotten = earlier.history.forgotten if earlier else Forgotten()
             found, events = interactions_in(interactions, options, _target_of(model), forgotten)
             table = None if item_features is None else read_item_table(item_features, found.origin)
@@ -190,7 +186,6 @@ class Recommender(Queries):
                 trained(model, found, events, table, show_progress), found, events, table
             )
             self._hold(with_past(fitted, interactions, item_features, forgotten, retired))
-            self._chose_target = _target_of(model) is None and isinstance(model, HybridRIR)
         return self
 
     def update(self, interactions: object, *, once: bool = True, **options: Any) -> "Recommender":

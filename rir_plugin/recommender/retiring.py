@@ -9,6 +9,8 @@ from ..data.item_table import ItemTable
 from ..io.permissions import access_of
 from .fitted import Fitted
 
+_FEW_ITEMS = 10
+
 
 def with_items_of(
     fitted: Fitted, table: ItemTable | None, source: object, merging: bool, force: bool = False
@@ -30,10 +32,13 @@ def retired_by(fitted: Fitted, table: ItemTable | None, force: bool) -> Ids:
     leaving = unlisted(fitted.table.items.ids, table)
     denied = fitted.catalogue.on_offer.denied
     on_offer = len(fitted.items) - (0 if denied is None else len(denied))
-    if 2 * (count := int((fitted.items.find(leaving) >= 0).sum())) > on_offer and not force:
+    count, among = int((fitted.items.find(leaving) >= 0).sum()), on_offer
+    if len(leaving) > _FEW_ITEMS and 2 * count <= among:  # the model may have many long gone
+        count, among = len(leaving), len(fitted.table.items)
+    if 2 * count > among and not force:
         raise ValueError(
-            f"the item table would retire {count:,} of the {on_offer:,} items, as an export that "
-            "is cut off does. If that is meant, give --force, or force=True in Python"
+            f"the item table would retire {count:,} of the {among:,} items, as an export that is "
+            "cut off does. If that is meant, give --force, or force=True in Python"
         )
     return np.union1d(unlisted(fitted.retired, table), leaving)
 

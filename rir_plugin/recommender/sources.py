@@ -7,9 +7,11 @@ import numpy as np
 
 from ..data.events import Events
 from ..data.interactions import Interactions
+from ..data.ledger import Ledger
 from ..data.options import Weighting
 from ..history.forgotten import Forgotten
 from ..history.merged import events_of
+from ..io.names import is_count, is_flag, is_rating
 from ..io.reading import events_to_merge, merged_events, name_of
 from ..models.hybrid import uses_events
 from ..validation import setting_names
@@ -75,6 +77,28 @@ def require_times(interactions: Interactions, model: object) -> None:
     )
     if is_bare and "time" in origin.get("labels", ()) and uses_events(model):
         raise ValueError("these interactions have lost their log's times; give the log itself")
+
+
+def with_values_like(events: Events, ledger: Ledger) -> Events:
+    """For an update whose values may be of another sort than the fit's: ratings, or counts."""
+    fitted, given = ((part.origin or {}).get("labels") for part in (ledger, events))
+    if events.values is None or not (fitted and given):
+        return events
+    earlier, name, values = str(fitted.get("value", "")), str(given["value"]), events.values
+    if is_rating(earlier) and is_count(name):  # a quantity of 1 is no one-star rating
+        return replace(events, values=np.where(values > 0, ledger.typical, values))
+    has_low_ratings = is_rating(name) and values.min() <= 0.4 * max(values.max(), 5)
+    if (
+        has_low_ratings
+        and not is_flag(name)
+        and (ledger.origin or {})["repeats"] == "sum"
+        and not is_rating(earlier)
+    ):
+        raise ValueError(
+            f"the column {name} has low ratings, but the model was fitted on no ratings, and would "
+            "count them as interest; leave them out, or pass --value-column none"
+        )
+    return events
 
 
 def calls_for_hybrid(events: Events | None, has_item_features: bool) -> bool:

@@ -151,3 +151,33 @@ def test_a_kind_matches_in_any_spelling():
 def test_serial_days_are_refused_beside_dates():
     with pytest.raises(ValueError, match="serial days"):
         fitted(shop_log(30, 36, 400)).update(order(time=[45364.4]))
+
+
+def test_a_later_page_of_row_numbers_is_no_id_either():
+    events = order(time=range(20))
+    recommender = fitted(events.assign(id=range(1, 21)))
+    assert tea(recommender.update(events[12:].assign(id=range(5, 13)))) == 20
+    assert tea(recommender.update(events[12:13].assign(id=21))) == 21
+
+
+def test_a_view_or_a_refund_does_not_stand_for_a_purchase_with_no_kind():
+    viewed = fitted(FIRST.assign(event="buy")).update(order(event=["view"]))
+    assert viewed.update(order(time=[9])).summary["new_events"] == 1
+    assert tea(fitted().update(order(time=[9, 10])).update(order(event=["refund"]))) == 1
+
+
+def test_another_sheet_is_another_file(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "orders.xlsx") as workbook:
+        for name, events in {"first": FIRST, "second": order(time=[9])}.items():
+            events.drop(columns="time").to_excel(workbook, sheet_name=name, index=False)
+    recommender = fitted(path, sheet="first").update(path, sheet="second")
+    with pytest.warns(UserWarning, match="in the model already"):
+        assert tea(recommender.update(path, sheet="second")) == 1
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%y", "%d%m%Y"])
+def test_an_update_takes_day_and_month_in_the_order_of_the_fit(form):
+    days = pd.to_datetime(["2023-12-13", "2023-12-28", "2023-12-31", "2024-01-02"])
+    events = order(time=days.strftime(form))
+    recommender = reloaded(fitted(events[:3])).update(events[3:])
+    assert recommender.update(order(time=days)).summary["new_events"] == 0

@@ -47,7 +47,7 @@ def test_a_refit_keeps_all_that_the_model_was_told():
     recommender.set_item_features(shop_items(80)[1:].drop(columns="stock")).forget("u1")
     settings, table = recommender.model.state_dict()["settings"], recommender.item_features
     recommender = reloaded(reloaded(recommender).refit()).update(SHOP)
-    assert recommender.model.state_dict()["settings"] == settings and settings["target"] == "cart"
+    assert recommender.model.state_dict()["settings"] == settings and settings["target"] == "CART"
     assert_frame_equal(recommender.item_features, table)
     assert "brand" in recommender.model.features and "u1" not in recommender.user_ids
     assert "000" not in recommender.recommend_one("u2", 80, include_seen=True)[0]

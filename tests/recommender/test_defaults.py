@@ -118,7 +118,7 @@ def test_kinds_match_in_any_letter_case():
         ("ProductViewed OrderCompleted OrderCancelled", "OrderCompleted"),
         ("view click", None),
         ("view order purchase", None),
-        ("purchase refund", None),
+        ("purchase refunds/create return_visit", "purchase"),
     ],
 )
 def test_one_kind_that_plainly_means_a_purchase_is_the_target(kinds, target):
@@ -128,9 +128,30 @@ def test_one_kind_that_plainly_means_a_purchase_is_the_target(kinds, target):
 
 
 def test_a_second_fit_chooses_its_target_anew():
-    recommender = fitted().fit(SHOP.replace({"buy": "purchase"}), False)
-    assert recommender.model.target == "purchase"
-    assert recommender.fit(SHOP.drop(columns="event"), False).model.target is None
+    recommender = reloaded(fitted()).fit(SHOP.replace({"buy": "purchase"}), False)
+    assert recommender.summary["target"] == "purchase"
+    assert "target" not in recommender.fit(SHOP.drop(columns="event"), False).summary
+
+
+@pytest.mark.parametrize("target", [None, "none"])
+def test_a_refit_finds_a_target_that_came_later_unless_none_is_wanted(target):
+    recommender = fitted(SHOP[:400].drop(columns="event"), target=target).update(SHOP[400:])
+    assert reloaded(recommender).refit().summary.get("target") == (None if target else "buy")
+
+
+def test_quantities_and_ratings_are_not_taken_for_each_other():
+    plain = SHOP.drop(columns="event")
+    day = pd.DataFrame({"user": plain["user"].unique(), "item": "hit", "time": plain["time"].max()})
+    rated = fitted(plain.assign(rating=5)).update(day.assign(quantity=1))
+    assert best_sellers(rated).index[0] == "hit"
+    with pytest.raises(ValueError, match="rating has low ratings"):
+        fitted(plain.assign(quantity=2)).update(day.assign(rating=1))
+
+
+@pytest.mark.parametrize("cells", [[1, 0], [True, False], ["Yes", "no"], ["1", "-1"]])
+def test_a_column_of_likes_says_no_too(cells):
+    read = read_interactions(pd.DataFrame({"user": "a", "item": ["x", "y"], "liked": cells}))
+    assert pairs(read) == {("a", "x"): 1} and len(read.withheld.users) == 1
 
 
 @pytest.mark.parametrize("name", BOTH)
@@ -163,6 +184,7 @@ def test_weights_that_are_called_ratings_and_a_given_bound_leave_all_to_train():
     for read in (
         read_interactions(weights, kind_column="none"),
         read_interactions(ratings, min_value=0),
+        read_interactions(SHOP.assign(score=SHOP["event"].map({"view": 1, "cart": 3, "buy": 5}))),
     ):
         assert read.liked.nnz == read.matrix.nnz
     assert read_interactions(ratings).liked.nnz == 2
@@ -173,7 +195,7 @@ def test_weights_that_are_called_ratings_and_a_given_bound_leave_all_to_train():
     [
         ("view", True, False),
         ("view cart purchase", True, True),
-        ("purchase Refund", False, True),
+        ("purchase RefundIssued", False, True),
         ("view cart purchase order_cancelled", False, True),
         ("purchase purchase returned", True, True),
         ("view cart remove_from_cart", False, True),
@@ -265,6 +287,12 @@ def test_an_item_that_leaves_the_table_is_retired_until_a_table_lists_it(name):
         every_list(shop) | every_list(shop.refit()) | every_list(shop.fit(SHOP, False))
     )
     assert "003" in every_list(shop.add_items(table[3:4]))
+
+
+def test_a_cut_off_table_is_refused_though_most_items_were_never_listed():
+    shop = fitted(item_features=shop_items(30))
+    with pytest.raises(ValueError, match="retire 29 of the 30 items"):
+        shop.set_item_features(shop_items(1))
 
 
 def test_retiring_on_the_command_line(rir):
