@@ -35,14 +35,16 @@ def to_ids(column: pa.ChunkedArray, trim: bool, may_be_missing: bool) -> IdColum
         )
     places, cells = distinct(column)
     texts = as_texts(cells).fill_null("")
-    texts = respelled_column(pc.utf8_trim_whitespace(texts) if trim else texts)
+    is_number = pa.types.is_integer(cells.type)  # whose text needs no regular expression
+    if not is_number:
+        texts = respelled_column(pc.utf8_trim_whitespace(texts) if trim else texts)
     missing = as_array(pc.equal(pc.utf8_trim_whitespace(texts), ""))
-    if may_be_missing:
+    if may_be_missing and not is_number:
         marked = as_array(pc.match_substring_regex(texts, MISSING))
         numeric = as_array(pc.utf8_is_decimal(texts))
         if numeric.any() and (missing | marked | numeric).all():
             missing = missing | marked
-    elif missing.any():
+    elif missing.any() and not may_be_missing:
         require(~missing[places], column, "which is empty")
     rows = np.full(len(texts), -1, np.int32)
     rows[~missing], ids = sorted_distinct(texts.filter(~missing))

@@ -25,6 +25,7 @@ from .times import DateOrder, to_times
 # Times that can't be read are an error, unless they are "optional": then the origin has the cause.
 Times = Literal["needed", "if there", "optional"]
 _MANY = 0.1  # of the rows; leaving out more gets a warning
+_FEW_ROWS = 2000  # are converted sooner than threads take them up
 
 
 class _Table:
@@ -206,7 +207,8 @@ def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) 
 
     while True:
         roles = [role for role in table.columns if role not in IDENTITY_ROLES]
-        found = dict(zip(roles, run(convert, roles, thread_count()), strict=True))
+        threads = thread_count() if len(table) > _FEW_ROWS else 1
+        found = dict(zip(roles, run(convert, roles, threads), strict=True))
         if isinstance(found["user"], IdColumn) and (guests := found["user"].places < 0).any():
             table.skip(guests, "skipped_rows_without_user")
             if not len(table):
