@@ -8,7 +8,7 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-from .moved import MovedModules
+from .persistence.old_paths import OldPaths
 
 if TYPE_CHECKING:
     from .data.events import Events
@@ -53,7 +53,7 @@ __all__ = [
     "read_interactions",
 ]
 
-sys.meta_path.append(MovedModules())
+sys.meta_path.append(OldPaths())
 
 
 def __getattr__(name: str) -> Any:

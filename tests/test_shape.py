@@ -1,30 +1,10 @@
-"""What import-linter can't see: old module paths, and private names across packages."""
+"""What import-linter can't see: private names across packages."""
 
 import ast
 import collections
-import importlib
 import re
 
-import pytest
-
-import rir_plugin
-from rir_plugin.moved import MOVED
 from support.paths import ROOT
-
-
-@pytest.mark.parametrize("old", MOVED)
-def test_a_moved_module_imports_by_its_old_path(old):
-    assert importlib.import_module(old) is importlib.import_module(MOVED[old])
-
-
-def test_public_names_import_from_where_they_were():
-    from rir_plugin.adapters.implicit.codes import DPR, DiscreteRIR
-    from rir_plugin.adapters.implicit.rir import RIR
-    from rir_plugin.data.reading import read_interactions
-    from rir_plugin.experiments.metrics import evaluate
-
-    for found in (RIR, DPR, DiscreteRIR, read_interactions, evaluate):
-        assert found is getattr(rir_plugin, found.__name__)
 
 
 def test_no_package_uses_a_private_name_that_only_another_defines():

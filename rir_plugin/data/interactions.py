@@ -117,8 +117,3 @@ def trained_pairs(found: Interactions) -> Pairs:
     entries = found.matrix.tocoo()
     ids = found.user_ids, found.item_ids
     return Pairs(entries.row, entries.col, *ids, entries.data, found.rated_at, found.standings)
-
-
-def on_ids(found: Interactions, user_ids: Ids, item_ids: Ids) -> csr_matrix:
-    """The matrix in another's rows and columns, without the pairs that those don't know."""
-    return trained_pairs(found).matrix_on(IdMap(user_ids), IdMap(item_ids))

@@ -75,15 +75,6 @@ class Recommender(Queries):
         given, fitted = self._given, self._fitted  # in this order, since a fit may end between
         return fitted.model if fitted else given
 
-    @model.setter
-    def model(self, model: Any) -> None:
-        with self._writing:
-            self._chooses_model = False
-            if self._fitted:
-                self._fitted = replace(self._fitted, model=model)
-            else:
-                self._given = model
-
     @property
     def user_ids(self) -> Ids:
         """The id of each of the model's users."""

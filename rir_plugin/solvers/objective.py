@@ -62,9 +62,8 @@ class Objective:
         return objective
 
     def plain(self) -> dict[str, Any]:
-        """For a file. Earlier releases refuse a key that they don't know."""
-        values = asdict(self)
-        return {k: v for k, v in values.items() if (k, v) != ("pair_block", sampling.BLOCK)}
+        """The fields as a file's header holds them."""
+        return asdict(self)
 
     @classmethod
     def shaped_by(cls, settings: RIRSettings) -> "Objective":
