@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from rir_plugin import RIR, HammingIndex, kernels
 from rir_plugin.data.rows import Rows, checked_rows
-from rir_plugin.kernels.threads import even_blocks, run
+from rir_plugin.runtime.threads import even_blocks, run
 from rir_plugin.search import floats
 from rir_plugin.solvers import coarse, logit, square, steps
 from rir_plugin.solvers.basis import padded_copy, padded_zeros

@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 from rir_plugin import cli
 from rir_plugin.experiments.catalogue import FAMILIES, Family
 from rir_plugin.models.factors import FactorModel
-from rir_plugin.validation import Range
+from rir_plugin.settings import Range
 
 
 class ALS(AlternatingLeastSquares):

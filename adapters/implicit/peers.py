@@ -11,8 +11,8 @@ from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
 from rir_plugin.data.state import State, checked_array
-from rir_plugin.kernels.threads import single_threaded_blas
-from rir_plugin.validation import whole
+from rir_plugin.runtime.threads import single_threaded_blas
+from rir_plugin.settings import whole
 
 _BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")

@@ -14,11 +14,11 @@ from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
 
 from rir_plugin.io.archive import Archive
-from rir_plugin.kernels.threads import single_threaded_blas
 from rir_plugin.models.factors import quick_to_score
 from rir_plugin.persistence.registry import from_archive, to_archive
 from rir_plugin.recommender import Recommender
-from rir_plugin.validation import Rule, describe, one_of
+from rir_plugin.runtime.threads import single_threaded_blas
+from rir_plugin.settings import Rule, describe, one_of
 
 from .interactions import training_log
 from .trainer import SolverTrainer

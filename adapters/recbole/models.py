@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from rir_plugin.data.rows import checked_rows
-from rir_plugin.kernels.threads import single_threaded_blas
 from rir_plugin.models import codes, hybrid, rir
 from rir_plugin.models.trainer import Trainer
+from rir_plugin.runtime.threads import single_threaded_blas
 from rir_plugin.search.ties import tie_bonus
+from rir_plugin.settings import Rule, number, plain_values, whole
 from rir_plugin.solvers.settings import RANK_ALS
-from rir_plugin.validation import Rule, number, plain_values, whole
 
 from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, KEY_OF, HeldModel, documenting_keys
 from .interactions import item_features

@@ -5,9 +5,9 @@ from typing import Any
 
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
 
+from rir_plugin.settings import from_values, plain_values
 from rir_plugin.solvers.objective import Objective
 from rir_plugin.solvers.settings import RIRSettings
-from rir_plugin.validation import from_values, plain_values
 
 from .storage import file_system, permission_for, pinned
 from .tables import ITEM_COLUMNS, USER_COLUMNS, Tables, schema

@@ -6,11 +6,11 @@ from pyspark.sql import functions as sql
 from scipy.sparse import csr_matrix
 
 from rir_plugin.data.interactions import Interactions
-from rir_plugin.data.memory import require_memory
 from rir_plugin.data.rows import checked_rows
 from rir_plugin.models.rir import RIR
 from rir_plugin.recommender import Recommender
-from rir_plugin.validation import plain_values
+from rir_plugin.runtime.memory import require_memory
+from rir_plugin.settings import plain_values
 
 from .packing import lists, matrix
 from .tables import Tables

@@ -10,7 +10,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import ArrayType, FloatType, StringType, StructType
 
 from rir_plugin.data.rows import MOST_IDS
-from rir_plugin.validation import FLAG, whole
+from rir_plugin.settings import FLAG, whole
 
 from . import columns
 from .files import Reader, Writer

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 from pyspark.ml.param import Param, Params
 
+from rir_plugin.settings import Documented, Rule, describe, one_of, whole, with_entries
 from rir_plugin.solvers.settings import RIRSettings
-from rir_plugin.validation import Documented, Rule, describe, one_of, whole, with_entries
 
 # Spark's name for each setting that it offers.
 _SETTINGS = {

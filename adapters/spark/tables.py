@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import DataType, StructType
 
-from rir_plugin.kernels.threads import even_blocks
+from rir_plugin.runtime.threads import even_blocks
 from rir_plugin.solvers.objective import Objective
 from rir_plugin.solvers.settings import RIRSettings
 

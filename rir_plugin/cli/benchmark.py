@@ -260,7 +260,7 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
 
 def _apply_settings(entries: "list[Entry]", options: argparse.Namespace, log: reading.Log) -> None:
     from ..experiments.catalogue import family
-    from ..validation import Settings
+    from ..settings import Settings
 
     assigned = shared.assigned_settings(options)
     sizes = shared.flagged_settings(options, "factors", "bits")

@@ -50,9 +50,9 @@ def _of_saved(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry
     from ..experiments.config import Config
     from ..experiments.judging import judged
-    from ..kernels.threads import thread_count
     from ..recommender import Recommender
     from ..recommender.recommender import fitted_of
+    from ..runtime.threads import thread_count
 
     if not options.test or options.model or options.config or options.set:
         raise ValueError(f"{options.file} is a trained model: give --test FILE, and no settings")

@@ -198,8 +198,8 @@ def add_include_seen(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def load_recommender(options: argparse.Namespace) -> "Recommender":
-    from ..kernels.threads import thread_count
     from ..recommender import Recommender
+    from ..runtime.threads import thread_count
 
     check_outputs([options.output], [options.model])
     recommender = Recommender.load(options.model)

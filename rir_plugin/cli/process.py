@@ -75,7 +75,7 @@ def on_threads(requested: int | None) -> Iterator[None]:
     import pyarrow as pa
     from threadpoolctl import threadpool_limits
 
-    from ..kernels.threads import default_threads, thread_count
+    from ..runtime.threads import default_threads, thread_count
 
     with contextlib.ExitStack() as stack:
         if requested:

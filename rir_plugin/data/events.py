@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..validation import documenting
+from ..settings import documenting
 from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin
 from .kinds import Kinds, Meaning, chosen_target

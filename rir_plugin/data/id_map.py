@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..kernels.locks import cached_property
+from ..runtime.locks import cached_property
 from .patched import MOST_PATCHED
 from .spelling import id_text, plain_id
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ..kernels.locks import cached_property
+from ..runtime.locks import cached_property
 from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin, Pairs
 from .patched import Entries, Ragged

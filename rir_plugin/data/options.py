@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..validation import Rule, Settings, number, one_of, optional, setting, whole
+from ..settings import Rule, Settings, number, one_of, optional, setting, whole
 
 NO_TARGET = "none"
 TIME_SPLITS = ("time", "global-time", "last")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.locks import cached_property
+from ..runtime.locks import cached_property
 from .histories import Clock, Histories
 from .patched import Entries, Ragged
 from .trend import Sales, Trend

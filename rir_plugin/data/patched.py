@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .memory import require_memory
+from ..runtime.memory import require_memory
 
 MOST_PATCHED = 1 / 8
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..kernels import sparse
 from ..kernels.arguments import RowBlock
-from ..kernels.threads import run
+from ..runtime.threads import run
 
 MOST_IDS = 2**31 - 1
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ..kernels.threads import even_blocks
+from ..runtime.threads import even_blocks
 from .rows import Rows
 
 

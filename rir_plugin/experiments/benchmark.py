@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_limits
 from ..data.item_table import ItemTable
 from ..data.splits import random_split
 from ..data.timeline import Parts, Timeline
-from ..kernels.threads import even_blocks
 from ..metrics.ranking import Figures, figures_of
 from ..models.code_model import CodeModel, with_random_ties
 from ..models.hybrid import fit_model
+from ..runtime.threads import even_blocks
+from ..settings import Range
 from ..training.validation import Progress, Validation
-from ..validation import Range
 from .catalogue import Params, family
 from .config import Config
 from .judging import interval, judged, paired_p

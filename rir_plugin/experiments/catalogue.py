@@ -13,10 +13,10 @@ from ..models.base import Model
 from ..models.codes import DPR, DiscreteRIR
 from ..models.hybrid import HybridRIR
 from ..models.rir import RIR
+from ..settings import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from ..solvers.code_start import discrete_rir_problem, dpr_problem, float_settings
 from ..solvers.problem import Problem
 from ..solvers.settings import RANK_ALS
-from ..validation import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from .baselines.dcf import DCF
 from .baselines.likeness import Likeness
 from .baselines.pph import PPH

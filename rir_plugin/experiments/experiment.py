@@ -10,7 +10,7 @@ from .. import limits
 from ..data.options import SPLITS
 from ..io.yaml_files import read_yaml
 from ..metrics.ranking import parse_metric
-from ..validation import FLAG, Range, Rule, number, one_of, whole
+from ..settings import FLAG, Range, Rule, number, one_of, whole
 from .benchmark import DATA_SHARE, Entry
 from .catalogue import family
 from .config import Config

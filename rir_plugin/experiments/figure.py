@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from ..metrics.ranking import parse_metric
-from ..validation import one_of
+from ..settings import one_of
 from .benchmark import Entry
 from .charts import chart
 from .table import aligned, point_label, title

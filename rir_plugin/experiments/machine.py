@@ -7,7 +7,7 @@ from typing import Any
 from threadpoolctl import threadpool_info
 
 from .. import kernels
-from ..kernels.threads import thread_count
+from ..runtime.threads import thread_count
 
 
 def describe_machine() -> dict[str, Any]:

@@ -15,10 +15,10 @@ from optuna.trial import TrialState
 
 from ..data.rows import checked_rows
 from ..io.atomic import check_writable, write_text
-from ..kernels.threads import single_threaded_blas
+from ..runtime.threads import single_threaded_blas
+from ..settings import Range
 from ..training.checkpoints import fingerprint
 from ..training.validation import Progress, StopFit, Validation
-from ..validation import Range
 from .catalogue import Params, family
 from .config import Config
 

@@ -16,7 +16,7 @@ from ..data.options import Weighting
 from ..data.summary import Summary
 from ..data.trend import Trend
 from ..data.updating import with_events
-from ..kernels.locks import cached_property
+from ..runtime.locks import cached_property
 from .forgotten import Forgotten
 from .identity import already_held, already_merged, sorts_of
 from .merged import Implied

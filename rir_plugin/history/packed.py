@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from ..data.memory import require_memory
+from ..runtime.memory import require_memory
 from .records import MISSING, Records, Timing
 from .store import EventStore, Stored
 

@@ -18,7 +18,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from .. import limits
-from ..data.memory import require_memory
+from ..runtime.memory import require_memory
 
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,

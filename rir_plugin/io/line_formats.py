@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..data.memory import require_memory
+from ..runtime.memory import require_memory
 from .files import Contents
 from .layout import records
 from .source import NoEvents, Source

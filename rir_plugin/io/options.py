@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import partial
 
-from ..validation import FLAG, Rule, Settings, one_of, optional, setting
+from ..settings import FLAG, Rule, Settings, one_of, optional, setting
 from .columns import Wanted
 from .names import ROLES
 

@@ -18,7 +18,7 @@ import scipy.sparse
 from ..data.events import Events
 from ..data.interactions import Interactions, Origin
 from ..data.options import Weighting
-from ..validation import documenting, setting_names
+from ..settings import documenting, setting_names
 from .columns import Earlier
 from .formats import open_source
 from .matrices import MOVIELENS, matrix_events, movielens, movielens_file, read_npz

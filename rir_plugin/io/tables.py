@@ -12,7 +12,7 @@ from ..data.events import Events
 from ..data.interactions import Origin
 from ..data.summary import Summary
 from ..data.weighting import has_repeats
-from ..kernels.threads import run, thread_count
+from ..runtime.threads import run, thread_count
 from . import cells
 from .columns import Choice, Earlier, Labels, choose_columns, list_columns
 from .identities import IDENTITY_ROLES, are_row_numbers, fingerprints, identity_places

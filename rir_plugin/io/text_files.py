@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from .. import limits
-from ..data.memory import require_memory
+from ..runtime.memory import require_memory
 from .files import Contents
 from .layout import (
     BadQuote,

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
-from ..kernels.threads import even_blocks
 from ..models.factors import quick_to_score
+from ..runtime.threads import even_blocks
 from ..search.index import FILTERED
-from ..validation import whole
+from ..settings import whole
 
 _NAMES = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate", "coverage")
 _SCORES_AT_ONCE = 1 << 22

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
-from ..kernels.threads import thread_count
+from ..runtime.threads import thread_count
 from ..search.index import Ranking
-from ..validation import whole
+from ..settings import whole
 from .implicit_base import ParameterWarning
 
 RESULT_COUNT = whole(1, MOST_IDS)

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
-from ..data.memory import require_memory
 from ..data.rows import Rows, SparseMatrix
 from ..data.state import State
 from ..io.archive import Archive, File
-from ..kernels.locks import Lock
+from ..runtime.locks import Lock
+from ..runtime.memory import require_memory
 from ..search.index import Ranking
-from ..validation import Settings, from_values, plain_values
+from ..settings import Settings, from_values, plain_values
 from . import old_pickles, queries, single
 from .arguments import (
     Ids,

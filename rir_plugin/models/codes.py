@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.rows import Rows
+from ..settings import documenting, whole
 from ..solvers.code_start import start_discrete_rir, start_dpr
 from ..solvers.discrete import DiscreteSolver
 from ..solvers.scaled import ScaledSolver
 from ..solvers.settings import DiscreteRIRSettings, DPRSettings
-from ..validation import documenting, whole
 from .code_model import CodeModel
 from .code_space import RerankedSpace
 from .float_space import FloatSpace

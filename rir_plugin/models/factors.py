@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..data.rows import SparseMatrix, checked_rows
-from ..kernels.threads import thread_count
+from ..runtime.threads import thread_count
 from ..search.floats import DotIndex
 from ..search.index import Filter, Ranking
 from .implicit_base import MatrixFactorizationBase

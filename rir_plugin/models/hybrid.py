@@ -10,18 +10,18 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_matrix
 
 from ..data.events import Events
-from ..data.memory import require_memory
 from ..data.pasts import Pasts
 from ..data.rows import Rows, SparseMatrix
 from ..data.state import State
 from ..io.item_tables import read_columns
-from ..kernels.threads import even_blocks, interruptible
+from ..runtime.memory import require_memory
+from ..runtime.threads import even_blocks, interruptible
 from ..search.index import Ranking
+from ..settings import check_settings, documenting
 from ..solvers.hybrid import fit_hybrid
 from ..solvers.settings import HybridSettings
 from ..solvers.signals import declared
 from ..solvers.start import memory_to_fit
-from ..validation import check_settings, documenting
 from . import queries
 from .arguments import RESULT_COUNT, checked_choice, checked_ids, converted_rows, fitted_to
 from .base import Model

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.memory import require_memory
 from ..data.rows import Rows
+from ..runtime.memory import require_memory
 from ..search.index import Filter, Ranking, padded
 from .arguments import Choice
 from .space import RankingSpace, Side, Space, Vectors

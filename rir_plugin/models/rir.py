@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..data.rows import Rows, SparseMatrix
 from ..data.state import State
+from ..settings import documenting
 from ..solvers.settings import RIRSettings
 from ..solvers.square import SquareSolver
 from ..solvers.start import memory_to_fit, start_solver
-from ..validation import documenting
 from .arguments import RESULT_COUNT, checked_ids, converted_rows, fitted_to
 from .base import Model
 from .float_space import FloatSpace

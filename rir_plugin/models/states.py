@@ -10,12 +10,12 @@ from ..data.bits import Unpacking, pack
 from ..data.patched import Matrix, Patched
 from ..data.state import State, checked_array
 from ..kernels.arguments import Statistic
+from ..settings import plain_values
 from ..solvers.discrete import DiscreteSolver
 from ..solvers.objective import Objective
 from ..solvers.scaled import ScaledSolver
 from ..solvers.settings import MOST_BITS, RIRSettings
 from ..solvers.square import SquareSolver
-from ..validation import plain_values
 from .implicit_base import ModelFitError
 from .space import NOT_FITTED, SIDES, Cache, Side
 

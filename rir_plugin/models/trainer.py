@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 from tqdm.auto import tqdm
 
-from ..data.memory import require_memory
 from ..data.rows import Rows
-from ..kernels.locks import Lock
-from ..kernels.threads import interruptible
-from ..validation import check_settings
+from ..runtime.locks import Lock
+from ..runtime.memory import require_memory
+from ..runtime.threads import interruptible
+from ..settings import check_settings
 
 Callback = Callable[[int, float, float | None], object]
 Progress = dict[str, Any]  # what resuming needs besides the model, as JSON can hold it

@@ -9,10 +9,16 @@ import importlib.abc
 import importlib.machinery
 from types import ModuleType
 
+
+def _moved(module: str, *names: str) -> dict[str, str]:
+    return {name: f"{module}:{name}" for name in names}
+
+
 # For each old module: each class that a pickle may name there, and where that is now.
 _OLD_PATHS: dict[str, dict[str, str]] = {
-    "adapters.implicit.rir": {"RIR": "models.rir:RIR"},
-    "adapters.implicit.codes": {name: f"models.codes:{name}" for name in ("DPR", "DiscreteRIR")},
+    "adapters.implicit.rir": _moved("models.rir", "RIR"),
+    "adapters.implicit.codes": _moved("models.codes", "DPR", "DiscreteRIR"),
+    "kernels.locks": _moved("runtime.locks", "Lock"),
 }
 
 

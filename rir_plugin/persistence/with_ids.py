@@ -27,7 +27,7 @@ from ..io.archive import Archive, File
 from ..io.options import Reading
 from ..io.permissions import Access
 from ..models.hybrid_access import histories_of
-from ..validation import setting_names
+from ..settings import setting_names
 from .registry import from_archive, to_archive
 
 

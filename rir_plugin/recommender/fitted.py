@@ -26,7 +26,6 @@ from ..io.item_tables import read_item_table
 from ..io.permissions import PRIVATE, Access, access_of
 from ..io.reading import events_to_merge
 from ..io.source import NoEvents
-from ..kernels.locks import cached_property
 from ..models.base import Model
 from ..models.hybrid import HybridRIR
 from ..models.hybrid_access import described, taste_of, updated, with_neighbours_of
@@ -34,6 +33,7 @@ from ..models.space import Cache
 from ..persistence.forgetting import with_users
 from ..persistence.with_ids import WithIds, history_without_events, load_with_ids, save_with_ids
 from ..rules.catalogue import Catalogue
+from ..runtime.locks import cached_property
 from .sources import require_times, with_values_like
 
 

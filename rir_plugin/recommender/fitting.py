@@ -17,11 +17,11 @@ from ..io.files import digest_of
 from ..io.names import place_named
 from ..io.permissions import access_of
 from ..io.reading import merged_events
-from ..kernels.threads import single_threaded_blas
 from ..models.hybrid import HybridRIR, fit_model, uses_features
 from ..models.rir import RIR
 from ..persistence.registry import clone
-from ..validation import plain_values, setting_names
+from ..runtime.threads import single_threaded_blas
+from ..settings import plain_values, setting_names
 from .fitted import Fitted, learnt_columns
 from .sources import weighting_of
 

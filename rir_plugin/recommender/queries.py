@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..data.spelling import as_ids, id_text
-from ..kernels.threads import even_blocks
 from ..models.hybrid import HybridRIR
 from ..rules.options import Rules
+from ..runtime.threads import even_blocks
 from ..search.ties import most_popular_first
-from ..validation import documenting, one_of, whole
+from ..settings import documenting, one_of, whole
 from . import frames, lists, prospects
 from .fitted import Fitted, require
 

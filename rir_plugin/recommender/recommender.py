@@ -16,12 +16,12 @@ from ..history.merged import events_of
 from ..io.archive import File
 from ..io.item_tables import read_item_table
 from ..io.permissions import access_of
-from ..kernels.locks import Lock
 from ..models.hybrid import HybridRIR
 from ..models.hybrid_access import histories_of
 from ..models.rir import RIR
 from ..persistence.with_ids import history_without_events
-from ..validation import one_of
+from ..runtime.locks import Lock
+from ..settings import one_of
 from . import frames
 from .fitted import Fitted
 from .fitting import around, default_model, refitted, trained, with_past

@@ -14,7 +14,7 @@ from ..history.merged import events_of
 from ..io.names import is_count, is_flag, is_rating
 from ..io.reading import events_to_merge, merged_events, name_of
 from ..models.hybrid import uses_events
-from ..validation import setting_names
+from ..settings import setting_names
 
 
 def interactions_in(

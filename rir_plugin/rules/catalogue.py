@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..data.id_map import IdMap, Ids
 from ..data.item_table import ItemTable, cells_at
 from ..io.names import place_named
-from ..kernels.locks import cached_property
+from ..runtime.locks import cached_property
 from .conditions import Column
 from .options import BadRule, Rules
 from .selection import Cap, Selection

@@ -15,7 +15,7 @@ from ..data.rows import Rows
 from ..data.spelling import id_text
 from ..io import cells
 from ..io.times import to_times
-from ..kernels.locks import cached_property
+from ..runtime.locks import cached_property
 
 BOUNDS = {"min": np.greater_equal, "max": np.less_equal, "above": np.greater, "below": np.less}
 _FLAGS = {"true": 1.0, "false": 0.0}

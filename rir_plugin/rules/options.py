@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..data.spelling import as_ids
-from ..validation import Rule, Settings, optional, setting, whole
+from ..settings import Rule, Settings, optional, setting, whole
 
 
 class BadRule(ValueError):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .. import kernels
 from ..kernels.arguments import Visitors
-from ..kernels.threads import even_blocks, run
+from ..runtime.threads import even_blocks, run
 from .index import Filter, Ranking
 from .pruned import marks_of
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.memory import aligned_zeros
 from ..kernels.arguments import Tiles
-from ..kernels.threads import even_blocks, run
+from ..runtime.memory import aligned_zeros
+from ..runtime.threads import even_blocks, run
 from .index import Filter, Ranking
 
 NO_DISTANCE = np.iinfo(np.int32).max

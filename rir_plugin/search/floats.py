@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .. import kernels
 from ..kernels.arguments import Visit
-from ..kernels.threads import even_blocks, run
+from ..runtime.threads import even_blocks, run
 from .index import Filter, Ranking
 
 _QUERIES_WORTH_SORTING = 256

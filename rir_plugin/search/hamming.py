@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.memory import require_memory
 from ..data.rows import MOST_IDS, SparseMatrix, checked_rows
-from ..kernels.threads import thread_count
-from ..validation import whole
+from ..runtime.memory import require_memory
+from ..runtime.threads import thread_count
+from ..settings import whole
 from .codes import NO_DISTANCE, Scanner  # pickles find Scanner here
 from .index import Filter, padded
 

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.memory import aligned_zeros
 from ..kernels import requests
 from ..kernels.arguments import Cones, Marks, Route, Sketch
-from ..kernels.threads import even_blocks, run
+from ..runtime.memory import aligned_zeros
+from ..runtime.threads import even_blocks, run
 from .cosine import CosineIndex
 from .floats import longest_first
 from .index import Filter

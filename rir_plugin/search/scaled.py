@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .. import kernels
 from ..data.bits import Unpacking, pack
 from ..kernels.arguments import Route
-from ..kernels.threads import even_blocks, run
+from ..runtime.threads import even_blocks, run
 from .codes import CodeIndex, tiled
 from .index import Filter, Ranking
 from .pruned import marks_of

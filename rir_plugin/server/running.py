@@ -9,7 +9,7 @@ import sys
 
 import uvicorn
 
-from ..kernels.threads import single_threaded_blas
+from ..runtime.threads import single_threaded_blas
 from .app import Guard, application
 from .following import Follower, log
 from .metrics import Metrics

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.threads import even_blocks, single_threaded_blas
+from ..runtime.threads import even_blocks, single_threaded_blas
 from .basis import Moments, moments, padded_copy, rotate
 
 _CORNER_ROUNDS, _CORNER_ROWS = 30, 8192

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import kernels
 from ..data.bits import Unpacking
-from ..data.memory import aligned_zeros
 from ..data.patched import Matrix
-from ..kernels.threads import even_blocks, run, single_threaded_blas
+from ..runtime.memory import aligned_zeros
+from ..runtime.threads import even_blocks, run, single_threaded_blas
 
 _PANEL = 16  # as in simd/vector.h
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ..data.rows import Rows
 from ..kernels.arguments import Visitors
-from ..kernels.threads import single_threaded_blas
+from ..runtime.threads import single_threaded_blas
 from ..search.index import Filter
 from .signals import Signals
 

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.memory import aligned_empty
 from ..data.rows import Rows
 from ..kernels.arguments import Copy, DiagonalGram, Fixed, ItemWeights, Method, Plan
-from ..kernels.threads import even_blocks, run, send
+from ..runtime.memory import aligned_empty
+from ..runtime.threads import even_blocks, run, send
 from .basis import Basis, part, part_size
 from .objective import Objective
 

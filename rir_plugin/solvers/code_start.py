@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.rows import Rows
-from ..kernels.threads import thread_count
+from ..runtime.threads import thread_count
 from .balance import balanced, turn_to_corners
 from .basis import padded_copy, padded_zeros
 from .discrete import DiscreteSolver

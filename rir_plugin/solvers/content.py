@@ -11,8 +11,8 @@ from ..data.patched import grown
 from ..data.rows import Rows, checked_rows
 from ..features.encoder import Block, Coder, unit_rows
 from ..kernels.arguments import Descriptions
-from ..kernels.locks import cached_property
-from ..kernels.threads import single_threaded_blas
+from ..runtime.locks import cached_property
+from ..runtime.threads import single_threaded_blas
 from .basis import padded_copy
 
 # The signals' weights before any is fitted.

@@ -9,7 +9,7 @@ from .. import kernels
 from ..data.bits import Unpacking
 from ..data.rows import Rows
 from ..kernels.arguments import FixedCodes, ItemSums
-from ..kernels.threads import row_blocks, run
+from ..runtime.threads import row_blocks, run
 from .basis import Moments, moments, part
 from .objective import Objective, Users
 

@@ -10,7 +10,7 @@ from ..data.bits import Unpacking
 from ..data.patched import Matrix
 from ..data.rows import Rows
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
-from ..kernels.threads import single_threaded_blas
+from ..runtime.threads import single_threaded_blas
 from . import steps
 from .basis import Basis, Moments, moments, padded_copy, padded_zeros, part, rotate
 from .logit import draw_sample

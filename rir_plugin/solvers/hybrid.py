@@ -18,7 +18,7 @@ from ..data.splits import last_events, later_events
 from ..features.encoder import Block, Coder, fitted_coders
 from ..features.kinds import Columns, kinds_of
 from ..kernels.arguments import Visitors
-from ..kernels.threads import run, thread_count
+from ..runtime.threads import run, thread_count
 from . import signals
 from .blend_weights import fitted_weights
 from .content import Content

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..data.rows import Rows
 from ..kernels import Plan, sampling
 from ..kernels.arguments import Fixed, UserResults
-from ..kernels.threads import row_blocks, run
+from ..runtime.threads import row_blocks, run
 from . import steps
 from .basis import Basis
 from .objective import Objective, Users

@@ -6,7 +6,7 @@ from ..data.histories import Log, grouped
 from ..data.rows import Rows
 from ..kernels import neighbours
 from ..kernels.arguments import Sequences
-from ..kernels.threads import row_blocks, run
+from ..runtime.threads import row_blocks, run
 
 _BACKWARDS = 0.5  # the weight of an item that came earlier
 _PAIRS = 20

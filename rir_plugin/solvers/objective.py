@@ -10,8 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 from ..data.rows import Rows
 from ..kernels import sampling, sparse
 from ..kernels.arguments import USER_WEIGHTS
-from ..kernels.threads import even_blocks
-from ..validation import number, whole
+from ..runtime.threads import even_blocks
+from ..settings import number, whole
 from .settings import RIRSettings
 
 # Confidences have mean 1. Holding them within this factor of it keeps float32 in range.

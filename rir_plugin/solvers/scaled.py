@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 from .. import kernels
 from ..data.bits import Unpacking, pack
 from ..data.rows import Rows, checked_rows
-from ..kernels.threads import row_blocks, run
+from ..runtime.threads import row_blocks, run
 from ..search.floats import DotIndex
 from ..search.index import Filter
 from . import steps

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..validation import (
+from ..settings import (
     FLAG,
     FLOAT_TYPE,
     SEED,

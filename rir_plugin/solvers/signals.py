@@ -13,7 +13,7 @@ from ..data.histories import MOST_KINDS, Histories
 from ..data.pasts import Pasts
 from ..data.rows import Rows
 from ..kernels.arguments import BlendItems, Memory, Visitors
-from ..kernels.threads import even_blocks, run
+from ..runtime.threads import even_blocks, run
 from ..search.blend import BlendIndex
 from ..search.cosine import centre_of
 from ..search.pruned import sketch_of

@@ -10,7 +10,7 @@ from .. import kernels
 from ..data.rows import Rows
 from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
-from ..kernels.locks import cached_property
+from ..runtime.locks import cached_property
 from . import coarse, steps
 from .basis import Basis, moments, rotate
 from .problem import Problem

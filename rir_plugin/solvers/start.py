@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..data.rows import Rows
 from ..kernels import sampling
-from ..kernels.threads import even_blocks, run, thread_count
+from ..runtime.threads import even_blocks, run, thread_count
 from .basis import Basis, padded_width, padded_zeros
 from .logit import LogitSolver
 from .objective import Objective

@@ -16,7 +16,7 @@ from ..kernels.arguments import (
     Statistic,
     UserResults,
 )
-from ..kernels.threads import row_blocks, run
+from ..runtime.threads import row_blocks, run
 from .basis import part
 from .objective import Objective, Users
 

@@ -10,10 +10,10 @@ from scipy.sparse import csr_matrix
 from ..data.events import Events
 from ..data.rows import checked_rows
 from ..data.timeline import Timeline
-from ..kernels.threads import single_threaded_blas
 from ..models.base import Model
 from ..models.hybrid import fit_model, uses_events
 from ..models.trainer import Trainer
+from ..runtime.threads import single_threaded_blas
 from .checkpoints import Checkpoint, Saved, fingerprint
 from .recipe import Recipe
 from .validation import StopFit, Validation

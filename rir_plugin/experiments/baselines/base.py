@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ...data.rows import Rows, SparseMatrix, checked_rows
 from ...kernels import sampling
-from ...kernels.threads import even_blocks, run, thread_count
 from ...models.factors import FactorModel
 from ...models.trainer import Callback
-from ...validation import SEED, Settings, setting, whole
+from ...runtime.threads import even_blocks, run, thread_count
+from ...settings import SEED, Settings, setting, whole
 
 Report = Callable[[float], None]
 

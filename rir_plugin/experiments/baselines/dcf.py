@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.rows import Rows
-from ...kernels.threads import even_blocks, thread_count
+from ...runtime.threads import even_blocks, thread_count
+from ...settings import Range, number, setting, whole
 from ...solvers.balance import balanced
-from ...validation import Range, number, setting, whole
 from .base import Baseline, Report, entry_scores, signs, with_negatives
 
 _FLOAT_ROUNDS, _MOST_SWEEPS = 5, 5

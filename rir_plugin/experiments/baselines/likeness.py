@@ -11,11 +11,11 @@ from scipy.sparse import csr_matrix, hstack
 from ...data.rows import SparseMatrix, checked_rows
 from ...features.encoder import fitted_coders, unit_rows
 from ...features.kinds import Columns, kinds_of
-from ...kernels.threads import even_blocks
 from ...models.factors import FactorModel
 from ...models.trainer import Callback
+from ...runtime.threads import even_blocks
 from ...search.index import Ranking, padded
-from ...validation import Settings
+from ...settings import Settings
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ import scipy.optimize
 from numpy.typing import NDArray
 
 from ...data.rows import Rows
-from ...validation import Range, number, setting, whole
+from ...settings import Range, number, setting, whole
 from .base import Baseline, Report, entry_scores, factor_gradients, signs, with_negatives
 
 

@@ -11,11 +11,11 @@ from scipy.sparse import csr_matrix, vstack
 from ...data.events import Events
 from ...data.histories import Clock, Log
 from ...data.rows import SparseMatrix, checked_rows
-from ...kernels.threads import even_blocks
 from ...models.factors import FactorModel
 from ...models.trainer import Callback
+from ...runtime.threads import even_blocks
 from ...search.index import Ranking
-from ...validation import Range, Settings, number, setting, whole
+from ...settings import Range, Settings, number, setting, whole
 
 _MEANING = "After which an event counts half, in the events' median age."
 _HALF_LIFE = number(1e-6, 1e6)

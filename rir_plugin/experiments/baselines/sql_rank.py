@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ...data.rows import Rows
-from ...validation import Range, number, setting, whole
+from ...settings import Range, number, setting, whole
 from .base import Baseline, Report, entry_scores, factor_gradients, with_negatives
 
 

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from rir_plugin.kernels import resources
-from rir_plugin.kernels.threads import interruptible, run, thread_count
+from rir_plugin.runtime import resources
+from rir_plugin.runtime.threads import interruptible, run, thread_count
 
 SETUP = """
 import atexit, faulthandler, os, signal, threading, time, scipy.sparse
@@ -120,7 +120,7 @@ def test_omp_num_threads_bounds_the_default_only(monkeypatch):
 
 def test_a_child_can_use_a_cached_property_that_another_thread_was_working_out():
     script = """
-from rir_plugin.kernels.locks import cached_property
+from rir_plugin.runtime.locks import cached_property
 begun = threading.Event()
 class Slow:
     def __init__(self, seconds):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..kernels.resources import memory_limit
+from .resources import memory_limit
 
 _CACHE_LINE = 64
 

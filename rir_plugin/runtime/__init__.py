@@ -1,0 +1,1 @@
+"""Threads, locks, and the limits of memory and processors."""
