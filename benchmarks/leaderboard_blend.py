@@ -12,7 +12,7 @@ from common import parser
 from scipy.sparse import csr_matrix, load_npz
 
 from rir_plugin import HybridRIR, evaluate
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.config import Config
 from rir_plugin.solvers.blend_weights import fitted_weights
 from rir_plugin.solvers.signals import declared

@@ -19,7 +19,7 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from rir_plugin import RIR, HammingIndex, kernels
-from rir_plugin.data.rows import Rows, checked_rows
+from rir_plugin.arrays.rows import Rows, checked_rows
 from rir_plugin.runtime.threads import even_blocks, run
 from rir_plugin.search import floats
 from rir_plugin.solvers import coarse, logit, square, steps

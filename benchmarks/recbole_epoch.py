@@ -12,7 +12,7 @@ from rir_plugin.adapters.recbole.compare import load_config
 from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.models.trainer import Trainer
 
 

@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from spark_als import start_spark
 
 from rir_plugin import RIR, evaluate, random_split
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.solvers.start import start_solver
 from rir_plugin.solvers.steps import STAY
 

@@ -10,7 +10,7 @@ import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-from rir_plugin.data.state import State, checked_array
+from rir_plugin.arrays.state import State, checked_array
 from rir_plugin.runtime.threads import single_threaded_blas
 from rir_plugin.settings import whole
 

@@ -8,7 +8,7 @@ from implicit.cpu.als import AlternatingLeastSquares, calculate_loss
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.models import codes, hybrid, rir
 from rir_plugin.models.trainer import Trainer
 from rir_plugin.runtime.threads import single_threaded_blas

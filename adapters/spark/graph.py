@@ -10,7 +10,7 @@ from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from rir_plugin.data.rows import MOST_IDS
+from rir_plugin.arrays.rows import MOST_IDS
 from rir_plugin.solvers.blocks import Census, Links, whole_objective
 from rir_plugin.solvers.objective import Negatives, Objective, Users
 from rir_plugin.solvers.problem import unit_sums, units_from, with_strengths

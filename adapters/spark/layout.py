@@ -13,8 +13,8 @@ import pyarrow as pa
 import scipy.sparse
 from numpy.typing import NDArray
 
+from rir_plugin.arrays.rows import Rows, checked_rows
 from rir_plugin.data.encoding import sorted_distinct
-from rir_plugin.data.rows import Rows, checked_rows
 from rir_plugin.data.weighting import summed
 from rir_plugin.solvers.blocks import Routes
 

@@ -5,8 +5,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from scipy.sparse import csr_matrix
 
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.data.interactions import Interactions
-from rir_plugin.data.rows import checked_rows
 from rir_plugin.models.rir import RIR
 from rir_plugin.recommender import Recommender
 from rir_plugin.runtime.memory import require_memory

@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import ArrayType, FloatType, StringType, StructType
 
-from rir_plugin.data.rows import MOST_IDS
+from rir_plugin.arrays.rows import MOST_IDS
 from rir_plugin.settings import FLAG, whole
 
 from . import columns

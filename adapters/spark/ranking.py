@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from rir_plugin.data.rows import Rows
+from rir_plugin.arrays.rows import Rows
 from rir_plugin.search.floats import DotIndex
 from rir_plugin.search.index import Filter
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays.rows import Rows
 from .events import Events
 from .kinds import Kinds, Meaning, folded
-from .rows import Rows
 
 MOST_KINDS = 6  # the most frequent; others count as events of no kind
 _HALF_LIFE = 0.5  # of a repeat, in the events' median age

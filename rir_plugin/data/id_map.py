@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..arrays.patched import MOST_PATCHED
 from ..runtime.locks import cached_property
-from .patched import MOST_PATCHED
 from .spelling import id_text, plain_id
 
 Ids = NDArray[np.object_]  # of str

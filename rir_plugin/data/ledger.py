@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from ..arrays.patched import Entries, Ragged
+from ..arrays.rows import Rows
 from ..runtime.locks import cached_property
 from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin, Pairs
-from .patched import Entries, Ragged
-from .rows import Rows
 from .standing import Standing, Standings
 
 _NO_IDS, _NO_ROWS = np.empty(0, object), np.empty(0, np.int32)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays.patched import Entries, Ragged
 from ..runtime.locks import cached_property
 from .histories import Clock, Histories
-from .patched import Entries, Ragged
 from .trend import Sales, Trend
 
 HALF_LIVES = (0.15, 0.02)  # of the two trends, in the events' median age

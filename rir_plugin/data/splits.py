@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from .rows import Rows, SparseMatrix, checked_rows
+from ..arrays.rows import Rows, SparseMatrix, checked_rows
 
 Split = tuple[csr_matrix, csr_matrix]
 Seed: TypeAlias = int | np.random.Generator | None

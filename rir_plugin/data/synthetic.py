@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import Rows
 from ..runtime.threads import even_blocks
-from .rows import Rows
 
 
 def power_law_matrix(users: int, items: int, interactions: int, seed: int = 0) -> csr_matrix:

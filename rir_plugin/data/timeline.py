@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import checked_rows
 from .events import Events, NothingLeft, events_on
 from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin, entries_with, trained_pairs
-from .rows import checked_rows
 from .splits import last_events, later_events
 from .standing import Standing
 

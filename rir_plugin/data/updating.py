@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays.patched import Entries, Ragged
 from .events import Events, meanings_of, signed_values
 from .id_map import IdMap
 from .ledger import Audiences, Ledger, Withheld
 from .options import Weighting
-from .patched import Entries, Ragged
 from .standing import Standing, Standings
 from .summary import Summary
 from .weighting import merged, pair_numbers, summed, training_entries

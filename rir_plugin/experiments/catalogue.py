@@ -8,7 +8,7 @@ from typing import Any
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..models.base import Model
 from ..models.codes import DPR, DiscreteRIR
 from ..models.hybrid import HybridRIR

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data.rows import SparseMatrix, checked_rows
+from ..arrays.rows import SparseMatrix, checked_rows
 from ..models.factors import FactorModel
 
 

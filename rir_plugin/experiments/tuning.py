@@ -13,7 +13,7 @@ from implicit.recommender_base import ModelFitError
 from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.trial import TrialState
 
-from ..data.rows import checked_rows
+from ..arrays.rows import checked_rows
 from ..io.atomic import check_writable, write_text
 from ..runtime.threads import single_threaded_blas
 from ..settings import Range

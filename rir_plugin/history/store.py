@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays.patched import Entries, Ragged
 from ..data.events import Events
 from ..data.histories import grouped
 from ..data.id_map import IdMap, Ids
-from ..data.patched import Entries, Ragged
 from .records import Records
 
 

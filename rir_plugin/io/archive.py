@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.state import State
+from ..arrays.state import State
 from .atomic import File, is_stream, writing
 from .files import check_unpacked_size
 from .permissions import PRIVATE, Access

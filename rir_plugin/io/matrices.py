@@ -9,8 +9,8 @@ import scipy.sparse
 from scipy.sparse import csr_matrix
 
 from .. import limits
+from ..arrays.rows import SparseMatrix, checked_rows
 from ..data.events import Events
-from ..data.rows import SparseMatrix, checked_rows
 from .files import check_unpacked_size
 
 MOVIELENS = "ml-100k"

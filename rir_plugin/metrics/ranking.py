@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
+from ..arrays.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
 from ..models.factors import quick_to_score
 from ..runtime.threads import even_blocks
 from ..search.index import FILTERED

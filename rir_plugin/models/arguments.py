@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..data.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
+from ..arrays.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
 from ..runtime.threads import thread_count
 from ..search.index import Ranking
 from ..settings import whole

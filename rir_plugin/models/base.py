@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
-from ..data.rows import Rows, SparseMatrix
-from ..data.state import State
+from ..arrays.rows import Rows, SparseMatrix
+from ..arrays.state import State
 from ..io.archive import Archive, File
 from ..runtime.locks import Lock
 from ..runtime.memory import require_memory

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..solvers.signals import OF_ITEMS, declared
 from .blend_space import CONTENT_PARTS, BlendSpace
 

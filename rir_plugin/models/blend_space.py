@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays.patched import Matrix
+from ..arrays.rows import Rows
+from ..arrays.state import State, checked_array
 from ..data.histories import Clock, Histories, Log
 from ..data.pasts import Pasts
-from ..data.patched import Matrix
-from ..data.rows import Rows
-from ..data.state import State, checked_array
 from ..kernels.arguments import Visitors
 from ..search.blend import BlendIndex
 from ..solvers import signals

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.bits import unpack
-from ..data.rows import Rows, SparseMatrix
-from ..data.state import State
+from ..arrays.bits import unpack
+from ..arrays.rows import Rows, SparseMatrix
+from ..arrays.state import State
 from ..solvers.code_start import Signs
 from ..solvers.discrete import DiscreteSolver
 from ..solvers.scaled import ScaledSolver

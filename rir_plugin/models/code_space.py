@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.bits import Unpacking, unpack
-from ..data.patched import grown
-from ..data.rows import Rows
+from ..arrays.bits import Unpacking, unpack
+from ..arrays.patched import grown
+from ..arrays.rows import Rows
 from ..search.codes import CodeIndex, Scanner
 from ..search.refined import CodesAndFloats, RefinedIndex
 from ..search.ties import most_popular_first

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..settings import documenting, whole
 from ..solvers.code_start import start_discrete_rir, start_dpr
 from ..solvers.discrete import DiscreteSolver

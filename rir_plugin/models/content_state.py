@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ..data.rows import checked_rows
-from ..data.state import State, checked_array
+from ..arrays.rows import checked_rows
+from ..arrays.state import State, checked_array
 from ..features.encoder import Coder
 from ..solvers.content import PRIOR, Content, Described, Mapping
 from ..solvers.settings import FEATURE_KINDS

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..data.rows import SparseMatrix, checked_rows
+from ..arrays.rows import SparseMatrix, checked_rows
 from ..runtime.threads import thread_count
 from ..search.floats import DotIndex
 from ..search.index import Filter, Ranking

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.patched import Matrix, Patched, grown
-from ..data.rows import Rows
+from ..arrays.patched import Matrix, Patched, grown
+from ..arrays.rows import Rows
 from ..search.cosine import CosineIndex, centre_of
 from ..search.floats import DotIndex
 from ..search.pruned import FEWEST_FACTORS, cosine_finder, dot_finder

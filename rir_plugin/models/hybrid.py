@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import Rows, SparseMatrix
+from ..arrays.state import State
 from ..data.events import Events
 from ..data.pasts import Pasts
-from ..data.rows import Rows, SparseMatrix
-from ..data.state import State
 from ..io.item_tables import read_columns
 from ..runtime.memory import require_memory
 from ..runtime.threads import even_blocks, interruptible

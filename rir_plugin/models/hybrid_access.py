@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import checked_rows
 from ..data.events import Events
 from ..data.histories import Histories, Log
-from ..data.rows import checked_rows
 from ..features.encoder import encoded
 from ..features.kinds import Columns
 from ..solvers.hybrid import neighbours_of

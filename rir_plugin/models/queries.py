@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..runtime.memory import require_memory
 from ..search.index import Filter, Ranking, padded
 from .arguments import Choice

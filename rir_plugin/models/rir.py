@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..data.rows import Rows, SparseMatrix
-from ..data.state import State
+from ..arrays.rows import Rows, SparseMatrix
+from ..arrays.state import State
 from ..settings import documenting
 from ..solvers.settings import RIRSettings
 from ..solvers.square import SquareSolver

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.bits import pack
-from ..data.patched import Patched, grown
-from ..data.rows import Rows
+from ..arrays.bits import pack
+from ..arrays.patched import Patched, grown
+from ..arrays.rows import Rows
 from ..search.codes import CodeIndex, Scanner
 from ..search.cosine import CosineIndex, centre_of
 from ..search.scaled import ScaledIndex, SignIndex

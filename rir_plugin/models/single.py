@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels import requests
 from ..kernels.arguments import Marks
 from ..search.index import Ranking

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.bits import Unpacking, pack
-from ..data.patched import Matrix, Patched
-from ..data.state import State, checked_array
+from ..arrays.bits import Unpacking, pack
+from ..arrays.patched import Matrix, Patched
+from ..arrays.state import State, checked_array
 from ..kernels.arguments import Statistic
 from ..settings import plain_values
 from ..solvers.discrete import DiscreteSolver

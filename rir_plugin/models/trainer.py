@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from tqdm.auto import tqdm
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..runtime.locks import Lock
 from ..runtime.memory import require_memory
 from ..runtime.threads import interruptible

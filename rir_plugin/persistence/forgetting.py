@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..data.patched import Entries, Ragged
+from ..arrays.patched import Entries, Ragged
 from ..models.base import Model, with_state
 from .registry import from_archive, to_archive
 

@@ -19,6 +19,9 @@ _OLD_PATHS: dict[str, dict[str, str]] = {
     "adapters.implicit.rir": _moved("models.rir", "RIR"),
     "adapters.implicit.codes": _moved("models.codes", "DPR", "DiscreteRIR"),
     "kernels.locks": _moved("runtime.locks", "Lock"),
+    "data.bits": _moved("arrays.bits", "Unpacking"),
+    "data.patched": _moved("arrays.patched", "Entries", "Patched", "Ragged"),
+    "data.rows": _moved("arrays.rows", "Rows"),
 }
 
 

@@ -5,7 +5,7 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ..data.state import State
+from ..arrays.state import State
 from ..io.archive import Archive
 from ..models.base import Model, untrained_copy
 

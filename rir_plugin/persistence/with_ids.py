@@ -10,15 +10,15 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import checked_rows
+from ..arrays.state import State, checked_array
 from ..data.histories import Clock
 from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions, Origin, Pairs
 from ..data.item_table import TYPES, ItemTable
 from ..data.ledger import Ledger
 from ..data.options import Weighting
-from ..data.rows import checked_rows
 from ..data.standing import Standing
-from ..data.state import State, checked_array
 from ..data.trend import Trend
 from ..history.forgotten import Forgotten
 from ..history.history import History

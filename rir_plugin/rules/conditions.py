@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..arrays.rows import Rows
 from ..data.item_table import is_number, is_vector
-from ..data.rows import Rows
 from ..data.spelling import id_text
 from ..io import cells
 from ..io.times import to_times

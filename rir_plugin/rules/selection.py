@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..search.index import FILTERED, Ranking, padded
 
 _DEPTH = 4  # times a capped list's length, for a first search

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import MOST_IDS, SparseMatrix, checked_rows
+from ..arrays.rows import MOST_IDS, SparseMatrix, checked_rows
 from ..runtime.memory import require_memory
 from ..runtime.threads import thread_count
 from ..settings import whole

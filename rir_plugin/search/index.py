@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels.arguments import RowBlock
 
 Ranking = tuple[NDArray[np.int32], NDArray]  # ids and their scores, a row for each query

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.bits import Unpacking, pack
+from ..arrays.bits import Unpacking, pack
 from ..kernels.arguments import Route
 from ..runtime.threads import even_blocks, run
 from .codes import CodeIndex, tiled

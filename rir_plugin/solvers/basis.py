@@ -8,8 +8,8 @@ import scipy.linalg
 from numpy.typing import DTypeLike, NDArray
 
 from .. import kernels
-from ..data.bits import Unpacking
-from ..data.patched import Matrix
+from ..arrays.bits import Unpacking
+from ..arrays.patched import Matrix
 from ..runtime.memory import aligned_zeros
 from ..runtime.threads import even_blocks, run, single_threaded_blas
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels.arguments import Visitors
 from ..runtime.threads import single_threaded_blas
 from ..search.index import Filter

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from . import coarse, steps

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels.arguments import Copy, DiagonalGram, Fixed, ItemWeights, Method, Plan
 from ..runtime.memory import aligned_empty
 from ..runtime.threads import even_blocks, run, send

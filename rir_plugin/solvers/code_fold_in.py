@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.bits import Unpacking, pack
-from ..data.rows import Rows
+from ..arrays.bits import Unpacking, pack
+from ..arrays.rows import Rows
 from . import flips
 from .balance import Whitening
 from .basis import moments, padded_copy, padded_zeros

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..runtime.threads import thread_count
 from .balance import balanced, turn_to_corners
 from .basis import padded_copy, padded_zeros

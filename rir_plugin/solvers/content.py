@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, hstack, vstack
 
-from ..data.patched import grown
-from ..data.rows import Rows, checked_rows
+from ..arrays.patched import grown
+from ..arrays.rows import Rows, checked_rows
 from ..features.encoder import Block, Coder, unit_rows
 from ..kernels.arguments import Descriptions
 from ..runtime.locks import cached_property

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels.arguments import Visitors
 from ..search.index import Filter, Ranking
 from .blend_weights import CANDIDATES, Lists, descend, ndcgs, with_hits

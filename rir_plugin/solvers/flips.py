@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.bits import Unpacking
-from ..data.rows import Rows
+from ..arrays.bits import Unpacking
+from ..arrays.rows import Rows
 from ..kernels.arguments import FixedCodes, ItemSums
 from ..runtime.threads import row_blocks, run
 from .basis import Moments, moments, part

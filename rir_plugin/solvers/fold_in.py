@@ -6,9 +6,9 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
-from ..data.bits import Unpacking
-from ..data.patched import Matrix
-from ..data.rows import Rows
+from ..arrays.bits import Unpacking
+from ..arrays.patched import Matrix
+from ..arrays.rows import Rows
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from ..runtime.threads import single_threaded_blas
 from . import steps

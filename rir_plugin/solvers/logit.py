@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels import Plan, sampling
 from ..kernels.arguments import Fixed, UserResults
 from ..runtime.threads import row_blocks, run

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..arrays.rows import Rows
 from ..data.histories import Log, grouped
-from ..data.rows import Rows
 from ..kernels import neighbours
 from ..kernels.arguments import Sequences
 from ..runtime.threads import row_blocks, run

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels import sampling, sparse
 from ..kernels.arguments import USER_WEIGHTS
 from ..runtime.threads import even_blocks

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from .objective import Negatives, Objective, Users
 from .settings import RIRSettings
 

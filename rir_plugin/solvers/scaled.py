@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from .. import kernels
-from ..data.bits import Unpacking, pack
-from ..data.rows import Rows, checked_rows
+from ..arrays.bits import Unpacking, pack
+from ..arrays.rows import Rows, checked_rows
 from ..runtime.threads import row_blocks, run
 from ..search.floats import DotIndex
 from ..search.index import Filter

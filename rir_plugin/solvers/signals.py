@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
+from ..arrays.rows import Rows
 from ..data.histories import MOST_KINDS, Histories
 from ..data.pasts import Pasts
-from ..data.rows import Rows
 from ..kernels.arguments import BlendItems, Memory, Visitors
 from ..runtime.threads import even_blocks, run
 from ..search.blend import BlendIndex

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from ..runtime.locks import cached_property

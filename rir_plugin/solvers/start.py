@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels import sampling
 from ..runtime.threads import even_blocks, run, thread_count
 from .basis import Basis, padded_width, padded_zeros

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import kernels
-from ..data.rows import Rows
+from ..arrays.rows import Rows
 from ..kernels.arguments import (
     Fixed,
     ItemWeights,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scipy.sparse import csr_matrix
 
-from ..data.state import State
+from ..arrays.state import State
 from ..io.archive import Archive
 from ..io.atomic import check_writable
 from ..models.base import Model

@@ -7,8 +7,8 @@ from typing import Any
 
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import checked_rows
 from ..data.events import Events
-from ..data.rows import checked_rows
 from ..data.timeline import Timeline
 from ..models.base import Model
 from ..models.hybrid import fit_model, uses_events

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import checked_rows
 from ..data.events import Events
-from ..data.rows import checked_rows
 from ..data.splits import leave_one_out_split, random_split
 from ..data.timeline import Timeline
 from ..metrics.ranking import evaluate, parse_metric

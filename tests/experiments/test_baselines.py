@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
 from rir_plugin import evaluate, random_split
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.baselines import base, dcf, pph, sql_rank
 from rir_plugin.experiments.catalogue import family
 from support.reference import small_matrix

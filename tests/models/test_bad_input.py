@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import coo_matrix, csr_matrix
 
 from rir_plugin import RIR, kernels
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from support.models import MODELS, fitted
 
 

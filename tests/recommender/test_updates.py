@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from rir_plugin import RIR, HybridRIR, Recommender, read_interactions
-from rir_plugin.data import id_map, patched
+from rir_plugin.arrays import patched
+from rir_plugin.data import id_map
 from support.logs import log, pairs, reloaded
 from support.models import MODELS
 from support.paths import SAVED

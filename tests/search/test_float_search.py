@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.search.floats import DotIndex
 from rir_plugin.search.index import Filter
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_matrix
 
-from rir_plugin.data.bits import Unpacking, pack
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.bits import Unpacking, pack
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.search.index import Filter
 from rir_plugin.search.scaled import ScaledIndex
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR, kernels
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.data.synthetic import power_law_matrix
 from rir_plugin.kernels.arguments import Fixed, ItemWeights, Method, Plan
 from rir_plugin.models.trainer import Trainer

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
 from rir_plugin import DPR, DiscreteRIR
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.data.synthetic import power_law_matrix
 from rir_plugin.solvers.balance import balanced
 from rir_plugin.solvers.basis import padded_copy

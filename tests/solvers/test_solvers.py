@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR
-from rir_plugin.data.rows import Rows
+from rir_plugin.arrays.rows import Rows
 from rir_plugin.data.synthetic import power_law_matrix
 from rir_plugin.kernels.arguments import Fixed, Method, Plan, UserResults
 from rir_plugin.solvers import steps

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rir_plugin.data.rows import checked_rows
+from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.solvers import steps
 from rir_plugin.solvers.settings import RIRSettings
 from rir_plugin.solvers.start import start_solver

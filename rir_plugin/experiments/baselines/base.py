@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.rows import Rows, SparseMatrix, checked_rows
+from ...arrays.rows import Rows, SparseMatrix, checked_rows
 from ...kernels import sampling
 from ...models.factors import FactorModel
 from ...models.trainer import Callback

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.rows import Rows
+from ...arrays.rows import Rows
 from ...runtime.threads import even_blocks, thread_count
 from ...settings import Range, number, setting, whole
 from ...solvers.balance import balanced

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, hstack
 
-from ...data.rows import SparseMatrix, checked_rows
+from ...arrays.rows import SparseMatrix, checked_rows
 from ...features.encoder import fitted_coders, unit_rows
 from ...features.kinds import Columns, kinds_of
 from ...models.factors import FactorModel

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.optimize
 from numpy.typing import NDArray
 
-from ...data.rows import Rows
+from ...arrays.rows import Rows
 from ...settings import Range, number, setting, whole
 from .base import Baseline, Report, entry_scores, factor_gradients, signs, with_negatives
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, vstack
 
+from ...arrays.rows import SparseMatrix, checked_rows
 from ...data.events import Events
 from ...data.histories import Clock, Log
-from ...data.rows import SparseMatrix, checked_rows
 from ...models.factors import FactorModel
 from ...models.trainer import Callback
 from ...runtime.threads import even_blocks

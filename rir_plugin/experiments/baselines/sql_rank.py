@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ...data.rows import Rows
+from ...arrays.rows import Rows
 from ...settings import Range, number, setting, whole
 from .base import Baseline, Report, entry_scores, factor_gradients, with_negatives
 

@@ -1,0 +1,1 @@
+"""Array types that know nothing of users or items: CSR rows, copy-on-write tables, packed bits."""
