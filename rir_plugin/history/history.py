@@ -7,22 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.events import Events, events_in, meanings_of, standings_by_kind
-from ..data.histories import Clock, Histories
 from ..data.id_map import Ids
 from ..data.interactions import Interactions, with_items
 from ..data.kinds import folded
-from ..data.ledger import Ledger
 from ..data.options import Weighting
 from ..data.summary import Summary
-from ..data.trend import Trend
-from ..data.updating import with_events
 from ..runtime.locks import cached_property
 from .forgotten import Forgotten
+from .histories import Clock, Histories
 from .identity import already_held, already_merged, sorts_of
+from .ledger import Ledger
 from .merged import Implied
 from .records import Records, Timing, has_own_times
 from .sales import best_sellers, exchanging, widened
 from .store import EventStore, Stored
+from .trend import Trend
+from .updating import with_events
 
 _NIGHT = 12 * 3600
 _DATES_FROM, _SERIAL_DAYS = 1e8, (25_569, 73_051)  # 1973 in seconds; 1970 and 2100 in days

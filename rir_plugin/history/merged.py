@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..data.events import Events, events_on, meanings_of, signed_values
-from ..data.histories import Histories
 from ..data.id_map import IdMap
 from ..data.interactions import Interactions, trained_pairs
-from ..data.ledger import Ledger
 from ..data.weighting import merged
+from .histories import Histories
+from .ledger import Ledger
 from .records import Records, Timing
 from .store import EventStore
 

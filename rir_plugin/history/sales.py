@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..data.events import Events, events_on, meanings_of
-from ..data.histories import Clock
 from ..data.kinds import Meaning
-from ..data.ledger import Ledger
-from ..data.trend import Sales, Trend
+from .histories import Clock
+from .ledger import Ledger
+from .trend import Sales, Trend
 
 _HALF_LIFE = 0.1  # in the events' median age
 _DAY, _MOST_DAYS = 86_400, 4096  # a log of a few weeks has shorter days

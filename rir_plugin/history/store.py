@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ..arrays.patched import Entries, Ragged
 from ..data.events import Events
-from ..data.histories import grouped
 from ..data.id_map import IdMap, Ids
+from .histories import grouped
 from .records import Records
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from ..arrays.patched import Matrix
 from ..arrays.rows import Rows
 from ..arrays.state import State, checked_array
-from ..data.histories import Clock, Histories, Log
-from ..data.pasts import Pasts
+from ..history.histories import Clock, Histories, Log
+from ..history.pasts import Pasts
 from ..kernels.arguments import Visitors
 from ..search.blend import BlendIndex
 from ..solvers import signals

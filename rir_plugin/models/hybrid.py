@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 from ..arrays.rows import Rows, SparseMatrix
 from ..arrays.state import State
 from ..data.events import Events
-from ..data.pasts import Pasts
+from ..history.pasts import Pasts
 from ..io.item_tables import read_columns
 from ..runtime.memory import require_memory
 from ..runtime.threads import even_blocks, interruptible

@@ -9,9 +9,9 @@ from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
 from ..data.events import Events
-from ..data.histories import Histories, Log
 from ..features.encoder import encoded
 from ..features.kinds import Columns
+from ..history.histories import Histories, Log
 from ..solvers.hybrid import neighbours_of
 from .blend_shares import Share, shares_of
 from .hybrid import HybridRIR

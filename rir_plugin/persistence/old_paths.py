@@ -22,6 +22,10 @@ _OLD_PATHS: dict[str, dict[str, str]] = {
     "data.bits": _moved("arrays.bits", "Unpacking"),
     "data.patched": _moved("arrays.patched", "Entries", "Patched", "Ragged"),
     "data.rows": _moved("arrays.rows", "Rows"),
+    "data.histories": _moved("history.histories", "Clock", "Histories"),
+    "data.ledger": _moved("history.ledger", "Audiences", "Ledger", "Withheld"),
+    "data.pasts": _moved("history.pasts", "Pasts"),
+    "data.trend": _moved("history.trend", "Sales", "Trend"),
 }
 
 

@@ -12,17 +12,17 @@ from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
 from ..arrays.state import State, checked_array
-from ..data.histories import Clock
 from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions, Origin, Pairs
 from ..data.item_table import TYPES, ItemTable
-from ..data.ledger import Ledger
 from ..data.options import Weighting
 from ..data.standing import Standing
-from ..data.trend import Trend
 from ..history.forgotten import Forgotten
+from ..history.histories import Clock
 from ..history.history import History
+from ..history.ledger import Ledger
 from ..history.packed import Packed
+from ..history.trend import Trend
 from ..io.archive import Archive, File
 from ..io.options import Reading
 from ..io.permissions import Access

@@ -14,11 +14,11 @@ from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions
 from ..data.item_table import ItemTable
 from ..data.kinds import folded
-from ..data.ledger import Ledger
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..history.forgotten import Forgotten
 from ..history.history import Change, History
+from ..history.ledger import Ledger
 from ..history.merged import events_of
 from ..io.archive import File
 from ..io.files import digest_of

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..data.events import Events
 from ..data.interactions import Interactions
-from ..data.ledger import Ledger
 from ..data.options import Weighting
 from ..history.forgotten import Forgotten
+from ..history.ledger import Ledger
 from ..history.merged import events_of
 from ..io.names import is_count, is_flag, is_rating
 from ..io.reading import events_to_merge, merged_events, name_of

@@ -11,12 +11,12 @@ from scipy.sparse import csr_matrix
 
 from ..arrays.rows import Rows, checked_rows
 from ..data.events import Events
-from ..data.histories import MOST_KINDS, Clock, Histories, Log
 from ..data.kinds import Kinds, Meaning, chosen_target, meaning_of
-from ..data.pasts import Pasts
 from ..data.splits import last_events, later_events
 from ..features.encoder import Block, Coder, fitted_coders
 from ..features.kinds import Columns, kinds_of
+from ..history.histories import MOST_KINDS, Clock, Histories, Log
+from ..history.pasts import Pasts
 from ..kernels.arguments import Visitors
 from ..runtime.threads import run, thread_count
 from . import signals

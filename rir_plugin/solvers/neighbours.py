@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays.rows import Rows
-from ..data.histories import Log, grouped
+from ..history.histories import Log, grouped
 from ..kernels import neighbours
 from ..kernels.arguments import Sequences
 from ..runtime.threads import row_blocks, run

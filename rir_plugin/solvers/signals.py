@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .. import kernels
 from ..arrays.rows import Rows
-from ..data.histories import MOST_KINDS, Histories
-from ..data.pasts import Pasts
+from ..history.histories import MOST_KINDS, Histories
+from ..history.pasts import Pasts
 from ..kernels.arguments import BlendItems, Memory, Visitors
 from ..runtime.threads import even_blocks, run
 from ..search.blend import BlendIndex

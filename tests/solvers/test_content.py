@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_matrix
 
-from rir_plugin.data.histories import Clock, Histories, Log
-from rir_plugin.data.pasts import Pasts
 from rir_plugin.features.encoder import unit_rows
+from rir_plugin.history.histories import Clock, Histories, Log
+from rir_plugin.history.pasts import Pasts
 from rir_plugin.search.index import Filter
 from rir_plugin.solvers.content import Content, ridge
 from rir_plugin.solvers.neighbours import neighbour_table

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
 from rir_plugin.arrays.rows import checked_rows
-from rir_plugin.data.histories import Clock, Histories, Log
-from rir_plugin.data.pasts import Pasts
+from rir_plugin.history.histories import Clock, Histories, Log
+from rir_plugin.history.pasts import Pasts
 from rir_plugin.search.index import Filter
 from rir_plugin.solvers.blend_weights import Lists, derivatives
 from rir_plugin.solvers.neighbours import neighbour_table

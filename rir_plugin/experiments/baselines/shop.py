@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix, vstack
 
 from ...arrays.rows import SparseMatrix, checked_rows
 from ...data.events import Events
-from ...data.histories import Clock, Log
+from ...history.histories import Clock, Log
 from ...models.factors import FactorModel
 from ...models.trainer import Callback
 from ...runtime.threads import even_blocks

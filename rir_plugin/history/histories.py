@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
-from .events import Events
-from .kinds import Kinds, Meaning, folded
+from ..data.events import Events
+from ..data.kinds import Kinds, Meaning, folded
 
 MOST_KINDS = 6  # the most frequent; others count as events of no kind
 _HALF_LIFE = 0.5  # of a repeat, in the events' median age

@@ -9,10 +9,10 @@ from scipy.sparse import csr_matrix
 
 from ..arrays.patched import Entries, Ragged
 from ..arrays.rows import Rows
+from ..data.id_map import IdMap, Ids
+from ..data.interactions import Interactions, Origin, Pairs
+from ..data.standing import Standing, Standings
 from ..runtime.locks import cached_property
-from .id_map import IdMap, Ids
-from .interactions import Interactions, Origin, Pairs
-from .standing import Standing, Standings
 
 _NO_IDS, _NO_ROWS = np.empty(0, object), np.empty(0, np.int32)
 

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.patched import Entries, Ragged
-from .events import Events, meanings_of, signed_values
-from .id_map import IdMap
+from ..data.events import Events, meanings_of, signed_values
+from ..data.id_map import IdMap
+from ..data.options import Weighting
+from ..data.standing import Standing, Standings
+from ..data.summary import Summary
+from ..data.weighting import merged, pair_numbers, summed, training_entries
 from .ledger import Audiences, Ledger, Withheld
-from .options import Weighting
-from .standing import Standing, Standings
-from .summary import Summary
-from .weighting import merged, pair_numbers, summed, training_entries
 
 
 class Added(NamedTuple):
