@@ -11,7 +11,7 @@ from single import latencies
 from threadpoolctl import threadpool_limits
 
 from rir_plugin import Events, HybridRIR, read_events
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 
 
 def generated() -> Events:

@@ -13,7 +13,7 @@ from common import in_turns, parser, print_header, print_row, seconds
 from scipy.sparse import csr_matrix, hstack, identity
 
 from rir_plugin import HybridRIR, Recommender, evaluate, read_events
-from rir_plugin.data.hiding import hiding_items
+from rir_plugin.evaluation.hiding import hiding_items
 from rir_plugin.experiments.baselines.likeness import Likeness
 from rir_plugin.experiments.judging import Among
 from rir_plugin.features.encoder import fitted_coders

@@ -9,7 +9,7 @@ from common import parser, print_header, print_row, seconds
 from scaling import in_new_process, peak_megabytes
 
 from rir_plugin import read_interactions
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 
 
 def generate(path: Path, rows: int) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from common import against, in_turns, parser, print_header, print_row, seconds
 
 from rir_plugin import RIR, DiscreteRIR
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 
 QUERIES, ALONE = 1000, 100
 

@@ -16,7 +16,7 @@ from scipy.sparse import load_npz, save_npz
 from threadpoolctl import threadpool_limits
 
 from rir_plugin import RIR
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 
 SHAPES = {
     "small": (30_000, 20_000, 2_000_000),

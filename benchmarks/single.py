@@ -17,7 +17,7 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from rir_plugin import RIR, Recommender
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 
 Call = Callable[[Any, int], object]  # of a model, for the request of that number
 REQUESTS, SECONDS_A_TURN = 2000, 0.3

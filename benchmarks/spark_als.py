@@ -23,7 +23,7 @@ from pyspark.sql import SparkSession
 from rir_plugin.adapters.spark import SparkRIR
 from scaling import in_new_process, peak_megabytes
 
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 
 RANK = 64
 

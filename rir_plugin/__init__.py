@@ -13,9 +13,9 @@ from .persistence.old_paths import OldPaths
 if TYPE_CHECKING:
     from .data.events import Events
     from .data.interactions import Interactions
-    from .data.splits import leave_one_out_split, random_split
+    from .evaluation.metrics import evaluate
+    from .evaluation.splits import leave_one_out_split, random_split
     from .io.reading import read_events, read_interactions
-    from .metrics.ranking import evaluate
     from .models.codes import DPR, DiscreteRIR
     from .models.hybrid import HybridRIR
     from .models.rir import RIR
@@ -31,9 +31,9 @@ _HOMES = {
     "Interactions": ".data.interactions",
     "RIR": ".models.rir",
     "Recommender": ".recommender",
-    "evaluate": ".metrics.ranking",
-    "leave_one_out_split": ".data.splits",
-    "random_split": ".data.splits",
+    "evaluate": ".evaluation.metrics",
+    "leave_one_out_split": ".evaluation.splits",
+    "random_split": ".evaluation.splits",
     "read_events": ".io.reading",
     "read_interactions": ".io.reading",
 }

@@ -91,6 +91,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from ..evaluation.metrics import parse_metric
     from ..experiments.benchmark import Protocol, run_benchmark
     from ..experiments.figure import Figure
     from ..experiments.machine import describe_machine
@@ -103,7 +104,6 @@ def run(options: argparse.Namespace) -> None:
         heading,
         table_rows,
     )
-    from ..metrics.ranking import parse_metric
     from ..models.hybrid import uses_features
 
     experiment = _experiment(options)

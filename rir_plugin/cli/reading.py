@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..data.id_map import Ids
     from ..data.interactions import Interactions
     from ..data.item_table import ItemTable
-    from ..data.timeline import Timeline
+    from ..evaluation.timeline import Timeline
     from ..experiments.config import Config
     from ..io.tables import Times
 
@@ -106,7 +106,7 @@ def merged(
     options: argparse.Namespace, path: str, events: "Events", weighting: dict[str, Any]
 ) -> Log:
     """For the split that the options have by now."""
-    from ..data.timeline import Timeline
+    from ..evaluation.timeline import Timeline
     from ..io.reading import merged_events
 
     if getattr(options, "shuffle_ties", False):
@@ -145,7 +145,7 @@ def for_the_task(config: "Config", options: argparse.Namespace, log: Log) -> "Co
 
 def read_test(options: argparse.Namespace, train: "Interactions", alone: bool) -> "Interactions":
     """As the training data was read. Unless it is read `alone`, it may be another kind of file."""
-    from ..data.timeline import merged_like
+    from ..evaluation.timeline import merged_like
     from ..io.reading import events_to_merge, naming
 
     given, origin = input_values(options), train.origin or {}

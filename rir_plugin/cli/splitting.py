@@ -16,7 +16,7 @@ from .reading import Log, merged, read_events, read_test
 if TYPE_CHECKING:
     from ..data.events import Events
     from ..data.interactions import Interactions
-    from ..data.timeline import Parts
+    from ..evaluation.timeline import Parts
     from ..experiments.config import Config
     from ..io.tables import Times
 
@@ -81,7 +81,7 @@ def _check_split(options: argparse.Namespace) -> None:
 
 def usual_split(events: "Events", repeats: int = 1) -> str:
     """By time wherever that can be done, since a random split trains on the future."""
-    from ..data.timeline import has_known_pairs_later
+    from ..evaluation.timeline import has_known_pairs_later
     from ..recommender.sources import are_places
 
     if events.times is None or events.times.min() == events.times.max():
@@ -124,15 +124,15 @@ def given_parts(
     events: "Events | None" = None,
     alone: bool = False,
 ) -> "Parts":
-    from ..data.timeline import Parts
+    from ..evaluation.timeline import Parts
 
     return _reported(Parts.of(train, read_test(options, train, alone), events))
 
 
 def splits_of(options: argparse.Namespace, log: Log) -> "list[Callable[[], Parts]]":
-    from ..data import splits
-    from ..data.hiding import hiding_items
-    from ..data.timeline import Parts
+    from ..evaluation import splits
+    from ..evaluation.hiding import hiding_items
+    from ..evaluation.timeline import Parts
 
     if options.test:
         return [lambda: given_parts(options, log.whole, log.events)]

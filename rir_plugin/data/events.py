@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..settings import documenting
+from .cuts import later_events
 from .id_map import IdMap, Ids
 from .interactions import Interactions, Origin
 from .kinds import Kinds, Meaning, chosen_target
 from .options import Weighting
-from .splits import later_events
 from .standing import Standing, Standings, highest_low_rating, standings_of, with_low_ratings
 from .summary import Summary, describe_losses
 from .weighting import (

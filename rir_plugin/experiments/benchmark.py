@@ -12,9 +12,9 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from ..data.item_table import ItemTable
-from ..data.splits import random_split
-from ..data.timeline import Parts, Timeline
-from ..metrics.ranking import Figures, figures_of
+from ..evaluation.metrics import Figures, figures_of
+from ..evaluation.splits import random_split
+from ..evaluation.timeline import Parts, Timeline
 from ..models.code_model import CodeModel, with_random_ties
 from ..models.hybrid import fit_model
 from ..runtime.threads import even_blocks

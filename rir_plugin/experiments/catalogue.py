@@ -19,10 +19,10 @@ from ..solvers.problem import Problem
 from ..solvers.settings import RANK_ALS
 from .baselines.dcf import DCF
 from .baselines.likeness import Likeness
+from .baselines.popularity import Popularity
 from .baselines.pph import PPH
 from .baselines.shop import BestSellers, BuyAgain, ItemNeighbours
 from .baselines.sql_rank import SQLRank
-from .popularity import Popularity
 
 Params = dict[str, Any]
 _PEER_RULES = {

@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import limits
 from ..data.options import SPLITS
+from ..evaluation.metrics import parse_metric
 from ..io.yaml_files import read_yaml
-from ..metrics.ranking import parse_metric
 from ..settings import FLAG, Range, Rule, number, one_of, whole
 from .benchmark import DATA_SHARE, Entry
 from .catalogue import family

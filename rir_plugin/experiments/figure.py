@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from ..metrics.ranking import parse_metric
+from ..evaluation.metrics import parse_metric
 from ..settings import one_of
 from .benchmark import Entry
 from .charts import chart

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from scipy.special import stdtr, stdtrit
 
-from ..data.timeline import Parts
-from ..metrics.ranking import Figures, figures_of
+from ..evaluation.metrics import Figures, figures_of
+from ..evaluation.timeline import Parts
 from ..models.base import Model
 from ..models.factors import quick_to_score
 from ..search.index import Ranking, padded

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..arrays.rows import Rows, checked_rows
+from ..data.cuts import last_events, later_events
 from ..data.events import Events
 from ..data.kinds import Kinds, Meaning, chosen_target, meaning_of
-from ..data.splits import last_events, later_events
 from ..features.encoder import Block, Coder, fitted_coders
 from ..features.kinds import Columns, kinds_of
 from ..history.histories import MOST_KINDS, Clock, Histories, Log

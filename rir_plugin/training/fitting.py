@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
 from ..data.events import Events
-from ..data.timeline import Timeline
+from ..evaluation.timeline import Timeline
 from ..models.base import Model
 from ..models.hybrid import fit_model, uses_events
 from ..models.trainer import Trainer

@@ -10,9 +10,9 @@ from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
 from ..data.events import Events
-from ..data.splits import leave_one_out_split, random_split
-from ..data.timeline import Timeline
-from ..metrics.ranking import evaluate, parse_metric
+from ..evaluation.metrics import evaluate, parse_metric
+from ..evaluation.splits import leave_one_out_split, random_split
+from ..evaluation.timeline import Timeline
 from ..models.factors import quick_to_score
 from ..models.hybrid import fit_model
 

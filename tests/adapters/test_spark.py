@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rir_plugin import RIR, Recommender, read_interactions
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.solvers import coarse
 from support import spark_session
 from support.paths import EXAMPLE, ROOT, SAVED

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rir_plugin import read_events, read_interactions
-from rir_plugin.data.timeline import Timeline
+from rir_plugin.evaluation.timeline import Timeline
 from support.logs import log, pairs
 
 

@@ -10,7 +10,7 @@ import scipy.stats
 from numpy.testing import assert_allclose
 
 from rir_plugin import read_events
-from rir_plugin.data.timeline import Timeline
+from rir_plugin.evaluation.timeline import Timeline
 from rir_plugin.experiments.baselines.shop import BestSellers, BuyAgain, ItemNeighbours
 from rir_plugin.experiments.judging import interval, judged, paired_p
 from support.logs import log

@@ -8,9 +8,9 @@ from scipy.sparse import save_npz
 from rir_plugin import evaluate, random_split
 from rir_plugin.cli import main
 from rir_plugin.experiments import tuning
+from rir_plugin.experiments.baselines.popularity import Popularity
 from rir_plugin.experiments.config import Config
 from rir_plugin.experiments.experiment import Experiment
-from rir_plugin.experiments.popularity import Popularity
 from support.paths import ROOT
 
 CONFIGS = ROOT / "configs"

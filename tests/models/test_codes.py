@@ -6,7 +6,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rir_plugin import DPR, DiscreteRIR, evaluate, random_split
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 from support.models import CODE_MODELS, fitted
 
 

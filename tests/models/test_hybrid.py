@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from rir_plugin import RIR, HybridRIR, Recommender, evaluate, read_events
-from rir_plugin.data.timeline import Timeline
+from rir_plugin.evaluation.timeline import Timeline
 from rir_plugin.experiments.baselines.shop import BestSellers, BuyAgain
 from rir_plugin.models.hybrid import fit_model
 from rir_plugin.solvers.signals import declared

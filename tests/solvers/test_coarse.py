@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR, kernels
 from rir_plugin.arrays.rows import checked_rows
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.kernels.arguments import Fixed, ItemWeights, Method, Plan
 from rir_plugin.models.trainer import Trainer
 from rir_plugin.solvers import coarse, steps

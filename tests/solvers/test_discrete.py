@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin import DPR, DiscreteRIR
 from rir_plugin.arrays.rows import checked_rows
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.solvers.balance import balanced
 from rir_plugin.solvers.basis import padded_copy
 from rir_plugin.solvers.discrete import DiscreteSolver

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rir_plugin import RIR, DiscreteRIR, evaluate, random_split
 from rir_plugin.arrays.bits import unpack
 from rir_plugin.arrays.rows import checked_rows
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.solvers.basis import padded_copy
 from rir_plugin.solvers.scaled import Judges, signs_of
 from support.models import SCALED_MODELS, fitted

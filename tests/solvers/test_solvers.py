@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin import RIR
 from rir_plugin.arrays.rows import Rows
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.kernels.arguments import Fixed, Method, Plan, UserResults
 from rir_plugin.solvers import steps
 from rir_plugin.solvers.basis import Basis, moments

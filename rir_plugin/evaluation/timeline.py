@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
-from .events import Events, NothingLeft, events_on
-from .id_map import IdMap, Ids
-from .interactions import Interactions, Origin, entries_with, trained_pairs
-from .splits import last_events, later_events
-from .standing import Standing
+from ..data.cuts import last_events, later_events
+from ..data.events import Events, NothingLeft, events_on
+from ..data.id_map import IdMap, Ids
+from ..data.interactions import Interactions, Origin, entries_with, trained_pairs
+from ..data.standing import Standing
 
 
 class Parts(NamedTuple):

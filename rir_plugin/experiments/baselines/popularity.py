@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays.rows import SparseMatrix, checked_rows
-from ..models.factors import FactorModel
+from ...arrays.rows import SparseMatrix, checked_rows
+from ...models.factors import FactorModel
 
 
 class Popularity(FactorModel):

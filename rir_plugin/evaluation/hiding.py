@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .events import Events, events_on
-from .interactions import Interactions
-from .splits import later_events, random_split
+from ..data.cuts import later_events
+from ..data.events import Events, events_on
+from ..data.interactions import Interactions
+from .splits import random_split
 from .timeline import Parts
 
 _TESTED = 0.1  # of the other items' events, so that these can be judged too

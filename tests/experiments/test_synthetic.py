@@ -1,6 +1,6 @@
 import pytest
 
-from rir_plugin.data.synthetic import power_law_matrix
+from rir_plugin.experiments.synthetic import power_law_matrix
 
 
 def test_generated_data_has_the_size_asked_for_and_no_repeats():

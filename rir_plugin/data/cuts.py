@@ -1,0 +1,42 @@
+"""Where to cut a log by time."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def later_events(times: NDArray, share: float, groups: NDArray | None = None) -> NDArray[np.bool_]:
+    """Marks about the latest share of all events, or of each group's, cutting between moments.
+
+    The cut is the one nearest to the share. A group whose share rounds to nothing is not
+    cut, unless no other is.
+    """
+    check_share(share)
+    later = np.zeros(len(times), bool)
+    if not len(times):
+        return later
+    owners = np.zeros(len(times), np.int32) if groups is None else groups
+    order = np.lexsort((times, owners))
+    owners, times, sizes = owners[order], times[order], np.bincount(owners)
+    ends = np.cumsum(sizes)
+    cuts = 1 + np.flatnonzero((times[1:] != times[:-1]) & (owners[1:] == owners[:-1]))
+    long_enough = share * sizes[owners[cuts]] > 0.5
+    cuts = cuts[long_enough] if long_enough.any() else cuts
+    cut_owners = owners[cuts]
+    misses = np.abs(ends[cut_owners] - cuts - share * sizes[cut_owners])
+    best = np.lexsort((-cuts, misses, cut_owners))
+    best = best[np.diff(cut_owners[best], prepend=-1) != 0]
+    ends[cut_owners[best]] = cuts[best]
+    later[order] = np.arange(len(times)) >= ends[owners]
+    return later
+
+
+def last_events(times: NDArray, users: NDArray) -> NDArray[np.bool_]:
+    """Marks the last event of each user who has two or more. Among equal times, the later row."""
+    order, last = np.lexsort((times, users)), np.zeros(len(users), bool)
+    last[order[np.diff(users[order], append=-1) != 0]] = True
+    return last & (np.bincount(users)[users] > 1)
+
+
+def check_share(share: float) -> None:
+    if not 0 < share < 1:
+        raise ValueError(f"test_share must lie between 0 and 1, not {share!r}")

@@ -1,0 +1,1 @@
+"""The metrics, and every split into a training part and a test part."""
