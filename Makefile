@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plugin/kernels/simd/*.h)
-KERNEL_TESTS := $(addprefix $(CURDIR)/tests/,solvers search models)
+KERNEL_TESTS := $(addprefix $(CURDIR)/tests/,solvers search models hybrid)
 READY := $(VENV)/tools $(VENV)/built
 
 .PHONY: demo test lint docs assembled sanitize check-packages test-lowest test-neon
@@ -63,7 +63,7 @@ test-lowest: | $(BIN)/python
 	env -u VENV -u CI build/lowest/bin/pytest -q --numprocesses=logical --maxprocesses=4
 
 test-neon: $(READY)
-	.ci/test-neon $(BIN)/python $(CURDIR)/tests/solvers $(CURDIR)/tests/search
+	.ci/test-neon $(BIN)/python $(CURDIR)/tests/solvers $(CURDIR)/tests/search $(CURDIR)/tests/hybrid
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -14,8 +14,8 @@ from scipy.sparse import csr_matrix, load_npz
 from rir_plugin import HybridRIR, evaluate
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.config import Config
-from rir_plugin.solvers.blend_weights import fitted_weights
-from rir_plugin.solvers.signals import declared
+from rir_plugin.hybrid.scoring import declared
+from rir_plugin.hybrid.weights import fitted_weights
 
 SET_ASIDE, JUDGED_USERS = 0.2, 6000
 

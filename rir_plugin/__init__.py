@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from .data.interactions import Interactions
     from .evaluation.metrics import evaluate
     from .evaluation.splits import leave_one_out_split, random_split
+    from .hybrid.model import HybridRIR
     from .io.reading import read_events, read_interactions
     from .models.codes import DPR, DiscreteRIR
-    from .models.hybrid import HybridRIR
     from .models.rir import RIR
     from .recommender import Recommender
     from .search.hamming import HammingIndex
@@ -27,7 +27,7 @@ _HOMES = {
     "DiscreteRIR": ".models.codes",
     "Events": ".data.events",
     "HammingIndex": ".search.hamming",
-    "HybridRIR": ".models.hybrid",
+    "HybridRIR": ".hybrid.model",
     "Interactions": ".data.interactions",
     "RIR": ".models.rir",
     "Recommender": ".recommender",

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from rir_plugin.arrays.rows import checked_rows
-from rir_plugin.models import codes, hybrid, rir
+from rir_plugin.hybrid import model as hybrid
+from rir_plugin.models import codes, rir
 from rir_plugin.models.trainer import Trainer
 from rir_plugin.runtime.threads import single_threaded_blas
 from rir_plugin.search.ties import tie_bonus

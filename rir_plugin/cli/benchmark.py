@@ -104,7 +104,7 @@ def run(options: argparse.Namespace) -> None:
         heading,
         table_rows,
     )
-    from ..models.hybrid import uses_features
+    from ..hybrid.model import uses_features
 
     experiment = _experiment(options)
     _fill_in(options, experiment.options if experiment else {})

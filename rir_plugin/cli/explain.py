@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..models.hybrid import uses_events
+    from ..hybrid.model import uses_events
 
     recommender = shared.load_recommender(options)
     if not uses_events(recommender.model):

@@ -48,9 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..data.events import events_on
+    from ..hybrid.model import HybridRIR
     from ..io.atomic import taking_turns
     from ..models.factors import FactorModel
-    from ..models.hybrid import HybridRIR
     from ..recommender import fitting
     from ..recommender.replacing import Predecessor
     from ..recommender.sources import without_forgotten

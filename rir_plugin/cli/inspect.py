@@ -18,9 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _of_log(options: argparse.Namespace) -> dict[str, Any]:
     from ..features.kinds import kinds_of
+    from ..hybrid.model import HybridRIR
     from ..io.item_tables import read_item_table
     from ..io.reading import merged_events
-    from ..models.hybrid import HybridRIR
 
     if not options.item_features:
         shared.refuse_given(options, ["feature_kinds"], "it is for --item-features")

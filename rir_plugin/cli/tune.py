@@ -40,9 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..experiments.tuning import tune
+    from ..hybrid.model import uses_events
     from ..io.atomic import descriptor_of, write_text
     from ..io.permissions import access_of
-    from ..models.hybrid import uses_events
     from ..training.validation import Validation
 
     named = shared.named_config(options)

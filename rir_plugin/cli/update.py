@@ -84,7 +84,7 @@ def _with_items(before: "Fitted", options: argparse.Namespace) -> "Fitted":
 
 def _refitted_if_due(fitted: "Fitted", asked: bool | None) -> tuple["Fitted", str | None]:
     """And what to say of that."""
-    from ..models.hybrid import HybridRIR
+    from ..hybrid.model import HybridRIR
     from ..recommender.fitting import refitted, why_refit
 
     done = f"refitted on the model's {fitted.history.stored.count:,} events"

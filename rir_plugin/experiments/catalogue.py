@@ -9,9 +9,9 @@ from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
 from ..arrays.rows import Rows
+from ..hybrid.model import HybridRIR
 from ..models.base import Model
 from ..models.codes import DPR, DiscreteRIR
-from ..models.hybrid import HybridRIR
 from ..models.rir import RIR
 from ..settings import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
 from ..solvers.code_start import discrete_rir_problem, dpr_problem, float_settings

@@ -26,6 +26,9 @@ _OLD_PATHS: dict[str, dict[str, str]] = {
     "data.ledger": _moved("history.ledger", "Audiences", "Ledger", "Withheld"),
     "data.pasts": _moved("history.pasts", "Pasts"),
     "data.trend": _moved("history.trend", "Sales", "Trend"),
+    "models.blend_space": _moved("hybrid.state", "HybridState"),
+    "models.hybrid": _moved("hybrid.model", "HybridRIR"),
+    "solvers.content": _moved("hybrid.content.descriptions", "Content", "Described", "Mapping"),
 }
 
 

@@ -14,7 +14,7 @@ _HOMES = {
     "RIR": "rir_plugin.models.rir:RIR",
     "DPR": "rir_plugin.models.codes:DPR",
     "DiscreteRIR": "rir_plugin.models.codes:DiscreteRIR",
-    "HybridRIR": "rir_plugin.models.hybrid:HybridRIR",
+    "HybridRIR": "rir_plugin.hybrid.model:HybridRIR",
     "implicit ALS": "rir_plugin.adapters.implicit.peers:ALS",
     "implicit BPR": "rir_plugin.adapters.implicit.peers:BPR",
 }

@@ -23,10 +23,10 @@ from ..history.history import History
 from ..history.ledger import Ledger
 from ..history.packed import Packed
 from ..history.trend import Trend
+from ..hybrid.access import histories_of
 from ..io.archive import Archive, File
 from ..io.options import Reading
 from ..io.permissions import Access
-from ..models.hybrid_access import histories_of
 from ..settings import setting_names
 from .registry import from_archive, to_archive
 

@@ -20,6 +20,8 @@ from ..history.forgotten import Forgotten
 from ..history.history import Change, History
 from ..history.ledger import Ledger
 from ..history.merged import events_of
+from ..hybrid.access import described, taste_of, updated, with_neighbours_of
+from ..hybrid.model import HybridRIR
 from ..io.archive import File
 from ..io.files import digest_of
 from ..io.item_tables import read_item_table
@@ -27,8 +29,6 @@ from ..io.permissions import PRIVATE, Access, access_of
 from ..io.reading import events_to_merge
 from ..io.source import NoEvents
 from ..models.base import Model
-from ..models.hybrid import HybridRIR
-from ..models.hybrid_access import described, taste_of, updated, with_neighbours_of
 from ..models.space import Cache
 from ..persistence.forgetting import with_users
 from ..persistence.with_ids import WithIds, history_without_events, load_with_ids, save_with_ids

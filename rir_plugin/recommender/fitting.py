@@ -13,11 +13,11 @@ from ..data.options import NO_TARGET
 from ..features.kinds import Columns
 from ..history.forgotten import Forgotten
 from ..history.history import History
+from ..hybrid.model import HybridRIR, fit_model, uses_features
 from ..io.files import digest_of
 from ..io.names import place_named
 from ..io.permissions import access_of
 from ..io.reading import merged_events
-from ..models.hybrid import HybridRIR, fit_model, uses_features
 from ..models.rir import RIR
 from ..persistence.registry import clone
 from ..runtime.threads import single_threaded_blas

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..data.id_map import Ids
-from ..models.blend_shares import Share
+from ..hybrid.explain import Share
 from ..search.index import FILTERED, Ranking
 
 

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..data.id_map import Ids
+from ..hybrid.access import explained
+from ..hybrid.explain import Share
+from ..hybrid.model import HybridRIR
 from ..models.base import Model
-from ..models.blend_shares import Share
-from ..models.hybrid import HybridRIR
-from ..models.hybrid_access import explained
 from ..rules.selection import Selection
 from ..search.index import Ranking
 from .fitted import Fitted, require

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ..data.events import events_on
 from ..data.weighting import merged
+from ..hybrid.model import HybridRIR
 from ..models.base import Model
-from ..models.hybrid import HybridRIR
 from ..runtime.threads import even_blocks
 from ..search.index import Ranking
 from .fitted import Fitted

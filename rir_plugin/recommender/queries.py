@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.spelling import as_ids, id_text
-from ..models.hybrid import HybridRIR
+from ..hybrid.model import HybridRIR
 from ..rules.options import Rules
 from ..runtime.threads import even_blocks
 from ..search.ties import most_popular_first

@@ -13,11 +13,11 @@ from ..data.spelling import as_ids
 from ..data.summary import Summary
 from ..history.forgotten import Forgotten
 from ..history.merged import events_of
+from ..hybrid.access import histories_of
+from ..hybrid.model import HybridRIR
 from ..io.archive import File
 from ..io.item_tables import read_item_table
 from ..io.permissions import access_of
-from ..models.hybrid import HybridRIR
-from ..models.hybrid_access import histories_of
 from ..models.rir import RIR
 from ..persistence.with_ids import history_without_events
 from ..runtime.locks import Lock

@@ -11,9 +11,9 @@ from ..data.options import Weighting
 from ..history.forgotten import Forgotten
 from ..history.ledger import Ledger
 from ..history.merged import events_of
+from ..hybrid.model import uses_events
 from ..io.names import is_count, is_flag, is_rating
 from ..io.reading import events_to_merge, merged_events, name_of
-from ..models.hybrid import uses_events
 from ..settings import setting_names
 
 

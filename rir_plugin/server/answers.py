@@ -10,8 +10,8 @@ from .. import limits
 from ..data.id_map import IdMap
 from ..data.item_table import is_vector
 from ..data.spelling import as_ids
-from ..models.hybrid import HybridRIR
-from ..models.hybrid_access import latest_items
+from ..hybrid.access import latest_items
+from ..hybrid.model import HybridRIR
 from ..recommender import lists
 from ..recommender.fitted import Fitted
 from ..rules.options import BadRule, Rules

@@ -10,8 +10,8 @@ from scipy.sparse import csr_matrix
 from ..arrays.rows import checked_rows
 from ..data.events import Events
 from ..evaluation.timeline import Timeline
+from ..hybrid.model import fit_model, uses_events
 from ..models.base import Model
-from ..models.hybrid import fit_model, uses_events
 from ..models.trainer import Trainer
 from ..runtime.threads import single_threaded_blas
 from .checkpoints import Checkpoint, Saved, fingerprint

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, hstack, vstack
 
-from ..arrays.patched import grown
-from ..arrays.rows import Rows, checked_rows
-from ..features.encoder import Block, Coder, unit_rows
-from ..kernels.arguments import Descriptions
-from ..runtime.locks import cached_property
-from ..runtime.threads import single_threaded_blas
-from .basis import padded_copy
+from ...arrays.patched import grown
+from ...arrays.rows import Rows, checked_rows
+from ...features.encoder import Block, Coder, unit_rows
+from ...kernels.arguments import Descriptions
+from ...runtime.locks import cached_property
+from ...runtime.threads import single_threaded_blas
+from ...solvers.basis import padded_copy
 
 # The signals' weights before any is fitted.
 PRIOR = {"words": 7.0, "taste": 0.6, "recent": 0.5, "lasting": 0.5, "sales": 0.3, "detail": 0.0}

@@ -14,23 +14,23 @@ from ..arrays.state import State
 from ..data.events import Events
 from ..history.pasts import Pasts
 from ..io.item_tables import read_columns
+from ..models import queries
+from ..models.arguments import RESULT_COUNT, checked_choice, checked_ids, converted_rows, fitted_to
+from ..models.base import Model
+from ..models.float_space import FloatSpace
+from ..models.space import NOT_FITTED, Side, read_only
+from ..models.states import FloatState
+from ..models.trainer import Callback
 from ..runtime.memory import require_memory
 from ..runtime.threads import even_blocks, interruptible
 from ..search.index import Ranking
 from ..settings import check_settings, documenting
-from ..solvers.hybrid import fit_hybrid
 from ..solvers.settings import HybridSettings
-from ..solvers.signals import declared
 from ..solvers.start import memory_to_fit
-from . import queries
-from .arguments import RESULT_COUNT, checked_choice, checked_ids, converted_rows, fitted_to
-from .base import Model
-from .blend_shares import Share, shares_of
-from .blend_space import BlendSpace, HybridState
-from .float_space import FloatSpace
-from .space import NOT_FITTED, Side, read_only
-from .states import FloatState
-from .trainer import Callback
+from .explain import Share, shares_of
+from .fitting import fit_hybrid
+from .scoring import declared
+from .state import BlendSpace, HybridState
 
 
 @documenting(HybridSettings)

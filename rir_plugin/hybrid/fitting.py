@@ -19,15 +19,15 @@ from ..history.histories import MOST_KINDS, Clock, Histories, Log
 from ..history.pasts import Pasts
 from ..kernels.arguments import Visitors
 from ..runtime.threads import run, thread_count
-from . import signals
-from .blend_weights import fitted_weights
-from .content import Content
-from .content_weights import HIDDEN_SHARE, Trial, some_users
-from .fold_in import UserFoldIn
+from ..solvers.fold_in import UserFoldIn
+from ..solvers.settings import HybridSettings
+from ..solvers.square import SquareSolver
+from ..solvers.start import start_solver
+from . import scoring as signals
+from .content.descriptions import Content
+from .content.weights import HIDDEN_SHARE, Trial, some_users
 from .neighbours import neighbour_table
-from .settings import HybridSettings
-from .square import SquareSolver
-from .start import start_solver
+from .weights import fitted_weights
 
 _SET_ASIDE = 0.1
 _UNORDERED_WINDOW = 5  # times the setting: with no order, pairs far apart say as much

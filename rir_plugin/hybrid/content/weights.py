@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows
-from ..kernels.arguments import Visitors
-from ..search.index import Filter, Ranking
-from .blend_weights import CANDIDATES, Lists, descend, ndcgs, with_hits
-from .content import PRIOR
-from .signals import Signals
+from ...arrays.rows import Rows
+from ...kernels.arguments import Visitors
+from ...search.index import Filter, Ranking
+from ..scoring import Signals
+from ..weights import CANDIDATES, Lists, descend, ndcgs, with_hits
+from .descriptions import PRIOR
 
 HIDDEN_SHARE = 0.2
 _MOST_USERS, _MOST_HITS = 2500, 3000  # in one fit

@@ -12,11 +12,11 @@ from ..data.events import Events
 from ..features.encoder import encoded
 from ..features.kinds import Columns
 from ..history.histories import Histories, Log
-from ..solvers.hybrid import neighbours_of
-from .blend_shares import Share, shares_of
-from .hybrid import HybridRIR
-from .rir import RIR
-from .space import Cache
+from ..models.rir import RIR
+from ..models.space import Cache
+from .explain import Share, shares_of
+from .fitting import neighbours_of
+from .model import HybridRIR
 
 
 def taste_of(model: HybridRIR) -> RIR:

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ..arrays.rows import checked_rows
-from ..arrays.state import State, checked_array
-from ..features.encoder import Coder
-from ..solvers.content import PRIOR, Content, Described, Mapping
-from ..solvers.settings import FEATURE_KINDS
+from ...arrays.rows import checked_rows
+from ...arrays.state import State, checked_array
+from ...features.encoder import Coder
+from ...solvers.settings import FEATURE_KINDS
+from .descriptions import PRIOR, Content, Described, Mapping
 
 
 def plain_content(content: Content) -> State:

@@ -10,7 +10,7 @@ from ..arrays.rows import Rows
 from ..kernels.arguments import Visitors
 from ..runtime.threads import single_threaded_blas
 from ..search.index import Filter
-from .signals import Signals
+from .scoring import Signals
 
 CANDIDATES = 100  # from the top of each user's list
 _MOST_USERS, _MOST_HITS = 4000, 4000  # in one round

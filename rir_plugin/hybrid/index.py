@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from .. import kernels
 from ..kernels.arguments import Visitors
 from ..runtime.threads import even_blocks, run
-from .index import Filter, Ranking
-from .pruned import marks_of
+from ..search.index import Filter, Ranking
+from ..search.pruned import marks_of
 
 
 class BlendIndex:

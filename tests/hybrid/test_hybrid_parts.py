@@ -10,10 +10,10 @@ from scipy.sparse import csr_matrix
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.history.histories import Clock, Histories, Log
 from rir_plugin.history.pasts import Pasts
+from rir_plugin.hybrid.neighbours import neighbour_table
+from rir_plugin.hybrid.scoring import Geometry, Signals, visitors
+from rir_plugin.hybrid.weights import Lists, derivatives
 from rir_plugin.search.index import Filter
-from rir_plugin.solvers.blend_weights import Lists, derivatives
-from rir_plugin.solvers.neighbours import neighbour_table
-from rir_plugin.solvers.signals import Geometry, Signals, visitors
 
 USERS, ITEMS, CLOCK = 6, 150, Clock(now=50.0, unit=20.0)
 SEEDS = st.integers(0, 2**32)

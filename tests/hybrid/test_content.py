@@ -12,10 +12,10 @@ from scipy.sparse import csr_matrix
 from rir_plugin.features.encoder import unit_rows
 from rir_plugin.history.histories import Clock, Histories, Log
 from rir_plugin.history.pasts import Pasts
+from rir_plugin.hybrid.content.descriptions import Content, ridge
+from rir_plugin.hybrid.neighbours import neighbour_table
+from rir_plugin.hybrid.scoring import Geometry, Signals, visitors
 from rir_plugin.search.index import Filter
-from rir_plugin.solvers.content import Content, ridge
-from rir_plugin.solvers.neighbours import neighbour_table
-from rir_plugin.solvers.signals import Geometry, Signals, visitors
 
 USERS, ITEMS, DESCRIBED = 5, 100, 90
 

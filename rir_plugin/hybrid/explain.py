@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
-from ..solvers.signals import OF_ITEMS, declared
-from .blend_space import CONTENT_PARTS, BlendSpace
+from .scoring import OF_ITEMS, declared
+from .state import CONTENT_PARTS, BlendSpace
 
 
 class Share(NamedTuple):

@@ -11,13 +11,13 @@ from ..arrays.state import State, checked_array
 from ..history.histories import Clock, Histories, Log
 from ..history.pasts import Pasts
 from ..kernels.arguments import Visitors
-from ..search.blend import BlendIndex
-from ..solvers import signals
-from ..solvers.content import PERSONAL, Content
-from .content_state import content_in, plain_content
-from .float_space import FloatSpace
-from .space import SIDES, Cache, Lookup, Side
-from .states import FloatState
+from ..models.float_space import FloatSpace
+from ..models.space import SIDES, Cache, Lookup, Side
+from ..models.states import FloatState
+from . import scoring as signals
+from .content.descriptions import PERSONAL, Content
+from .content.state import content_in, plain_content
+from .index import BlendIndex
 
 CONTENT_PARTS = ("shared words", "predicted taste", "predicted sales")
 

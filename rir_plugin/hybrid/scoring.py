@@ -14,11 +14,11 @@ from ..history.histories import MOST_KINDS, Histories
 from ..history.pasts import Pasts
 from ..kernels.arguments import BlendItems, Memory, Visitors
 from ..runtime.threads import even_blocks, run
-from ..search.blend import BlendIndex
 from ..search.cosine import centre_of
 from ..search.pruned import sketch_of
-from .basis import moments, padded_copy
-from .content import PRIOR, Content
+from ..solvers.basis import moments, padded_copy
+from .content.descriptions import PRIOR, Content
+from .index import BlendIndex
 
 # Each signal's group, and its weight before any is fitted: for new items, and with repeats.
 PERSONAL = {
