@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     from .evaluation.splits import leave_one_out_split, random_split
     from .hybrid.model import HybridRIR
     from .io.reading import read_events, read_interactions
-    from .models.codes import DPR, DiscreteRIR
+    from .models.codes.models import DPR, DiscreteRIR
     from .models.rir import RIR
     from .recommender import Recommender
     from .search.hamming import HammingIndex
 
 _HOMES = {
-    "DPR": ".models.codes",
-    "DiscreteRIR": ".models.codes",
+    "DPR": ".models.codes.models",
+    "DiscreteRIR": ".models.codes.models",
     "Events": ".data.events",
     "HammingIndex": ".search.hamming",
     "HybridRIR": ".hybrid.model",

@@ -10,7 +10,8 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.hybrid import model as hybrid
-from rir_plugin.models import codes, rir
+from rir_plugin.models import rir
+from rir_plugin.models.codes import models as codes
 from rir_plugin.models.trainer import Trainer
 from rir_plugin.runtime.threads import single_threaded_blas
 from rir_plugin.search.ties import tie_bonus

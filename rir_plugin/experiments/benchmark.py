@@ -16,7 +16,7 @@ from ..evaluation.metrics import Figures, figures_of
 from ..evaluation.splits import random_split
 from ..evaluation.timeline import Parts, Timeline
 from ..hybrid.model import fit_model
-from ..models.code_model import CodeModel, with_random_ties
+from ..models.codes.base import CodeModel, with_random_ties
 from ..runtime.threads import even_blocks
 from ..settings import Range
 from ..training.validation import Progress, Validation

@@ -11,10 +11,10 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from ..arrays.rows import Rows
 from ..hybrid.model import HybridRIR
 from ..models.base import Model
-from ..models.codes import DPR, DiscreteRIR
+from ..models.codes.models import DPR, DiscreteRIR
 from ..models.rir import RIR
 from ..settings import FLOAT_TYPE, SEED, Range, Settings, from_values, number, whole
-from ..solvers.code_start import discrete_rir_problem, dpr_problem, float_settings
+from ..solvers.codes.start import discrete_rir_problem, dpr_problem, float_settings
 from ..solvers.problem import Problem
 from ..solvers.settings import RANK_ALS
 from .baselines.dcf import DCF

@@ -11,9 +11,9 @@ from ..arrays.patched import Matrix, Patched
 from ..arrays.state import State, checked_array
 from ..kernels.arguments import Statistic
 from ..settings import plain_values
-from ..solvers.discrete import DiscreteSolver
+from ..solvers.codes.discrete import DiscreteSolver
+from ..solvers.codes.scaled import ScaledSolver
 from ..solvers.objective import Objective
-from ..solvers.scaled import ScaledSolver
 from ..solvers.settings import MOST_BITS, RIRSettings
 from ..solvers.square import SquareSolver
 from .implicit_base import ModelFitError

@@ -12,8 +12,8 @@ from ..models.base import Model, untrained_copy
 # By the name in the file. A class of ours, or a Saver; each is imported when it is first needed.
 _HOMES = {
     "RIR": "rir_plugin.models.rir:RIR",
-    "DPR": "rir_plugin.models.codes:DPR",
-    "DiscreteRIR": "rir_plugin.models.codes:DiscreteRIR",
+    "DPR": "rir_plugin.models.codes.models:DPR",
+    "DiscreteRIR": "rir_plugin.models.codes.models:DiscreteRIR",
     "HybridRIR": "rir_plugin.hybrid.model:HybridRIR",
     "implicit ALS": "rir_plugin.adapters.implicit.peers:ALS",
     "implicit BPR": "rir_plugin.adapters.implicit.peers:BPR",

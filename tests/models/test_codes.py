@@ -16,7 +16,7 @@ def test_any_length_packs_into_bytes_whose_distances_are_the_scores(
     clustered, kind, bits, monkeypatch
 ):
     if bits == 1024:  # each round is an SVD of up to a second
-        monkeypatch.setattr("rir_plugin.solvers.balance._CORNER_ROUNDS", 2)
+        monkeypatch.setattr("rir_plugin.solvers.codes.balance._CORNER_ROUNDS", 2)
     model = fitted(kind, clustered[:30], bits=bits, random_state=0, iterations=1)
     assert model.item_codes.shape == (90, -(-bits // 8))
     ids, scores = model.recommend(3, None, N=90, filter_already_liked_items=False)

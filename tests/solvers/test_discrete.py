@@ -10,9 +10,9 @@ from scipy.sparse import csr_matrix
 from rir_plugin import DPR, DiscreteRIR
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.synthetic import power_law_matrix
-from rir_plugin.solvers.balance import balanced
 from rir_plugin.solvers.basis import padded_copy
-from rir_plugin.solvers.discrete import DiscreteSolver
+from rir_plugin.solvers.codes.balance import balanced
+from rir_plugin.solvers.codes.discrete import DiscreteSolver
 from rir_plugin.solvers.objective import Objective
 from rir_plugin.solvers.problem import Problem
 from support.models import CODE_MODELS, fitted

@@ -9,7 +9,7 @@ from rir_plugin.arrays.bits import unpack
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.solvers.basis import padded_copy
-from rir_plugin.solvers.scaled import Judges, signs_of
+from rir_plugin.solvers.codes.scaled import Judges, signs_of
 from support.models import SCALED_MODELS, fitted
 
 

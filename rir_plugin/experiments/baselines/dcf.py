@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...arrays.rows import Rows
 from ...runtime.threads import even_blocks, thread_count
 from ...settings import Range, number, setting, whole
-from ...solvers.balance import balanced
+from ...solvers.codes.balance import balanced
 from .base import Baseline, Report, entry_scores, signs, with_negatives
 
 _FLOAT_ROUNDS, _MOST_SWEEPS = 5, 5

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import kernels
-from ..arrays.bits import Unpacking
-from ..arrays.rows import Rows
-from ..kernels.arguments import FixedCodes, ItemSums
-from ..runtime.threads import row_blocks, run
-from .basis import Moments, moments, part
-from .objective import Objective, Users
+from ... import kernels
+from ...arrays.bits import Unpacking
+from ...arrays.rows import Rows
+from ...kernels.arguments import FixedCodes, ItemSums
+from ...runtime.threads import row_blocks, run
+from ..basis import Moments, moments, part
+from ..objective import Objective, Users
 
 # A schedule has an inverse temperature for each sweep. This one flips bits until none would; its
 # length is far above what rows need.

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.bits import Unpacking, unpack
-from ..arrays.patched import grown
-from ..arrays.rows import Rows
-from ..search.codes import CodeIndex, Scanner
-from ..search.refined import CodesAndFloats, RefinedIndex
-from ..search.ties import most_popular_first
-from ..solvers.code_fold_in import ItemCoder, UserCoder
-from .float_space import FloatSpace
-from .space import SIDES, Cache, Side
-from .states import CodeState
+from ...arrays.bits import Unpacking, unpack
+from ...arrays.patched import grown
+from ...arrays.rows import Rows
+from ...search.codes import CodeIndex, Scanner
+from ...search.refined import CodesAndFloats, RefinedIndex
+from ...search.ties import most_popular_first
+from ...solvers.codes.fold_in import ItemCoder, UserCoder
+from ..float_space import FloatSpace
+from ..space import SIDES, Cache, Side
+from ..states import CodeState
 
 Codes = NDArray[np.uint8]
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows
-from ..settings import documenting, whole
-from ..solvers.code_start import start_discrete_rir, start_dpr
-from ..solvers.discrete import DiscreteSolver
-from ..solvers.scaled import ScaledSolver
-from ..solvers.settings import DiscreteRIRSettings, DPRSettings
-from .code_model import CodeModel
-from .code_space import RerankedSpace
-from .float_space import FloatSpace
-from .space import Space, read_only
-from .states import ScaledState
+from ...arrays.rows import Rows
+from ...settings import documenting, whole
+from ...solvers.codes.discrete import DiscreteSolver
+from ...solvers.codes.scaled import ScaledSolver
+from ...solvers.codes.start import start_discrete_rir, start_dpr
+from ...solvers.settings import DiscreteRIRSettings, DPRSettings
+from ..float_space import FloatSpace
+from ..space import Space, read_only
+from ..states import ScaledState
+from .base import CodeModel
+from .binary_space import RerankedSpace
 
 _DEPTH = whole(0)
 _FEW = 100  # rows, of which a share says little

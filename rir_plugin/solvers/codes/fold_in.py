@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.bits import Unpacking, pack
-from ..arrays.rows import Rows
+from ...arrays.bits import Unpacking, pack
+from ...arrays.rows import Rows
+from ..basis import moments, padded_copy, padded_zeros
+from ..objective import Objective, Users
 from . import flips
 from .balance import Whitening
-from .basis import moments, padded_copy, padded_zeros
 from .flips import UNTIL_SETTLED, Audience, Sweeps, UserSums
-from .objective import Objective, Users
 
 # Flips alone would stop at the first poor code that they meet.
 _COOLING = np.geomspace(1, 8, 8)

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.bits import unpack
-from ..arrays.rows import Rows, SparseMatrix
-from ..arrays.state import State
-from ..solvers.code_start import Signs
-from ..solvers.discrete import DiscreteSolver
-from ..solvers.scaled import ScaledSolver
-from ..solvers.start import memory_to_fit
-from .arguments import converted_rows, fitted_to
-from .base import Model
-from .code_space import CodeSpace
+from ...arrays.bits import unpack
+from ...arrays.rows import Rows, SparseMatrix
+from ...arrays.state import State
+from ...solvers.codes.discrete import DiscreteSolver
+from ...solvers.codes.scaled import ScaledSolver
+from ...solvers.codes.start import Signs
+from ...solvers.start import memory_to_fit
+from ..arguments import converted_rows, fitted_to
+from ..base import Model
+from ..space import NOT_FITTED, SIDES, Side, Space, read_only
+from ..states import CodeState, ScaledState
+from .binary_space import CodeSpace
 from .scaled_space import ScaledSpace
-from .space import NOT_FITTED, SIDES, Side, Space, read_only
-from .states import CodeState, ScaledState
 
 
 class CodeModel(Model):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime.threads import even_blocks, single_threaded_blas
-from .basis import Moments, moments, padded_copy, rotate
+from ...runtime.threads import even_blocks, single_threaded_blas
+from ..basis import Moments, moments, padded_copy, rotate
 
 _CORNER_ROUNDS, _CORNER_ROWS = 30, 8192
 _CORNER_BITS = 256  # at once; the time grows with their cube

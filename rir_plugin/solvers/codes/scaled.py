@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from .. import kernels
-from ..arrays.bits import Unpacking, pack
-from ..arrays.rows import Rows, checked_rows
-from ..runtime.threads import row_blocks, run
-from ..search.floats import DotIndex
-from ..search.index import Filter
-from . import steps
+from ... import kernels
+from ...arrays.bits import Unpacking, pack
+from ...arrays.rows import Rows, checked_rows
+from ...runtime.threads import row_blocks, run
+from ...search.floats import DotIndex
+from ...search.index import Filter
+from .. import steps
+from ..basis import moments, padded_copy
+from ..fold_in import UserFoldIn
+from ..settings import DiscreteRIRSettings
+from ..square import SquareSolver
+from ..start import start_solver
 from .balance import turn_to_corners
-from .basis import moments, padded_copy
-from .code_start import FLOAT_EPOCHS, float_settings
-from .fold_in import UserFoldIn
-from .settings import DiscreteRIRSettings
-from .square import SquareSolver
-from .start import start_solver
+from .start import FLOAT_EPOCHS, float_settings
 
 _LIST = 30  # the items at the top of a user's list, whose scores must be right for that user
 _MOST_JUDGES = 30_000  # users whose lists are made

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.bits import pack
-from ..arrays.patched import Patched, grown
-from ..arrays.rows import Rows
-from ..search.codes import CodeIndex, Scanner
-from ..search.cosine import CosineIndex, centre_of
-from ..search.scaled import ScaledIndex, SignIndex
-from ..search.ties import most_popular_first
-from ..solvers.basis import padded_copy
-from ..solvers.fold_in import ItemFoldIn, UserFoldIn
-from ..solvers.scaled import Judges, signs_of
-from .arguments import checked_threads
-from .space import SIDES, Lookup, Side
-from .states import ScaledState
+from ...arrays.bits import pack
+from ...arrays.patched import Patched, grown
+from ...arrays.rows import Rows
+from ...search.codes import CodeIndex, Scanner
+from ...search.cosine import CosineIndex, centre_of
+from ...search.scaled import ScaledIndex, SignIndex
+from ...search.ties import most_popular_first
+from ...solvers.basis import padded_copy
+from ...solvers.codes.scaled import Judges, signs_of
+from ...solvers.fold_in import ItemFoldIn, UserFoldIn
+from ..arguments import checked_threads
+from ..space import SIDES, Lookup, Side
+from ..states import ScaledState
 
 
 @dataclass

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import flips, steps
+from .. import steps
+from ..basis import moments, padded_copy
+from ..problem import Problem
+from ..square import SquareSolver
+from . import flips
 from .balance import balanced
-from .basis import moments, padded_copy
 from .flips import UNTIL_SETTLED, Audience, Sweeps, UserSums
-from .problem import Problem
-from .square import SquareSolver
 
 
 class DiscreteSolver:

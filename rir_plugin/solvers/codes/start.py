@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows
-from ..runtime.threads import thread_count
+from ...arrays.rows import Rows
+from ...runtime.threads import thread_count
+from ..basis import padded_copy, padded_zeros
+from ..objective import Objective
+from ..problem import Problem, given_or
+from ..settings import DiscreteRIRSettings, DPRSettings, RIRSettings
+from ..square import SquareSolver
+from ..start import start_solver
+from ..steps import PLANS
 from .balance import balanced, turn_to_corners
-from .basis import padded_copy, padded_zeros
 from .discrete import DiscreteSolver
-from .objective import Objective
-from .problem import Problem, given_or
-from .settings import DiscreteRIRSettings, DPRSettings, RIRSettings
-from .square import SquareSolver
-from .start import start_solver
-from .steps import PLANS
 
 FLOAT_EPOCHS = 6
 # The mean square of the soft bits after each round of annealing.

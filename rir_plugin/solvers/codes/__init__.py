@@ -1,0 +1,1 @@
+"""The solvers of the models with binary codes."""
