@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from rir_plugin import Events, evaluate
 from rir_plugin.experiments.catalogue import family
 from rir_plugin.experiments.config import Config
-from rir_plugin.hybrid.model import fit_model
+from rir_plugin.models.capabilities import fit_model
 from rir_plugin.models.factors import quick_to_score
 
 

@@ -104,7 +104,7 @@ def run(options: argparse.Namespace) -> None:
         heading,
         table_rows,
     )
-    from ..hybrid.model import uses_features
+    from ..models.capabilities import capabilities_of
 
     experiment = _experiment(options)
     _fill_in(options, experiment.options if experiment else {})
@@ -127,7 +127,7 @@ def run(options: argparse.Namespace) -> None:
         shared.refuse_given(
             options, ["tune", "tune_metric", "validation_share", "include_seen"], "nothing is tuned"
         )
-    if not any(uses_features(entry.config.build()) for entry in entries):
+    if not any(capabilities_of(entry.config.build()).uses_features for entry in entries):
         shared.refuse_given(options, ["item_features"], "none of these models learns from them")
     figure = (experiment and experiment.figure) or Figure("fit_seconds", metrics[0], "x")
     if options.plot or options.report or figure.is_curve:

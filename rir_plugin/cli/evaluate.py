@@ -51,7 +51,7 @@ def _of_saved(options: argparse.Namespace) -> "Entry":
     from ..experiments.config import Config
     from ..experiments.judging import judged
     from ..recommender import Recommender
-    from ..recommender.recommender import fitted_of
+    from ..recommender.recommender import snapshot_of
     from ..runtime.threads import thread_count
 
     if not options.test or options.model or options.config or options.set:
@@ -62,7 +62,7 @@ def _of_saved(options: argparse.Namespace) -> "Entry":
     )
     saved = Recommender.load(options.file)
     saved.model.num_threads = thread_count(options.threads)
-    parts = splitting.given_parts(options, fitted_of(saved).ledger.whole, alone=True)
+    parts = splitting.given_parts(options, snapshot_of(saved).ledger.whole, alone=True)
     if not parts.test.nnz and not parts.repeated:
         raise ValueError(f"the model knows no pair of a user and an item in {options.test}")
     entry = Entry(Config("rir", {}))

@@ -18,10 +18,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..hybrid.model import uses_events
+    from ..models.capabilities import capabilities_of
 
     recommender = shared.load_recommender(options)
-    if not uses_events(recommender.model):
+    if not capabilities_of(recommender.model).uses_events:
         shared.refuse_given(options, ["include_seen"], "this model has one score for all lists")
     frame = recommender.explain(options.user, options.item, options.n, options.include_seen)
     print(f"score: {frame.attrs['score']:.6g}", file=sys.stderr)

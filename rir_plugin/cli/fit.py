@@ -48,9 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..data.events import events_on
-    from ..hybrid.model import HybridRIR
     from ..io.atomic import taking_turns
     from ..models.factors import FactorModel
+    from ..persistence.registry import ranker_for
     from ..recommender import fitting
     from ..recommender.replacing import Predecessor
     from ..recommender.sources import without_forgotten
@@ -74,8 +74,8 @@ def run(options: argparse.Namespace) -> None:
     config = reading.config_for(options, log, splits=bool(options.early_stopping))
     if options.feature_kinds:
         config = config.changed({"feature_kinds": options.feature_kinds})
-    if isinstance(model := config.build(), HybridRIR):
-        config = config.changed({"target": fitting.target_for(model, found, events)})
+    model = ranker_for(config.build()).for_data(found, events)
+    config = config.changed(config.taken({"target": ranker_for(model).target}))
     training = Training(
         config,
         fitting.liked_matrix(found),
@@ -103,7 +103,7 @@ def run(options: argparse.Namespace) -> None:
         process.report(f"carried over from updates during the fit: {counts}", options.output)
     if len(fitted.retired):
         process.report(f"retired items: {len(fitted.retired):,}", options.output)
-    for name, (kind, share) in getattr(model, "features", {}).items():
+    for name, (kind, share) in fitted.ranker.features.items():
         process.report(f"learnt from {name} as {kind}, with a share of {share:.0%}", options.output)
     if options.checkpoint:
         options.checkpoint.unlink(missing_ok=True)

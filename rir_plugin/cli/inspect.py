@@ -42,25 +42,27 @@ def _of_log(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _of_model(options: argparse.Namespace) -> dict[str, Any]:
-    from ..recommender.fitted import Fitted
+    from ..recommender.snapshot import Snapshot
 
     unused = ["item_features", "feature_kinds", *reading.input_values(options)]
     shared.refuse_given(options, unused, "the file is a model")
-    now = Fitted.load(options.file)
-    summary: dict[str, Any] = {"model": type(now.model).__name__, "users": len(now.users)}
-    summary |= {"items": len(now.items), "interactions": now.ledger.whole.matrix.nnz}
-    history = now.history
+    snapshot = Snapshot.load(options.file)
+    summary: dict[str, Any] = {"model": snapshot.model_name, "users": len(snapshot.users)}
+    summary |= {"items": len(snapshot.items), "interactions": snapshot.ledger.whole.matrix.nnz}
+    history = snapshot.history
     summary |= {
         "events": history.stored.count if history.holds_all_events else None,
         "events_since_the_fit": history.events_since_fit,
-        "target": now.ledger.target,
-        "retired_items": len(now.retired),
+        "target": snapshot.ledger.target,
+        "retired_items": len(snapshot.retired),
         "forgotten_users": len(history.forgotten.until),
     }
-    if now.table:
-        learnt = {name: kind for name, (kind, _) in getattr(now.model, "features", {}).items()}
-        summary["item_table"] = now.table.coverage(now.items.ids[now.ledger.counts > 0])
-        summary["feature_kinds"] = dict.fromkeys(now.table.columns, "rules") | learnt
+    if snapshot.table:
+        learnt = {name: kind for name, (kind, _) in snapshot.ranker.features.items()}
+        summary["item_table"] = snapshot.table.coverage(
+            snapshot.items.ids[snapshot.ledger.counts > 0]
+        )
+        summary["feature_kinds"] = dict.fromkeys(snapshot.table.columns, "rules") | learnt
     return summary
 
 

@@ -42,11 +42,11 @@ def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[st
     """A table that is given for this request stands in for the saved one, and retires nothing."""
     from ..data.spelling import as_ids
     from ..io.item_tables import read_ids
-    from ..recommender.recommender import fitted_of, holding
+    from ..recommender.recommender import holding, snapshot_of
 
     recommender = shared.load_recommender(options)
     ledger, files = (
-        fitted_of(recommender).ledger,
+        snapshot_of(recommender).ledger,
         {"allow": options.allow_file, "deny": options.deny_file},
     )
     inputs = [*files["allow"], *files["deny"], options.item_features]
@@ -54,9 +54,9 @@ def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[st
     if not (options.where or options.cap or options.columns):
         shared.refuse_given(options, ["item_features"], "it is for --where, --cap and --columns")
     if options.item_features:
-        fitted = fitted_of(recommender)
-        fitted = fitted.with_table(fitted.read_table(options.item_features, False), False)
-        recommender, ledger = holding(fitted), fitted.ledger
+        snapshot = snapshot_of(recommender)
+        snapshot = snapshot.with_table(snapshot.read_table(options.item_features, False), False)
+        recommender, ledger = holding(snapshot), snapshot.ledger
         reading.tell(options.item_features, getattr(recommender.item_features, "attrs", {}))
     rules: dict[str, Any] = {"where": _where(options.where or []), "cap": _caps(options.cap or [])}
     for name, paths in files.items():

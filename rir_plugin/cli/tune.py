@@ -40,9 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..experiments.tuning import tune
-    from ..hybrid.model import uses_events
     from ..io.atomic import descriptor_of, write_text
     from ..io.permissions import access_of
+    from ..models.capabilities import capabilities_of
     from ..training.validation import Validation
 
     named = shared.named_config(options)
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> None:
         shared.refuse_given(options, ["validation_share"], "one event of each user is set aside")
     if (
         timeline is None
-        and uses_events(config.build())
+        and capabilities_of(config.build()).uses_events
         and splitting.usual_split(events) != "random"
     ):
         raise ValueError(

@@ -12,7 +12,7 @@ from . import options as shared
 from . import process, reading
 
 if TYPE_CHECKING:
-    from ..recommender.fitted import Fitted
+    from ..recommender.snapshot import Snapshot
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,8 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..io.atomic import check_writable, taking_turns
-    from ..recommender.fitted import Fitted
-    from ..recommender.recommender import fitted_of, holding
+    from ..recommender.recommender import holding, snapshot_of
+    from ..recommender.snapshot import Snapshot
 
     if not (options.files or options.item_features or options.forget_user or options.refit):
         raise ValueError("give a FILE of events, --item-features, --forget-user or --refit")
@@ -52,51 +52,50 @@ def run(options: argparse.Namespace) -> None:
         shared.refuse_given(options, ["force"], "it is for --replace-items")
     check_writable(options.model, reread=True)
     with taking_turns(options.model):
-        fitted = before = Fitted.load(options.model)
-        threads, fitted.model.num_threads = fitted.model.num_threads, options.threads
+        snapshot = before = Snapshot.load(options.model)
+        threads, snapshot.model.num_threads = snapshot.model.num_threads, options.threads
         if options.item_features:  # first, so that today's new items start from their descriptions
-            fitted = _with_items(fitted, options)
+            snapshot = _with_items(snapshot, options)
         for path in options.files:
-            fitted = fitted.with_source(path, reading.input_values(options), not options.again)
-            reading.report(path, fitted.summary)
-        fitted = fitted_of(holding(fitted).forget(options.forget_user or ()))
-        fitted, remark = _refitted_if_due(fitted, options.refit)
-        fitted.model.num_threads = threads
-        if changed := fitted.history is not before.history or fitted.table is not before.table:
-            fitted.save(options.model)
+            snapshot = snapshot.with_source(path, reading.input_values(options), not options.again)
+            reading.report(path, snapshot.summary)
+        snapshot = snapshot_of(holding(snapshot).forget(options.forget_user or ()))
+        snapshot, remark = _refitted_if_due(snapshot, options.refit)
+        snapshot.model.num_threads = threads
+        if changed := snapshot.history is not before.history or snapshot.table is not before.table:
+            snapshot.save(options.model)
     if remark:
         process.report(remark, None)
     state = f"updated {options.model}" if changed else f"{options.model} is unchanged"
-    process.report(f"{state}: {fitted.ledger.whole}", None)
+    process.report(f"{state}: {snapshot.ledger.whole}", None)
 
 
-def _with_items(before: "Fitted", options: argparse.Namespace) -> "Fitted":
+def _with_items(before: "Snapshot", options: argparse.Namespace) -> "Snapshot":
     from ..recommender.retiring import with_items_of
 
     path, merging = options.item_features, not options.replace_items
     table = before.read_table(path, merging)
-    fitted = with_items_of(before, table, path, merging, options.force)
-    if table and fitted.table:
-        coverage = fitted.table.coverage(fitted.items.ids[fitted.ledger.counts > 0])
-        reading.tell(path, {"rows": len(table.items)} | fitted.table.summary | coverage)
-    return fitted
+    snapshot = with_items_of(before, table, path, merging, options.force)
+    if table and snapshot.table:
+        coverage = snapshot.table.coverage(snapshot.items.ids[snapshot.ledger.counts > 0])
+        reading.tell(path, {"rows": len(table.items)} | snapshot.table.summary | coverage)
+    return snapshot
 
 
-def _refitted_if_due(fitted: "Fitted", asked: bool | None) -> tuple["Fitted", str | None]:
+def _refitted_if_due(snapshot: "Snapshot", asked: bool | None) -> tuple["Snapshot", str | None]:
     """And what to say of that."""
-    from ..hybrid.model import HybridRIR
     from ..recommender.fitting import refitted, why_refit
 
-    done = f"refitted on the model's {fitted.history.stored.count:,} events"
+    done = f"refitted on the model's {snapshot.history.stored.count:,} events"
     if asked:
-        return refitted(fitted), done
-    if (reason := why_refit(fitted)) is None:
-        return fitted, None
-    if not fitted.history.holds_all_events:
-        return fitted, f"a rir fit on the whole log is due: {reason}"
-    if asked is None and isinstance(fitted.model, HybridRIR):
+        return refitted(snapshot), done
+    if (reason := why_refit(snapshot)) is None:
+        return snapshot, None
+    if not snapshot.history.holds_all_events:
+        return snapshot, f"a rir fit on the whole log is due: {reason}"
+    if asked is None and snapshot.ranker.capabilities.uses_events:
         try:
-            return refitted(fitted), f"{done}, since {reason}"
+            return refitted(snapshot), f"{done}, since {reason}"
         except (ValueError, MemoryError) as error:  # the update is still worth saving
             warnings.warn(f"the refit failed: {error}", stacklevel=2)
-    return fitted, f"a run with --refit is due: {reason}"
+    return snapshot, f"a run with --refit is due: {reason}"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..arrays.patched import MOST_PATCHED
 from ..runtime.locks import cached_property
-from .spelling import id_text, plain_id
+from .spelling import plain_id
 
 Ids = NDArray[np.object_]  # of str
 _FEW = 200  # are quicker to find one by one
@@ -65,12 +65,6 @@ class IdMap:
             rows[rows < 0] = [self._later.get(name, -1) for name in ids[rows < 0]]
         return rows
 
-    def row_of(self, given: object, side: str) -> int:
-        """As `rows_of`, for one id of any type."""
-        name = given if type(given) is str else id_text(given)
-        row = self.get(name)
-        return row if row >= 0 else self.rows_of(np.array([name], object), side).item()
-
     def get(self, name: str) -> int:
         """As `find`, for one id."""
         try:
@@ -94,12 +88,6 @@ class IdMap:
         if self._spellings is None:
             self._spellings = _other_spellings_among(self.ids, 0)
         return self._spellings
-
-    def rows_of(self, ids: Ids, side: str) -> NDArray[np.intp]:
-        rows = self.find(ids)
-        if (rows < 0).any():
-            raise KeyError(f"the model does not know the {side} {ids[rows < 0][0]!r}")
-        return rows
 
     def extended(self, ids: Ids) -> "IdMap":
         """With those of `ids` that are new after the others, sorted."""

@@ -15,7 +15,7 @@ from ..data.item_table import ItemTable
 from ..evaluation.metrics import Figures, figures_of
 from ..evaluation.splits import random_split
 from ..evaluation.timeline import Parts, Timeline
-from ..hybrid.model import fit_model
+from ..models.capabilities import fit_model
 from ..models.codes.base import CodeModel, with_random_ties
 from ..runtime.threads import even_blocks
 from ..settings import Range

@@ -35,6 +35,7 @@ class Change(NamedTuple):
     events: Events  # those that were new, in the ledger's rows and columns
     users: NDArray  # those with a new event or id, increasing
     items: NDArray
+    earlier_items: int  # how many the ledger had before
     summary: Summary
 
 
@@ -107,7 +108,14 @@ class History:
         if (is_skipped := is_known | is_unwanted).any():
             events, new = events.take(~is_skipped), new.take(~is_skipped)
         if not len(events):
-            return Change(self, events, events.users, events.items, summary | {"new_events": 0})
+            return Change(
+                self,
+                events,
+                events.users,
+                events.items,
+                len(self.ledger.items),
+                summary | {"new_events": 0},
+            )
 
         # The standings and the sales of the events' pairs are derived anew, from all their events.
         both = held.then(new)
@@ -135,7 +143,8 @@ class History:
         )
         known = every.take(is_new)
         known = known if events.times is not None else replace(known, times=None)
-        return Change(history, known, users, items, summary | merging | {"new_events": len(events)})
+        summary |= merging | {"new_events": len(events)}
+        return Change(history, known, users, items, len(self.ledger.items), summary)
 
     def _require_same_calendar(self, events: Events) -> None:
         """Or every event would seem new, and to have happened in 1970."""

@@ -135,6 +135,12 @@ class Ledger:
             return False
         return len(self.seen.row(user)[0]) > 0
 
+    def have_only_said_no(self, users: NDArray) -> NDArray[np.bool_]:
+        """`has_only_said_no` for each of these users."""
+        is_empty = np.ones(1, bool) if len(users) == 1 else self.matrix(users).getnnz(axis=1) == 0
+        is_empty[is_empty] = [self.has_only_said_no(user) for user in users[is_empty].tolist()]
+        return is_empty
+
     def matrix(self, users: NDArray) -> csr_matrix:
         """What trains of these users."""
         indptr, (items, values, _, standings) = self.trained.take(users)

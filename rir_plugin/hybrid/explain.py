@@ -1,22 +1,15 @@
 """Splits a hybrid's score by signal and by past item."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
+from ..models.ranker import Contribution
 from .scoring import OF_ITEMS, declared
 from .state import CONTENT_PARTS, BlendSpace
 
 
-class Share(NamedTuple):
-    signal: str
-    item: int  # the past item that it comes from, or -1
-    contribution: float
-
-
-def shares_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Share]:
+def contributions_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Contribution]:
     """They add up to the score. `row` is the user's, with its values."""
     signals, state, users = space.signals(), space.state, space.stored("user", np.array([user]))
     totals = space.parts(users, np.array([[item]], np.int32))[0, 0].astype(np.float64)
@@ -48,5 +41,5 @@ def shares_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Share]
         ):  # they cancel, and proportions would be noise
             items, sizes = np.array([-1]), np.ones(1)
         shares = zip(items.tolist(), (total * sizes / sizes.sum()).tolist(), strict=True)
-        found += [Share(name, source, share) for source, share in shares if share]
+        found += [Contribution(name, source, share) for source, share in shares if share]
     return sorted(found, key=lambda share: -share.contribution)

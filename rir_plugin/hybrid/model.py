@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +16,9 @@ from ..io.item_tables import read_columns
 from ..models import queries
 from ..models.arguments import RESULT_COUNT, checked_choice, checked_ids, converted_rows, fitted_to
 from ..models.base import Model
+from ..models.capabilities import Capabilities
 from ..models.float_space import FloatSpace
+from ..models.ranker import Contribution
 from ..models.space import NOT_FITTED, Side, read_only
 from ..models.states import FloatState
 from ..models.trainer import Callback
@@ -27,7 +28,7 @@ from ..search.index import Ranking
 from ..settings import check_settings, documenting
 from ..solvers.settings import HybridSettings
 from ..solvers.start import memory_to_fit
-from .explain import Share, shares_of
+from .explain import contributions_of
 from .fitting import fit_hybrid
 from .scoring import declared
 from .state import BlendSpace, HybridState
@@ -57,7 +58,9 @@ class HybridRIR(Model, HybridSettings):
     """
 
     saved_as = "HybridRIR"
-    uses_events = uses_features = True
+    capabilities = Capabilities(
+        explains=True, has_signals=True, uses_events=True, uses_features=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -173,7 +176,7 @@ class HybridRIR(Model, HybridSettings):
             IndexError: If an id is unknown.
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
-        space = self._ranking_space(not include_seen)
+        space = self._ranking_space(include_seen)
         count, pasts = space.count("item"), space.state.pasts
         known = [pasts.users] if userid is None else checked_ids(userid, "userid", pasts.users)[0]
         own = pasts.take(np.array(known)).visited(checked_ids(history, "history", count).values)
@@ -207,7 +210,7 @@ class HybridRIR(Model, HybridSettings):
             IndexError: If an id is unknown.
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
-        space = self._ranking_space(not include_seen)
+        space = self._ranking_space(include_seen)
         asked, count = checked_ids(users, "users", space.count("user")), space.count("item")
         shape, rows = (count,) if items is None else np.shape(items), len(asked.values)
         if len(shape) > 1 and shape[:-1] != (rows,):
@@ -232,7 +235,7 @@ class HybridRIR(Model, HybridSettings):
         user_weights: object = None,
         N: int = 10,
         include_seen: bool = False,
-    ) -> tuple[float, list[tuple[int, float]], list[Share]]:
+    ) -> tuple[float, list[tuple[int, float]], list[Contribution]]:
         """Splits an item's score by signal and by past item.
 
         Args:
@@ -252,7 +255,7 @@ class HybridRIR(Model, HybridSettings):
             IndexError: If an id is unknown.
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
-        space, count = self._ranking_space(not include_seen), RESULT_COUNT.check("N", N)
+        space, count = self._ranking_space(include_seen), RESULT_COUNT.check("N", N)
         rows, item = (
             converted_rows(user_items, "user_items"),
             checked_ids(itemid, "itemid", space.count("item")),
@@ -262,7 +265,7 @@ class HybridRIR(Model, HybridSettings):
             raise ValueError("explain takes one userid and one itemid")
         row = fitted_to(rows.take(user.values), "user_items", 1, space.count("item"))
         shares, by_item = (
-            shares_of(space, int(userid), row, int(itemid)),
+            contributions_of(space, int(userid), row, int(itemid)),
             defaultdict[int, float](float),
         )
         for share in shares:
@@ -280,9 +283,11 @@ class HybridRIR(Model, HybridSettings):
         young = state.content.young if state.content else None
         return FloatSpace(state.taste, self.dtype, self.num_threads, young)
 
-    def _ranking_space(self, unseen: bool) -> BlendSpace:
+    def _ranking_space(self, include_seen: bool) -> BlendSpace:
         state = self._fitted()
-        return BlendSpace(state, FloatSpace(state.taste, self.dtype, self.num_threads), not unseen)
+        return BlendSpace(
+            state, FloatSpace(state.taste, self.dtype, self.num_threads), include_seen
+        )
 
     def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> HybridState:
         state, taste = self._fitted(), self._space().storing(side, ids, histories)
@@ -296,21 +301,3 @@ class HybridRIR(Model, HybridSettings):
 
     def _restore(self, state: State) -> None:
         self._state = HybridState.from_plain(state)
-
-
-def fit_model(
-    model: Any, matrix: csr_matrix, events: Events | None, *arguments: Any, features: object = None
-) -> None:
-    """Any model's `fit`, with the events and the item features if it can use them."""
-    more: dict[str, object] = {"events": events} if uses_events(model) else {}
-    if features is not None and uses_features(model):
-        more["item_features"] = features
-    model.fit(matrix, *arguments, **more)
-
-
-def uses_events(model: object) -> bool:
-    return getattr(model, "uses_events", False)
-
-
-def uses_features(model: object) -> bool:
-    return getattr(model, "uses_features", False)

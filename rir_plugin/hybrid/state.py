@@ -64,6 +64,12 @@ class HybridState:
         unplaced = ~were_young[items] | (facts.item_counts[items] == 0)
         return replace(grown, content=content).with_young_placed(items[unplaced])
 
+    def with_users(self, kept: NDArray, item_counts: NDArray) -> "HybridState":
+        """The trends are counted again from the histories that are left."""
+        taste = self.taste.with_users(kept, item_counts)
+        pasts = Pasts.of(self.pasts.take(kept), len(item_counts))
+        return replace(self, taste=taste, pasts=pasts, cache=Cache())
+
     def plain(self) -> State:
         histories, table = self.pasts.whole, self.table
         content = plain_content(self.content) if self.content else {}
@@ -149,7 +155,7 @@ class BlendSpace:
 
     state: HybridState
     taste: FloatSpace
-    with_repeats: bool
+    include_seen: bool
 
     @property
     def threads(self) -> int:
@@ -157,12 +163,12 @@ class BlendSpace:
 
     @property
     def weights(self) -> NDArray[np.float64]:
-        return self.state.weights[int(self.with_repeats)]
+        return self.state.weights[int(self.include_seen)]
 
     @property
     def bias(self) -> float:
         content = self.state.content
-        return content.biases.item(int(self.with_repeats)) if content else 0.0
+        return content.biases.item(int(self.include_seen)) if content else 0.0
 
     def parts(self, users: Visitors, ids: NDArray[np.int32]) -> NDArray[np.float32]:
         """[users, listed, parts] of the scores: the weighted signals, and any of CONTENT_PARTS."""
@@ -211,7 +217,7 @@ class BlendSpace:
 
     def ranking_index(self) -> BlendIndex:
         return self.state.cache.get(
-            f"index {self.with_repeats}", (), lambda: self.signals().index(self.weights, self.bias)
+            f"index {self.include_seen}", (), lambda: self.signals().index(self.weights, self.bias)
         )
 
     def lookup(self) -> Lookup:
@@ -225,4 +231,4 @@ class BlendSpace:
             return _Gathering(self.taste.rows("user"), state.pasts)
 
         state = self.state
-        return state.cache.get(f"lookup {self.with_repeats}", (), build)
+        return state.cache.get(f"lookup {self.include_seen}", (), build)

@@ -1,5 +1,6 @@
 """implicit's interface, written once for float factors and for binary codes."""
 
+import contextlib
 import copy
 from abc import abstractmethod
 from dataclasses import MISSING, fields
@@ -26,6 +27,7 @@ from .arguments import (
     fitted_to,
     placeholder_ids,
 )
+from .capabilities import Capabilities
 from .implicit_base import RecommenderBase
 from .space import RankingSpace, Side, Space
 from .trainer import Callback, Trainer
@@ -42,6 +44,7 @@ class Model(RecommenderBase, Settings):
     """
 
     saved_as: ClassVar[str]  # its name in a model file
+    capabilities: ClassVar[Capabilities] = Capabilities()
     iterations: int
     num_threads: int
     calculate_training_loss: bool
@@ -51,9 +54,24 @@ class Model(RecommenderBase, Settings):
         self._state: Any = None  # replaced whole; each subclass narrows its type
         self.fit_callback: Callback | None = None
 
+    def __copy__(self: Own) -> Own:
+        twin: Any = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The state goes as a file holds it, so that a pickle names no private class."""
+        attributes = dict(vars(self))
+        if self._state is not None:
+            with contextlib.suppress(ValueError):  # factors that were assigned need not be valid
+                attributes["_state"] = self._plain_state()
+        return attributes
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         newer = {f.name: f.default for f in fields(self) if f.default is not MISSING}
         self.__dict__.update(newer | old_pickles.migrated(attributes))
+        if isinstance(self._state, dict):
+            self._restore(self._state)
 
     def fit(
         self, user_items: SparseMatrix, show_progress: bool = True, callback: Callback | None = None
@@ -108,7 +126,7 @@ class Model(RecommenderBase, Settings):
             ValueError: If the model is not fitted, or an argument has the wrong shape.
             MemoryError: If the result would not fit in memory.
         """
-        space = self._ranking_space(filter_already_liked_items)
+        space = self._ranking_space(not filter_already_liked_items)
         if found := single.best_items(
             space,
             userid,
@@ -362,7 +380,7 @@ class Model(RecommenderBase, Settings):
     def _threads(self) -> int:
         return checked_threads(self.num_threads)
 
-    def _ranking_space(self, unseen: bool) -> RankingSpace[Any]:
+    def _ranking_space(self, include_seen: bool) -> RankingSpace[Any]:
         return self._space()
 
     def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> object:
@@ -386,10 +404,13 @@ def untrained_copy(model: Own) -> Own:
     return fresh
 
 
-def with_state(model: Own, state: State) -> Own:
-    """As `from_state`, but with whatever a subclass has added."""
-    fresh = untrained_copy(model)
-    fresh._restore(state)
+def with_users(model: Own, kept: NDArray, item_counts: NDArray) -> Own:
+    """A copy with only the users in these rows, and with those counts of each item's users.
+
+    The difference from the earlier counts would show the items of the users who are left out.
+    """
+    fresh = copy.copy(model)
+    fresh._state = model._state.with_users(kept, item_counts)
     return fresh
 
 

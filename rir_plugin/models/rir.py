@@ -14,6 +14,7 @@ from ..solvers.square import SquareSolver
 from ..solvers.start import memory_to_fit, start_solver
 from .arguments import RESULT_COUNT, checked_ids, converted_rows, fitted_to
 from .base import Model
+from .capabilities import Capabilities
 from .float_space import FloatSpace
 from .implicit_base import MatrixFactorizationBase
 from .space import NOT_FITTED, SIDES, Side, read_only
@@ -45,6 +46,7 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
     """
 
     saved_as = "RIR"
+    capabilities = Capabilities(explains=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

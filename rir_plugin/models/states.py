@@ -29,6 +29,10 @@ class FoldInFacts(NamedTuple):
     user_statistics: Matrix  # [users, 4]: the item step's view of each user
     item_counts: NDArray[np.int64]
 
+    def with_users(self, kept: NDArray, item_counts: NDArray) -> "FoldInFacts":
+        statistics = np.asarray(self.user_statistics)[kept]
+        return FoldInFacts(self.objective, statistics, item_counts.astype(np.int64))
+
 
 @dataclass(frozen=True, eq=False)
 class FloatState:
@@ -88,6 +92,12 @@ class FloatState:
             raise ValueError(f"{side}_factors no longer has the rows that were fitted; fit again")
         return self.facts
 
+    def with_users(self, kept: NDArray, item_counts: NDArray) -> "FloatState":
+        users, facts = np.asarray(self.assigned("user"))[kept], self.facts
+        return FloatState(
+            users, self.assigned("item"), facts and facts.with_users(kept, item_counts)
+        )
+
     def plain(self, dtype: DTypeLike) -> State:
         state: State = {"objective": self.facts and self.facts.objective.plain()}
         if self.user_factors is not None or self.item_factors is not None:
@@ -138,6 +148,16 @@ class CodeState:
             FloatState.of(solver.floats, copy) if solver.floats else None,
         )
 
+    def with_users(self, kept: NDArray, item_counts: NDArray) -> "CodeState":
+        return CodeState(
+            self.objective,
+            self.bits,
+            {"user": self.codes["user"][kept], "item": self.codes["item"]},
+            {"user": self.counts["user"][kept], "item": item_counts.astype(np.int32)},
+            self.score_sums[kept],
+            self.floats and self.floats.with_users(kept, item_counts),
+        )
+
     def plain(self) -> State:
         state: State = {"objective": self.objective.plain(), "bits": np.array(self.bits, np.int32)}
         state |= {f"{side}_codes": self.codes[side] for side in SIDES}
@@ -184,6 +204,10 @@ class ScaledState:
         (users, statistics), problem = solver.users(), solver.problem
         facts = FoldInFacts(problem.objective, statistics, problem.item_counts.copy())
         return cls(users, solver.items(), facts)
+
+    def with_users(self, kept: NDArray, item_counts: NDArray) -> "ScaledState":
+        users = np.asarray(self.users)[kept]
+        return ScaledState(users, self.items, self.facts.with_users(kept, item_counts))
 
     def plain(self) -> State:
         return {

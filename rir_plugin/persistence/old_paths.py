@@ -28,6 +28,7 @@ _OLD_PATHS: dict[str, dict[str, str]] = {
     "data.trend": _moved("history.trend", "Sales", "Trend"),
     "models.blend_space": _moved("hybrid.state", "HybridState"),
     "models.hybrid": _moved("hybrid.model", "HybridRIR"),
+    "recommender.fitted": {"Fitted": "recommender.snapshot:Snapshot"},
     "solvers.content": _moved("hybrid.content.descriptions", "Content", "Described", "Mapping"),
 }
 

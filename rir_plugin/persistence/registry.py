@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..arrays.state import State
+from ..hybrid.model import HybridRIR
+from ..hybrid.ranker import HybridRanker
 from ..io.archive import Archive
 from ..models.base import Model, untrained_copy
+from ..models.ranker import FactorRanker, Ranker
 
 # By the name in the file. A class of ours, or a Saver; each is imported when it is first needed.
 _HOMES = {
@@ -64,6 +67,13 @@ def from_archive(archive: Archive) -> Any:
     if archive.model_class not in _HOMES:
         raise ValueError(f"the file holds a {archive.model_class} model, which this release lacks")
     return _saver(archive.model_class).from_state(archive.state)
+
+
+def ranker_for(model: object) -> Ranker:
+    """The view through which a Recommender uses this model."""
+    if isinstance(model, Model):
+        return HybridRanker(model) if isinstance(model, HybridRIR) else FactorRanker(model)
+    return pkgutil.resolve_name("rir_plugin.adapters.implicit.ranker:ImplicitRanker")(model)
 
 
 def clone(model: object) -> Any:

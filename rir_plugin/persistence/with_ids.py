@@ -23,12 +23,13 @@ from ..history.history import History
 from ..history.ledger import Ledger
 from ..history.packed import Packed
 from ..history.trend import Trend
-from ..hybrid.access import histories_of
 from ..io.archive import Archive, File
 from ..io.options import Reading
 from ..io.permissions import Access
+from ..models.ranker import Ranker
+from ..models.space import SIDES, Side
 from ..settings import setting_names
-from .registry import from_archive, to_archive
+from .registry import from_archive, ranker_for, to_archive
 
 
 class WithIds(NamedTuple):
@@ -51,7 +52,14 @@ _PROGRESS = {
 
 
 def save_with_ids(held: WithIds, file: File, access: Access) -> None:
-    archive, history = to_archive(held.model), held.history
+    archive = to_archive(held.model)
+    archive = Archive.of(archive.model_class, archive.state | state_beside_model(held))
+    archive.write(file, exact_name=True, access=access)
+
+
+def state_beside_model(held: WithIds) -> State:
+    """The keys that a Recommender adds to its model's."""
+    history = held.history
     seen, events, forgotten = (
         history.ledger.whole,
         Packed.of(history.stored),
@@ -82,20 +90,21 @@ def save_with_ids(held: WithIds, file: File, access: Access) -> None:
     if forgotten:
         arrays["forgotten_hashes"] = np.array(list(forgotten), np.uint64)
         arrays["forgotten_until"] = np.array(list(forgotten.values()), np.float64)
-    archive.arrays |= {name: array for name, array in arrays.items() if array is not None}
-    archive.header["origin"] = seen.origin
-    archive.header["digests"] = list(history.digests)
-    archive.header["history"] = {name: getattr(history, name) for name in _PROGRESS}
-    archive.header["history"]["events"] = events.count
-    archive.write(file, exact_name=True, access=access)
+    header = {name: getattr(history, name) for name in _PROGRESS} | {"events": events.count}
+    state: State = {"origin": seen.origin, "digests": list(history.digests), "history": header}
+    return state | {name: array for name, array in arrays.items() if array is not None}
 
 
 def load_with_ids(file: File) -> WithIds:
     archive = Archive.read(file, exact_name=True)
     if "user_ids" not in archive.arrays:
         raise ValueError(f"{file} is a model without ids; load it with its own class")
-    model, state = from_archive(archive), archive.arrays
-    user_ids, item_ids = (_ids_of_rows(state, side) for side in ("user", "item"))
+    return with_ids_in(from_archive(archive), archive.state)
+
+
+def with_ids_in(model: Any, state: State) -> WithIds:
+    """Checks the keys that a Recommender has added to this model's, and reads them."""
+    user_ids, item_ids = (_ids_of_rows(state, ranker_for(model), side) for side in SIDES)
     seen = csr_matrix((len(user_ids), len(item_ids)))
     seen.indptr = checked_array(state, "seen_indptr", np.int64, len(user_ids) + 1)
     seen.indices = checked_array(state, "seen_indices", np.int32, int(seen.indptr[-1]))
@@ -107,10 +116,10 @@ def load_with_ids(file: File) -> WithIds:
         item_ids,
         withheld=_withheld(state) if "withheld_users" in state else None,
         rated_at=_optional(state, "seen_rated_at", np.float64, seen.nnz),
-        origin=_checked_origin(archive.header.get("origin")),
+        origin=_checked_origin(state.get("origin")),
         standings=_standings(state, "seen_standings", seen.nnz),
     )
-    digests = archive.header.get("digests", [])
+    digests = state.get("digests", [])
     if not isinstance(digests, list):
         raise ValueError("the model file's header is damaged: digests is no list")
     ledger, fitted_counts = (
@@ -118,8 +127,8 @@ def load_with_ids(file: File) -> WithIds:
         _optional(state, "fitted_counts", np.int64, len(item_ids)),
     )
     sales = _sales(state, len(item_ids)) if "sales" in state else None
-    if "history" in archive.header:
-        history = _history(state, archive.header["history"], ledger, sales)
+    if "history" in state:
+        history = _history(state, state["history"], ledger, sales)
     else:
         history = history_without_events(model, ledger, sales, fitted_counts)
     return WithIds(
@@ -135,10 +144,11 @@ def history_without_events(
     model: object, ledger: Ledger, sales: Trend | None, fitted_counts: NDArray | None
 ) -> History:
     """For a model that has only merged pairs, as those of format 1 do."""
-    if target := getattr(model, "target", None):
+    ranker = ranker_for(model)
+    if target := ranker.target:
         ledger = Ledger.of(replace(ledger.whole, origin={"target": target} | (ledger.origin or {})))
     added = 0 if fitted_counts is None else int((ledger.counts - fitted_counts).clip(0).sum())
-    return replace(History.of_pairs(ledger, sales, histories_of(model)), events_since_fit=added)
+    return replace(History.of_pairs(ledger, sales, ranker.histories()), events_since_fit=added)
 
 
 def _history(state: State, header: Any, ledger: Ledger, sales: Trend | None) -> History:
@@ -213,10 +223,9 @@ def _read_ids(state: State, name: str) -> Ids:
     return np.array(ids, object)
 
 
-def _ids_of_rows(state: State, side: str) -> Ids:
+def _ids_of_rows(state: State, ranker: Ranker, side: Side) -> Ids:
     ids = _read_ids(state, f"{side}_ids")
-    rows = state.get(f"{side}_codes" if f"{side}_codes" in state else f"{side}_factors", ())
-    if len(ids) != len(rows):
+    if len(ids) != ranker.count(side):
         raise ValueError(f"the model file is damaged: its {side} ids don't match its {side}s")
     return ids
 

@@ -1,38 +1,48 @@
 """A model's results as data frames, by the user's own ids."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..data.id_map import Ids
-from ..hybrid.explain import Share
-from ..search.index import FILTERED, Ranking
+from ..data.spelling import as_ids
+from ..models.ranker import Contribution
+from ..models.space import Side
+from ..search.index import Ranking
+from .request import Fallback, ItemLists, Request
+from .snapshot import Snapshot
 
 
-def ranked(asked: str, names: Ids, found: str, item_ids: Ids, ranking: Ranking) -> pd.DataFrame:
-    """`asked` and `found` name the columns of ids. Padding and filtered items are left out."""
+def of_lists(
+    snapshot: Snapshot, request: Request, lists: ItemLists, key: str | None
+) -> pd.DataFrame:
+    """The answer to a request. `key` names any column for the users or items asked about."""
+    names = request.similar_to if key == "item" else request.users if key else ""
+    listed, ids = "similar_item" if key == "item" else "item", lists.ids
+    frame = ranked(key or "", as_ids(names), listed, snapshot.items.ids, lists[:2])
+    if key is None:
+        del frame[""]
+    if request.fallback is Fallback.BEST_SELLERS:
+        sources = lists.sources()
+        frame["source"] = np.repeat(sources, (ids >= 0).sum(axis=1))
+        frame.attrs = {"skipped": lists.skipped} | ({} if key else {"source": sources[0]})
+    columns = request.rules.columns if request.rules else None
+    return described(frame, snapshot.catalogue.cells(columns, ids[ids >= 0]))
+
+
+def ranked(key: str, names: Ids, listed: str, listed_ids: Ids, ranking: Ranking) -> pd.DataFrame:
+    """A row for each entry of each list. `key` and `listed` name the two columns of ids."""
     ids, scores = ranking
-    real = (ids >= 0) & ~(scores <= FILTERED)
+    real = ids >= 0
     return pd.DataFrame(
         {
-            asked: np.repeat(names, real.sum(axis=1)),
+            key: np.repeat(names, real.sum(axis=1)),
             "rank": real.cumsum(axis=1)[real],
-            found: item_ids[ids[real]],
+            listed: listed_ids[ids[real]],
             "score": scores[real],
         }
     )
-
-
-def plain(item_ids: Ids, ranking: Ranking) -> tuple[list[str], list[float]]:
-    """Of one query, likewise."""
-    ids, scores = ranking
-    if ids[-1] < 0 or scores[-1] <= FILTERED:
-        real = (ids >= 0) & (scores > FILTERED)
-        ids, scores = ids[real], scores[real]
-    return item_ids.take(ids).tolist(), scores.tolist()
 
 
 def described(frame: pd.DataFrame, cells: dict[str, pa.Array]) -> pd.DataFrame:
@@ -47,8 +57,10 @@ def described(frame: pd.DataFrame, cells: dict[str, pa.Array]) -> pd.DataFrame:
     return frame
 
 
-def explained(shares: list[Share], item_ids: Ids, count: int, by_signal: bool) -> pd.DataFrame:
-    frame = pd.DataFrame(shares, columns=Share._fields).astype({"contribution": float})
+def explained(
+    parts: list[Contribution], item_ids: Ids, count: int, by_signal: bool
+) -> pd.DataFrame:
+    frame = pd.DataFrame(parts, columns=Contribution._fields).astype({"contribution": float})
     frame["item"] = ["" if item < 0 else item_ids[item] for item in frame["item"]]
     totals = frame.groupby("signal")["contribution"].sum().sort_values(ascending=False)
     frame = frame.head(count) if by_signal else frame.head(count).drop(columns="signal")
@@ -58,14 +70,16 @@ def explained(shares: list[Share], item_ids: Ids, count: int, by_signal: bool) -
     return frame
 
 
-def embeddings(model: Any, side: str, ids: Ids, codes: bool | None) -> pd.DataFrame:
-    packed = getattr(model, f"{side}_codes", None)
-    if codes or (codes is None and packed is not None):
+def embeddings(snapshot: Snapshot, side: Side, as_codes: bool | None) -> pd.DataFrame:
+    ids, (packed, scales) = (
+        (snapshot.items if side == "item" else snapshot.users).ids,
+        snapshot.ranker.codes(side),
+    )
+    if as_codes or (as_codes is None and packed is not None):
         if packed is None:
-            raise ValueError(f"{type(model).__name__} has no codes for its {side}s")
+            raise ValueError(f"{snapshot.model_name} has no codes for its {side}s")
         frame = pd.DataFrame({side: ids, "code": [code.tobytes().hex() for code in packed]})
-        scales = getattr(model, f"{side}_scales", None)
         return frame if scales is None else frame.assign(scale=scales)
-    frame = pd.DataFrame(getattr(model, f"{side}_factors"), copy=True).add_prefix("f")
+    frame = pd.DataFrame(snapshot.ranker.factors(side), copy=True).add_prefix("f")
     frame.insert(0, side, ids)
     return frame

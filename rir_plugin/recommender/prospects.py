@@ -4,18 +4,16 @@ A model's scores only order one user's items. So a user counts by how active the
 and by how far the item stands out among what sells, for them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.events import events_on
 from ..data.weighting import merged
-from ..hybrid.model import HybridRIR
-from ..models.base import Model
 from ..runtime.threads import even_blocks
 from ..search.index import Ranking
-from .fitted import Fitted
+from .snapshot import Snapshot
 
 _COMPARED_ITEMS = 64
 _HALF_LIFE = 1.0  # of a user's item, in the events' median age
@@ -32,52 +30,46 @@ class _Yardsticks(NamedTuple):
     spread: NDArray
 
 
-def best_users(fitted: Fitted, item: int, count: int, repeats: bool) -> Ranking:
-    activity, mean, spread = fitted.cache.get(
-        f"yardsticks {repeats}", (), lambda: _yardsticks(fitted, repeats)
+def best_users(snapshot: Snapshot, item: int, count: int, include_seen: bool) -> Ranking:
+    activity, mean, spread = snapshot.cache.get(
+        f"yardsticks {include_seen}", (), lambda: _yardsticks(snapshot, include_seen)
     )
-    users = np.arange(len(fitted.users))
-    weight = _HYBRID_WEIGHT if isinstance(fitted.model, HybridRIR) else _OTHER_WEIGHT
-    standardised = (_scores(fitted.model, users, np.array([item]), repeats)[:, 0] - mean) / spread
+    users = np.arange(len(snapshot.users))
+    weight = _HYBRID_WEIGHT if snapshot.ranker.capabilities.uses_events else _OTHER_WEIGHT
+    standardised = (
+        snapshot.ranker.scores(users, np.array([item]), include_seen)[:, 0] - mean
+    ) / spread
     scores = (np.log(0.1 + activity) + weight * standardised).astype(np.float32)
-    if not repeats:
-        seen = fitted.ledger.seen.take(users)
+    if not include_seen:
+        seen = snapshot.ledger.seen.take(users)
         users = np.delete(users, seen.owners()[seen.columns[0] == item])
     best = users[np.argsort(-scores[users], kind="stable")[:count]].astype(np.int32)
     return best, scores[best]
 
 
-def _yardsticks(fitted: Fitted, repeats: bool) -> _Yardsticks:
+def _yardsticks(snapshot: Snapshot, include_seen: bool) -> _Yardsticks:
     # Evenly spaced among all sales, so that an item is compared as often as it sells.
-    order, sales = fitted.best_sellers
-    totals = np.cumsum(sales[order] + 1e-3 * (1 + fitted.ledger.counts[order]))
+    order, sales = snapshot.best_sellers
+    totals = np.cumsum(sales[order] + 1e-3 * (1 + snapshot.ledger.counts[order]))
     items = order[
         totals.searchsorted((np.arange(_COMPARED_ITEMS) + 0.5) / _COMPARED_ITEMS * totals[-1])
     ]
-    users = np.arange(len(fitted.users))
+    users = np.arange(len(snapshot.users))
     mean, spread = np.empty((2, len(users)))
     for block in even_blocks(len(users), 1 << 14):
-        scores = _scores(fitted.model, users[block], items, repeats)
+        scores = snapshot.ranker.scores(users[block], items, include_seen)
         mean[block], spread[block] = scores.mean(axis=1), scores.std(axis=1)
-    return _Yardsticks(_activity(fitted), mean, np.where(spread > 1e-6, spread, np.inf))
+    return _Yardsticks(_activity(snapshot), mean, np.where(spread > 1e-6, spread, np.inf))
 
 
-def _activity(fitted: Fitted) -> NDArray:
+def _activity(snapshot: Snapshot) -> NDArray:
     """Each user's items, decayed from their last event."""
-    history, liked = fitted.history, fitted.ledger.whole.liked
+    history, liked = snapshot.history, snapshot.ledger.whole.liked
     events = None if history.sales is None else history.events()
     if history.sales is None or events is None or events.times is None:
         return liked.getnnz(axis=1)
-    events = events_on(events, fitted.users.ids, fitted.items.ids)
+    events = events_on(events, snapshot.users.ids, snapshot.items.ids)
     assert events.times is not None
     weights = history.sales.clock.decay(events.times, _HALF_LIFE)
     latest = merged(events.users, events.items, weights, events.times, liked.shape, latest=True)[0]
     return np.asarray(latest.multiply(liked.sign()).sum(axis=1)).ravel()
-
-
-def _scores(model: Any, users: NDArray, items: NDArray, repeats: bool) -> NDArray:
-    if isinstance(model, HybridRIR):
-        return model.score(users, items, repeats)
-    if isinstance(model, Model):
-        return model.score(users, items)
-    return model.user_factors[users] @ model.item_factors[items].T

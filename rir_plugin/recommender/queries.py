@@ -1,123 +1,133 @@
-"""The questions that a Recommender answers."""
+"""The questions that a Recommender answers. Each that asks for items is a Request."""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from ..data.spelling import as_ids, id_text
-from ..hybrid.model import HybridRIR
-from ..rules.options import Rules
+from ..models.ranker import Contribution
+from ..rules.options import BadRule, RuleArguments, Rules, taking_rules
 from ..runtime.threads import even_blocks
-from ..search.ties import most_popular_first
-from ..settings import documenting, one_of, whole
-from . import frames, lists, prospects
-from .fitted import Fitted, require
+from ..settings import one_of
+from . import frames, prospects
+from .answering import COUNT, answer, rows_of
+from .request import Fallback, Request
+from .snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _ROWS_AT_ONCE = 1 << 17
-_COUNT = whole(1)
 
 
 class Queries(ABC):
-    @documenting(Rules)
+    """The methods of a Recommender that only read it."""
+
+    @taking_rules
     def recommend(
         self,
-        users: object,
+        users: object = None,
         n: int = 10,
         unknown: str = "error",
         include_seen: bool = False,
         *,
+        history: object = None,
         fallback: bool = False,
-        **rules: Any,
+        **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
-        """The best items that each user has not had.
+        """The best items for each user, or for a session, or for both together.
 
         Args:
-            users: One id or many.
+            users: One id or many, or None for a history alone.
             n: How many items for each.
             unknown: "error", or "popular" to give an unknown user the most popular items of all
                 time, with no score.
             include_seen: Allow the items that they have had, for things that people buy again.
-            fallback: Give an unknown user recent best-sellers, and say so in a column source.
-            **rules: Any of those below.
-
-        Keyword Args:
+            history: The ids of the items of this session, the latest last. Each counts with a
+                typical value, and nothing is stored.
+            fallback: Skip unknown items, and count them in `attrs["skipped"]`. Where nothing is
+                known, give recent best-sellers, and say so in a column source.
             {settings}
 
         Returns:
-            Columns user, rank, item and score.
+            Columns user, rank, item and score. With no users there is no column user.
 
         Raises:
-            KeyError: If a user is unknown.
-            ValueError: If it is not fitted, n is below 1, or a rule is not valid.
+            KeyError: If an id is unknown.
+            ValueError: If it is not fitted, n is below 1, a rule is not valid, there is neither a
+                user nor a history, or the model can't recommend from a history.
         """
-        now, names, given = self._now(), as_ids(users), Rules(**rules)
-        count, among = _count(now, n), now.catalogue.selection(given)
-        popular = one_of("error", "popular").check("unknown", unknown) == "popular"
-        if popular and fallback:
+        is_popular = one_of("error", "popular").check("unknown", unknown) == "popular"
+        if is_popular and fallback:
             raise ValueError('give unknown="popular" or fallback, not both')
-        rows = now.users.find(names) if popular or fallback else now.users.rows_of(names, "user")
-        known = rows >= 0
-        found = lists.for_users(now, rows[known], count, include_seen, among)
-        ids, scores = (np.zeros((len(rows), count), part.dtype) for part in found)
-        ids[known], scores[known] = found
-        if not known.all():
-            order, worth = now.best_sellers if fallback else _popular(now)
-            ids[~known], scores[~known] = lists.in_order(order, worth, count, among)
-            have_had = ~known & (now.ledger.withheld.users.find(names) >= 0)
-            for place in () if include_seen else np.flatnonzero(have_had):
-                unseen = among.without(now.ledger.withheld_from(names[place]))
-                ids[place], scores[place] = lists.in_order(order, worth, count, unseen)
-        frame = frames.ranked("user", names, "item", now.items.ids, (ids, scores))
-        if fallback:
-            sources = np.where(known, lists.MODEL, lists.BEST_SELLERS).astype(object)
-            frame["source"] = np.repeat(sources, (ids >= 0).sum(axis=1))
-        return frames.described(frame, now.catalogue.cells(given.columns, ids[ids >= 0]))
+        request = Request(
+            None if users is None else as_ids(users),
+            COUNT.check("n", n),
+            include_seen,
+            Fallback.POPULAR if is_popular else _fallback(fallback),
+            Rules(**rules),
+            None if history is None else as_ids(history),
+        )
+        return self._frame(request, None if users is None else "user")
 
+    @taking_rules
     def recommend_one(
-        self, user: object, n: int = 10, include_seen: bool = False, **rules: Any
-    ) -> tuple[list[str], list[float]]:
-        """`recommend` for one user, with no data frame, for a server's requests.
+        self,
+        user: object = None,
+        n: int = 10,
+        include_seen: bool = False,
+        *,
+        history: object = None,
+        fallback: bool = False,
+        **rules: "Unpack[RuleArguments]",
+    ) -> tuple[Any, ...]:
+        """`recommend` for one list, with no data frame, for a server's requests.
 
         Args:
-            user: The user's id.
+            user: The user's id, or None for a history alone.
             n: How many items.
             include_seen: Allow the items that they have had, for things that people buy again.
-            **rules: `allow`, `deny`, `where` or `cap`, as for `recommend`.
+            history: As for `recommend`.
+            fallback: Skip unknown items, and give recent best-sellers where nothing is known.
+            {settings}
 
         Returns:
             The items' ids and their scores, best first. There are fewer than n if items run out.
+                With `columns`, a dict of each column's cells follows.
 
         Raises:
-            KeyError: If the user is unknown.
-            ValueError: If it is not fitted, n is below 1, or a rule is not valid.
+            KeyError: If an id is unknown.
+            ValueError: As for `recommend`.
         """
-        now = self._now()
-        ledger, count = now.ledger, _count(now, n)
-        row = ledger.users.row_of(user, "user")
-        if not (rules or ledger.has_only_said_no(row)):
-            seen, retired = ledger.row_of(ledger.seen.row(row)[0]), now.catalogue.on_offer.denied
-            found = now.model.recommend(row, seen, count, not include_seen, retired)
-        elif rules.get("columns"):
-            raise ValueError("columns are for a data frame, which recommend gives")
-        else:
-            among = now.catalogue.selection(Rules(**rules))
-            ids, scores = lists.for_users(now, np.array([row]), count, include_seen, among)
-            found = ids[0], scores[0]
-        return frames.plain(ledger.items.ids, found)
+        snapshot = self._snapshot()
+        request = Request(
+            user if type(user) is str or user is None else id_text(user),
+            n,
+            include_seen,
+            Fallback.BEST_SELLERS if fallback else Fallback.NONE,
+            Rules(**rules) if rules else None,
+            None if history is None else as_ids(history),
+        )
+        items, scores = answer(snapshot, request).first()
+        listed = snapshot.items.ids.take(items).tolist(), scores.tolist()
+        if request.rules is None or not request.rules.columns:
+            return listed
+        cells = snapshot.catalogue.cells(request.rules.columns, items)
+        return *listed, {name: column.to_pylist() for name, column in cells.items()}
 
+    @taking_rules
     def recommend_all(
-        self, n: int = 10, include_seen: bool = False, **rules: Any
+        self, n: int = 10, include_seen: bool = False, **rules: "Unpack[RuleArguments]"
     ) -> Iterator[pd.DataFrame]:
         """`recommend` for every user.
 
         Args:
             n: How many items for each.
             include_seen: Allow the items that they have had, for things that people buy again.
-            **rules: As for `recommend`.
+            {settings}
 
         Returns:
             Frames of bounded size, each made when it is asked for.
@@ -126,12 +136,13 @@ class Queries(ABC):
             ValueError: If it is not fitted, n is below 1, or a rule is not valid.
         """
         frozen = copy.copy(self)  # so that an update on the way changes no frame
-        now, checked = frozen._now(), Rules(**rules)
-        now.catalogue.selection(checked)
-        ids, rules = now.users.ids, {name: getattr(checked, name) for name in rules}
-        blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // _count(now, n)))
-        return (frozen.recommend(ids[b], n, include_seen=include_seen, **rules) for b in blocks)
+        snapshot, count, checked = frozen._snapshot(), COUNT.check("n", n), Rules(**rules)
+        snapshot.catalogue.selection(checked)  # so that a bad rule raises here, and not later
+        request, ids = Request(None, count, include_seen, rules=checked), snapshot.users.ids
+        blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // min(count, len(snapshot.items))))
+        return (frozen._frame(request._replace(users=ids[block]), "user") for block in blocks)
 
+    @taking_rules
     def recommend_new(
         self,
         history: object,
@@ -140,45 +151,46 @@ class Queries(ABC):
         *,
         user: object = None,
         fallback: bool = False,
-        **rules: Any,
+        **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
-        """The best items after a visit that the model does not have. Nothing is stored.
+        """`recommend` for one session, with no column user.
 
         Args:
-            history: The ids of the items that they have had, the latest last. Each counts with a
-                typical value.
+            history: The ids of the items that they have had, the latest last.
             n: How many items.
             include_seen: Allow the items that they have had, for things that people buy again.
-            user: The id of the user whose visit it is, if they are in the model.
-            fallback: Skip unknown items, and count them in `attrs["skipped"]`. With nothing left
-                to go by, give recent best-sellers, and say so in a column source.
-            **rules: As for `recommend`.
+            user: The id of the user whose session it is, if they are in the model.
+            fallback: As for `recommend`.
+            {settings}
 
         Returns:
             Columns rank, item and score.
 
         Raises:
             KeyError: If an id is unknown.
-            ValueError: If the history is empty, it is not fitted, the model has no fold-in, or a
-                rule is not valid.
+            ValueError: As for `recommend`.
         """
-        now, given = self._now(), Rules(**rules)
-        name, among = None if user is None else id_text(user), now.catalogue.selection(given)
-        found = lists.for_one(
-            now, name, as_ids(history), _count(now, n), include_seen, among, fallback
+        name, count = None if user is None else id_text(user), COUNT.check("n", n)
+        return self._frame(
+            Request(name, count, include_seen, _fallback(fallback), Rules(**rules), as_ids(history))
         )
-        return _listed(now, found, given, fallback)
 
+    @taking_rules
     def rank(
-        self, user: object, candidates: object, *, fallback: bool = False, **rules: Any
+        self,
+        user: object,
+        candidates: object,
+        *,
+        fallback: bool = False,
+        **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
         """Puts given items in a user's order, those that they have had included.
 
         Args:
             user: The user's id.
             candidates: The ids of the items, such as the results of a search.
-            fallback: As for `recommend_new`.
-            **rules: As for `recommend`.
+            fallback: As for `recommend`.
+            {settings}
 
         Returns:
             Columns rank, item and score.
@@ -187,10 +199,35 @@ class Queries(ABC):
             KeyError: If an id is unknown.
             ValueError: If it is not fitted, or a rule is not valid.
         """
-        now, given = self._now(), Rules(**rules)
-        among = now.catalogue.selection(given)
-        found = lists.ranked(now, id_text(user), as_ids(candidates), among, fallback)
-        return _listed(now, found, given, fallback)
+        request = Request(id_text(user), None, True, _fallback(fallback), Rules(**rules))
+        return self._frame(request._replace(candidates=as_ids(candidates)))
+
+    @taking_rules
+    def similar(
+        self,
+        items: object,
+        n: int = 10,
+        *,
+        fallback: bool = False,
+        **rules: "Unpack[RuleArguments]",
+    ) -> pd.DataFrame:
+        """The nearest other items.
+
+        Args:
+            items: One id or many. The rules don't apply to these.
+            n: How many for each.
+            fallback: Give recent best-sellers for an unknown item, and say so in a column source.
+            {settings}
+
+        Returns:
+            Columns item, rank, similar_item and score.
+
+        Raises:
+            KeyError: If an item is unknown.
+            ValueError: If it is not fitted, n is below 1, or a rule is not valid.
+        """
+        request = Request(n=COUNT.check("n", n), fallback=_fallback(fallback), rules=Rules(**rules))
+        return self._frame(request._replace(similar_to=as_ids(items)), "item")
 
     def best_users(self, item: object, n: int = 10, include_seen: bool = False) -> pd.DataFrame:
         """The users who are most likely to take an item soon, such as for a mailing.
@@ -207,30 +244,10 @@ class Queries(ABC):
             KeyError: If the item is unknown.
             ValueError: If it is not fitted, or n is below 1.
         """
-        now, count = self._now(), _COUNT.check("n", n)
-        ids, scores = prospects.best_users(now, now.items.row_of(item, "item"), count, include_seen)
-        return frames.ranked("item", as_ids(item), "user", now.users.ids, (ids[None], scores[None]))
-
-    def similar(self, items: object, n: int = 10, **rules: Any) -> pd.DataFrame:
-        """The nearest other items.
-
-        Args:
-            items: One id or many. The rules don't apply to these.
-            n: How many for each.
-            **rules: As for `recommend`.
-
-        Returns:
-            Columns item, rank, similar_item and score.
-
-        Raises:
-            KeyError: If an item is unknown.
-            ValueError: If it is not fitted, n is below 1, or a rule is not valid.
-        """
-        now, names, given = self._now(), as_ids(items), Rules(**rules)
-        count, among = _count(now, n), now.catalogue.selection(given)
-        found = lists.similar(now, now.items.rows_of(names, "item"), count, among)
-        frame = frames.ranked("item", names, "similar_item", now.items.ids, found)
-        return frames.described(frame, now.catalogue.cells(given.columns, found[0][found[0] >= 0]))
+        snapshot, count, name = self._snapshot(), COUNT.check("n", n), as_ids(id_text(item))
+        row = rows_of(snapshot.items, name, "item").item()
+        ids, scores = prospects.best_users(snapshot, row, count, include_seen)
+        return frames.ranked("item", name, "user", snapshot.users.ids, (ids[None], scores[None]))
 
     def explain(
         self, user: object, item: object, n: int = 10, include_seen: bool = False
@@ -252,29 +269,30 @@ class Queries(ABC):
             KeyError: If an id is unknown.
             ValueError: If it is not fitted, or the model can't explain, as those with codes can't.
         """
-        now, count = self._now(), _COUNT.check("n", n)
-        require(now.model, "explain", "explain a score")
-        place = now.users.rows_of(as_ids(user), "user").item()
-        target = now.items.rows_of(as_ids(item), "item").item()
-        shares = lists.shares(now, place, target, include_seen)
-        return frames.explained(shares, now.items.ids, count, isinstance(now.model, HybridRIR))
+        snapshot, count = self._snapshot(), COUNT.check("n", n)
+        parts = contributions(snapshot, user, item, include_seen)
+        has_signals = snapshot.ranker.capabilities.has_signals
+        return frames.explained(parts, snapshot.items.ids, count, has_signals)
+
+    def _frame(self, request: Request, key: str | None = None) -> pd.DataFrame:
+        snapshot = self._snapshot()
+        return frames.of_lists(snapshot, request, answer(snapshot, request), key)
 
     @abstractmethod
-    def _now(self) -> Fitted: ...
+    def _snapshot(self) -> Snapshot: ...
 
 
-def _listed(now: Fitted, found: lists.Listing, rules: Rules, fallback: bool) -> pd.DataFrame:
-    ranking = found.ids[None], found.scores[None]
-    frame = frames.ranked("user", as_ids(""), "item", now.items.ids, ranking).drop(columns="user")
-    if fallback:
-        frame["source"] = np.full(len(frame), found.source, object)
-        frame.attrs = {"source": found.source, "skipped": found.skipped}
-    return frames.described(frame, now.catalogue.cells(rules.columns, found.ids))
+def contributions(
+    snapshot: Snapshot, user: object, item: object, include_seen: bool
+) -> list[Contribution]:
+    """The parts of an item's score for a user, the largest first."""
+    if not snapshot.ranker.capabilities.explains:
+        raise BadRule("model", f"{snapshot.model_name} can't explain a score; RIR can")
+    users = rows_of(snapshot.users, as_ids(user), "user")
+    column = rows_of(snapshot.items, as_ids(item), "item").item()
+    row = snapshot.ledger.matrix(users)
+    return snapshot.ranker.contributions(users.item(), row, column, include_seen)
 
 
-def _popular(now: Fitted) -> tuple[np.ndarray, np.ndarray]:
-    return most_popular_first(now.ledger.buyers), np.full(len(now.items), np.nan, np.float32)
-
-
-def _count(now: Fitted, n: int) -> int:
-    return min(_COUNT.check("n", n), len(now.ledger.counts))
+def _fallback(is_wanted: bool) -> Fallback:
+    return Fallback.BEST_SELLERS if is_wanted else Fallback.NONE

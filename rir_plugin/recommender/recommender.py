@@ -13,20 +13,20 @@ from ..data.spelling import as_ids
 from ..data.summary import Summary
 from ..history.forgotten import Forgotten
 from ..history.merged import events_of
-from ..hybrid.access import histories_of
-from ..hybrid.model import HybridRIR
 from ..io.archive import File
 from ..io.item_tables import read_item_table
 from ..io.permissions import access_of
 from ..models.rir import RIR
+from ..models.space import SIDES
+from ..persistence.registry import ranker_for
 from ..persistence.with_ids import history_without_events
 from ..runtime.locks import Lock
 from ..settings import one_of
 from . import frames
-from .fitted import Fitted
 from .fitting import around, default_model, refitted, trained, with_past
 from .queries import Queries
 from .retiring import retired_by, with_items_of
+from .snapshot import Snapshot
 from .sources import calls_for_hybrid, interactions_in, require_times
 
 
@@ -57,53 +57,60 @@ class Recommender(Queries):
 
     def __init__(self, model: Any = None) -> None:
         self._given, self._chooses_model = RIR() if model is None else model, model is None
-        self._fitted: Fitted | None = None
+        self._fitted: Snapshot | None = None
         self._writing = Lock()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name != "_writing"}
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        if "_seen" in attributes:  # a pickle with no Fitted
+        if "_seen" in attributes:  # a pickle with no Snapshot
             attributes = dict(attributes)
             model, seen, ids = (attributes.pop(n, None) for n in ("model", "_seen", "_indexes"))
             found = ids and Interactions(seen, ids["user"].to_numpy(), ids["item"].to_numpy())
-            fitted = found and around(model, found, events_of(found))
-            attributes |= {"_given": model, "_fitted": fitted}
+            snapshot = found and around(model, found, events_of(found))
+            attributes |= {"_given": model, "_fitted": snapshot}
         self.__dict__.update(attributes, _writing=Lock())
 
     @property
     def model(self) -> Any:
         """The model on matrices: as it was given or, after a fit, the trained copy."""
-        given, fitted = self._given, self._fitted  # in this order, since a fit may end between
-        return fitted.model if fitted else given
+        given, snapshot = self._given, self._fitted  # in this order, since a fit may end between
+        return snapshot.model if snapshot else given
 
     @property
     def user_ids(self) -> Ids:
         """The id of each of the model's users."""
-        return self._now().users.ids
+        return self._snapshot().users.ids
 
     @property
     def item_ids(self) -> Ids:
         """The id of each of the model's items."""
-        return self._now().items.ids
+        return self._snapshot().items.ids
 
     @property
     def interactions(self) -> Interactions:
         """What it was fitted on and updated with, in the model's rows and columns."""
-        return self._now().interactions
+        return self._snapshot().interactions
 
     @property
     def summary(self) -> Summary:
         """The model's class, and counts of what the last fit or update read, skipped and merged."""
-        fitted = self._now()
-        return {"model": type(fitted.model).__name__} | fitted.summary
+        snapshot = self._snapshot()
+        return {"model": snapshot.model_name} | snapshot.summary
 
     @property
     def item_features(self) -> pd.DataFrame | None:
         """A copy of the item table, or None. `attrs` counts what was empty, missing or unseen."""
-        now = self._now()
-        if now.table is None:
+        snapshot = self._snapshot()
+        if snapshot.table is None:
             return None
-        frame = frames.described(pd.DataFrame({"item": now.table.items.ids}), now.table.columns)
-        frame.attrs = now.table.summary | now.table.coverage(now.items.ids[now.ledger.counts > 0])
+        frame = frames.described(
+            pd.DataFrame({"item": snapshot.table.items.ids}), snapshot.table.columns
+        )
+        frame.attrs = snapshot.table.summary | snapshot.table.coverage(
+            snapshot.items.ids[snapshot.ledger.counts > 0]
+        )
         return frame
 
     @classmethod
@@ -121,18 +128,22 @@ class Recommender(Queries):
         Raises:
             ValueError: If the model is not fitted, or has other numbers of users or items.
         """
-        found, events = interactions_in(interactions, options, _target_of(model), Forgotten())
-        shape = _row_count(model, "user"), _row_count(model, "item")
+        found, events = interactions_in(
+            interactions, options, ranker_for(model).target, Forgotten()
+        )
+        shape = tuple(map(ranker_for(model).count, SIDES))
         if shape != found.matrix.shape:
             raise ValueError(
                 f"the model is fitted on a matrix of shape {shape}, not {found.matrix.shape}"
             )
-        fitted = around(model, found, events)
-        if events.times is None and histories_of(model):  # a refit would lose the model's times
-            fitted = replace(
-                fitted, history=history_without_events(model, fitted.ledger, None, None)
+        snapshot = around(model, found, events)
+        if (
+            events.times is None and ranker_for(model).histories()
+        ):  # a refit would lose the model's times
+            snapshot = replace(
+                snapshot, history=history_without_events(model, snapshot.ledger, None, None)
             )
-        return holding(replace(fitted, access=access_of(interactions)), cls)
+        return holding(replace(snapshot, access=access_of(interactions)), cls)
 
     def fit(
         self,
@@ -167,16 +178,18 @@ class Recommender(Queries):
         with self._writing:
             model, earlier = self.model, self._fitted
             forgotten = earlier.history.forgotten if earlier else Forgotten()
-            found, events = interactions_in(interactions, options, _target_of(model), forgotten)
+            found, events = interactions_in(
+                interactions, options, ranker_for(model).target, forgotten
+            )
             table = None if item_features is None else read_item_table(item_features, found.origin)
             if self._chooses_model:
                 model = default_model(model, calls_for_hybrid(events, table is not None))
-            require_times(found, model)
+            require_times(found, ranker_for(model).capabilities)
             retired = retired_by(earlier, table, force) if earlier else as_ids([])
-            fitted = around(
+            snapshot = around(
                 trained(model, found, events, table, show_progress), found, events, table
             )
-            self._hold(with_past(fitted, interactions, item_features, forgotten, retired))
+            self._hold(with_past(snapshot, interactions, item_features, forgotten, retired))
         return self
 
     def update(self, interactions: object, *, once: bool = True, **options: Any) -> "Recommender":
@@ -199,7 +212,7 @@ class Recommender(Queries):
                 read.
         """
         with self._writing:
-            self._hold(self._now().with_source(interactions, options, once))
+            self._hold(self._snapshot().with_source(interactions, options, once))
         return self
 
     def refit(self) -> "Recommender":
@@ -215,7 +228,7 @@ class Recommender(Queries):
                 by release 0.1 does not.
         """
         with self._writing:
-            self._hold(refitted(self._now()))
+            self._hold(refitted(self._snapshot()))
         return self
 
     def forget(self, users: object) -> "Recommender":
@@ -235,10 +248,14 @@ class Recommender(Queries):
         """
         names = as_ids(users)
         with self._writing:
-            now = self._now()
-            unknown = (now.users.find(names) < 0) & (now.ledger.withheld.users.find(names) < 0)
+            snapshot = self._snapshot()
+            unknown = (snapshot.users.find(names) < 0) & (
+                snapshot.ledger.withheld.users.find(names) < 0
+            )
             if len(names):
-                self._hold(now.without(now.history.requests_to_forget(names, time.time())))
+                self._hold(
+                    snapshot.without(snapshot.history.requests_to_forget(names, time.time()))
+                )
         if unknown.any():
             warnings.warn(f"the model knows nothing of {names[unknown].tolist()}", stacklevel=2)
         return self
@@ -261,8 +278,8 @@ class Recommender(Queries):
             OSError: If the file can't be read.
         """
         with self._writing:
-            given = None if table is None else self._now().read_table(table, merging=False)
-            self._hold(with_items_of(self._now(), given, table, merging=False, force=force))
+            given = None if table is None else self._snapshot().read_table(table, merging=False)
+            self._hold(with_items_of(self._snapshot(), given, table, merging=False, force=force))
         return self
 
     def add_items(self, table: object) -> "Recommender":
@@ -282,8 +299,8 @@ class Recommender(Queries):
             OSError: If the file can't be read.
         """
         with self._writing:
-            given = self._now().read_table(table, merging=True)
-            self._hold(with_items_of(self._now(), given, table, merging=True))
+            given = self._snapshot().read_table(table, merging=True)
+            self._hold(with_items_of(self._snapshot(), given, table, merging=True))
         if given and (waiting := given.coverage(self.item_ids)["items_without_events"]):
             message = "can't be recommended until they have events; a HybridRIR that is fitted"
             warnings.warn(f"{waiting:,} items {message} with item features could", stacklevel=2)
@@ -303,9 +320,8 @@ class Recommender(Queries):
         Raises:
             ValueError: If it is not fitted, or the model has no codes to give.
         """
-        kind, now = one_of("items", "users").check("side", side).removesuffix("s"), self._now()
-        ids = now.items.ids if kind == "item" else now.users.ids
-        return frames.embeddings(now.model, kind, ids, codes)
+        is_items = one_of("items", "users").check("side", side) == "items"
+        return frames.embeddings(self._snapshot(), "item" if is_items else "user", codes)
 
     def save(self, path: File) -> None:
         """Writes one file, whole or not at all. `RIR.load` and its like open their model in it.
@@ -319,7 +335,7 @@ class Recommender(Queries):
             ValueError: If it is not fitted.
             OSError: If the file can't be written.
         """
-        self._now().save(path)
+        self._snapshot().save(path)
 
     @classmethod
     def load(cls, path: File) -> "Recommender":
@@ -335,32 +351,22 @@ class Recommender(Queries):
             ValueError: If the file is damaged, has no ids, or is of a newer format.
             OSError: If it can't be read.
         """
-        return holding(Fitted.load(path), cls)
+        return holding(Snapshot.load(path), cls)
 
-    def _hold(self, fitted: Fitted) -> None:
-        self._fitted, self._given = fitted, None
+    def _hold(self, snapshot: Snapshot) -> None:
+        self._fitted, self._given = snapshot, None
 
-    def _now(self) -> Fitted:
+    def _snapshot(self) -> Snapshot:
         if self._fitted is None:
             raise ValueError("the recommender is not fitted; call fit first")
         return self._fitted
 
 
-def _row_count(model: Any, side: str) -> int:
-    rows = getattr(model, f"{side}_codes", None)
-    rows = getattr(model, f"{side}_factors") if rows is None else rows
-    return 0 if rows is None else len(rows)
-
-
-def holding(fitted: Fitted, kind: type[Recommender] = Recommender) -> Recommender:
-    recommender = kind(fitted.model)
-    recommender._hold(fitted)
+def holding(snapshot: Snapshot, kind: type[Recommender] = Recommender) -> Recommender:
+    recommender = kind(snapshot.model)
+    recommender._hold(snapshot)
     return recommender
 
 
-def fitted_of(recommender: Recommender) -> Fitted:
-    return recommender._now()
-
-
-def _target_of(model: object) -> str | None:
-    return model.target if isinstance(model, HybridRIR) else None
+def snapshot_of(recommender: Recommender) -> Snapshot:
+    return recommender._snapshot()

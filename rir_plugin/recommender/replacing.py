@@ -15,9 +15,9 @@ from ..data.summary import Summary
 from ..history.forgotten import Forgotten
 from ..io.archive import is_archive
 from ..io.atomic import is_stream
-from .fitted import Fitted
 from .fitting import refitted
 from .retiring import retired_by, unlisted
+from .snapshot import Snapshot
 
 _LEAST_SHARE = 0.2  # of the events, that may replace a model; and of the ids, that make it the same
 
@@ -28,22 +28,22 @@ class Predecessor:
 
     path: str
     signature: tuple[int, ...] | None
-    fitted: Fitted | None
+    snapshot: Snapshot | None
 
     @classmethod
     def at(cls, path: str) -> "Predecessor":
-        signature, fitted = _signature(path), None
+        signature, snapshot = _signature(path), None
         if signature and is_archive(path, "user_ids"):
             try:
-                fitted = Fitted.load(path)
+                snapshot = Snapshot.load(path)
             except ValueError as error:  # a fit is how a damaged model is mended
                 message = f"{error}; its forgotten people and retired items are not taken over"
                 warnings.warn(message, stacklevel=2)
-        return cls(path, signature, fitted)
+        return cls(path, signature, snapshot)
 
     @property
     def forgotten(self) -> Forgotten:
-        return self.fitted.history.forgotten if self.fitted else Forgotten()
+        return self.snapshot.history.forgotten if self.snapshot else Forgotten()
 
     def check_size(self, interactions: Interactions, events: Events) -> None:
         """Refuses a day's export in place of a year's."""
@@ -63,37 +63,39 @@ class Predecessor:
         earlier = self._of_same_shop(interactions)
         return np.empty(0, object) if earlier is None else retired_by(earlier, table, force)
 
-    def carried_into(self, fitted: Fitted) -> tuple[Fitted, Summary]:
+    def carried_into(self, snapshot: Snapshot) -> tuple[Snapshot, Summary]:
         """With what has been done to the file since, and counts of that. It must be our turn."""
         if _signature(self.path) == self.signature:
-            return fitted, {}
+            return snapshot, {}
         latest = Predecessor.at(self.path)
         requests = latest.forgotten.since(self.forgotten)
         counts = {"forgotten_users": len(requests.until)}
-        fitted = fitted.without(requests)
-        before, after = self.fitted, latest._of_same_shop(fitted.ledger.whole)
+        snapshot = snapshot.without(requests)
+        before, after = self.snapshot, latest._of_same_shop(snapshot.ledger.whole)
         if before is None or after is None:
-            return fitted, counts
-        fitted, counts["item_rows"], counts["retired_items"] = _with_items(fitted, before, after)
-        count = fitted.history.stored.count
+            return snapshot, counts
+        snapshot, counts["item_rows"], counts["retired_items"] = _with_items(
+            snapshot, before, after
+        )
+        count = snapshot.history.stored.count
         for events in after.history.events_beyond(before.history):
-            change = fitted.history.with_events(events, Weighting(), once=True)
-            if hasattr(fitted.model, "partial_fit_users"):
-                fitted = fitted.following(change)
-            elif change.history is not fitted.history:
-                fitted = refitted(replace(fitted, history=change.history))
-        counts["events"] = fitted.history.stored.count - count
+            change = snapshot.history.with_events(events, Weighting(), once=True)
+            if snapshot.ranker.capabilities.folds_in:
+                snapshot = snapshot.following(change)
+            elif change.history is not snapshot.history:
+                snapshot = refitted(replace(snapshot, history=change.history))
+        counts["events"] = snapshot.history.stored.count - count
         later = [digest for digest in after.history.digests if digest not in before.history.digests]
-        history = replace(fitted.history, digests=(*fitted.history.digests, *later))
-        return replace(fitted, history=history), counts
+        history = replace(snapshot.history, digests=(*snapshot.history.digests, *later))
+        return replace(snapshot, history=history), counts
 
-    def _of_same_shop(self, interactions: Interactions) -> Fitted | None:
+    def _of_same_shop(self, interactions: Interactions) -> Snapshot | None:
         """The model, if it knows a fair share of those users or of those items."""
-        if (fitted := self.fitted) is None:
+        if (snapshot := self.snapshot) is None:
             return None
-        sides = (fitted.users, interactions.user_ids), (fitted.items, interactions.item_ids)
+        sides = (snapshot.users, interactions.user_ids), (snapshot.items, interactions.item_ids)
         shares = (np.mean(known.find(ids) >= 0) for known, ids in sides)
-        return fitted if any(share >= _LEAST_SHARE for share in shares) else None
+        return snapshot if any(share >= _LEAST_SHARE for share in shares) else None
 
 
 def _signature(path: str) -> tuple[int, ...] | None:
@@ -103,16 +105,16 @@ def _signature(path: str) -> tuple[int, ...] | None:
     return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
-def _with_items(fitted: Fitted, before: Fitted, after: Fitted) -> tuple[Fitted, int, int]:
+def _with_items(snapshot: Snapshot, before: Snapshot, after: Snapshot) -> tuple[Snapshot, int, int]:
     """With the rows that changed and the items that were retired, and the numbers of both."""
     changed = after.table and _changed_rows(before.table, after.table)
     if changed:
         # Two tables that were read apart may differ in a column's type, and then can't merge.
-        is_merged = fitted.table is not None and _are_alike(fitted.table, changed)
-        fitted = fitted.with_table(changed if is_merged else after.table, is_merged)
+        is_merged = snapshot.table is not None and _are_alike(snapshot.table, changed)
+        snapshot = snapshot.with_table(changed if is_merged else after.table, is_merged)
     leaving = after.retired[IdMap(before.retired).find(after.retired) < 0]
-    retired = np.union1d(unlisted(fitted.retired, changed), leaving)
-    return replace(fitted, retired=retired), len(changed.items) if changed else 0, len(leaving)
+    retired = np.union1d(unlisted(snapshot.retired, changed), leaving)
+    return replace(snapshot, retired=retired), len(changed.items) if changed else 0, len(leaving)
 
 
 def _changed_rows(before: ItemTable | None, after: ItemTable) -> ItemTable | None:

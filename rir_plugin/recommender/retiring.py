@@ -7,40 +7,40 @@ import numpy as np
 from ..data.id_map import IdMap, Ids
 from ..data.item_table import ItemTable
 from ..io.permissions import access_of
-from .fitted import Fitted
+from .snapshot import Snapshot
 
 _FEW_ITEMS = 10
 
 
 def with_items_of(
-    fitted: Fitted, table: ItemTable | None, source: object, merging: bool, force: bool = False
-) -> Fitted:
+    snapshot: Snapshot, table: ItemTable | None, source: object, merging: bool, force: bool = False
+) -> Snapshot:
     """With a table that was read from that source: beside its other rows, if `merging`."""
     if table is None:
-        return fitted.with_table(None, merging)
-    retired = unlisted(fitted.retired, table) if merging else retired_by(fitted, table, force)
-    leaving = int((IdMap(fitted.retired).find(retired) < 0).sum())
+        return snapshot.with_table(None, merging)
+    retired = unlisted(snapshot.retired, table) if merging else retired_by(snapshot, table, force)
+    leaving = int((IdMap(snapshot.retired).find(retired) < 0).sum())
     table = replace(table, summary=table.summary | {"retired_items": leaving})
-    access = fitted.access.shared_with(access_of(source))
-    return replace(fitted.with_table(table, merging), retired=retired, access=access)
+    access = snapshot.access.shared_with(access_of(source))
+    return replace(snapshot.with_table(table, merging), retired=retired, access=access)
 
 
-def retired_by(fitted: Fitted, table: ItemTable | None, force: bool) -> Ids:
+def retired_by(snapshot: Snapshot, table: ItemTable | None, force: bool) -> Ids:
     """All that are retired once this table has replaced the model's. None retires no more."""
-    if table is None or fitted.table is None:
-        return unlisted(fitted.retired, table)
-    leaving = unlisted(fitted.table.items.ids, table)
-    denied = fitted.catalogue.on_offer.denied
-    on_offer = len(fitted.items) - (0 if denied is None else len(denied))
-    count, among = int((fitted.items.find(leaving) >= 0).sum()), on_offer
+    if table is None or snapshot.table is None:
+        return unlisted(snapshot.retired, table)
+    leaving = unlisted(snapshot.table.items.ids, table)
+    denied = snapshot.catalogue.on_offer.denied
+    on_offer = len(snapshot.items) - (0 if denied is None else len(denied))
+    count, among = int((snapshot.items.find(leaving) >= 0).sum()), on_offer
     if len(leaving) > _FEW_ITEMS and 2 * count <= among:  # the model may have many long gone
-        count, among = len(leaving), len(fitted.table.items)
+        count, among = len(leaving), len(snapshot.table.items)
     if 2 * count > among and not force:
         raise ValueError(
             f"the item table would retire {count:,} of the {among:,} items, as an export that is "
             "cut off does. If that is meant, give --force, or force=True in Python"
         )
-    return np.union1d(unlisted(fitted.retired, table), leaving)
+    return np.union1d(unlisted(snapshot.retired, table), leaving)
 
 
 def unlisted(items: Ids, table: ItemTable | None) -> Ids:

@@ -11,9 +11,9 @@ from ..data.options import Weighting
 from ..history.forgotten import Forgotten
 from ..history.ledger import Ledger
 from ..history.merged import events_of
-from ..hybrid.model import uses_events
 from ..io.names import is_count, is_flag, is_rating
 from ..io.reading import events_to_merge, merged_events, name_of
+from ..models.capabilities import Capabilities
 from ..settings import setting_names
 
 
@@ -67,7 +67,7 @@ def weighting_of(interactions: Interactions) -> dict[str, Any]:
     return {name: origin[name] for name in (origin.keys() & setting_names(Weighting)) - {"target"}}
 
 
-def require_times(interactions: Interactions, model: object) -> None:
+def require_times(interactions: Interactions, capabilities: Capabilities) -> None:
     """Refuses interactions whose source had times that they lack, if those would be missed."""
     origin = interactions.origin or {}
     if problem := origin.get("time_problem"):
@@ -75,7 +75,7 @@ def require_times(interactions: Interactions, model: object) -> None:
     is_bare = all(
         p is None for p in (interactions.events, interactions.times, interactions.rated_at)
     )
-    if is_bare and "time" in origin.get("labels", ()) and uses_events(model):
+    if is_bare and "time" in origin.get("labels", ()) and capabilities.uses_events:
         raise ValueError("these interactions have lost their log's times; give the log itself")
 
 

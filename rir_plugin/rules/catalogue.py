@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..data.id_map import IdMap, Ids
 from ..data.item_table import ItemTable, cells_at
 from ..io.names import place_named
+from ..models.ranker import ItemFilter
 from ..runtime.locks import cached_property
 from .conditions import Column
 from .options import BadRule, Rules
@@ -25,6 +26,7 @@ class Catalogue:
     def __init__(self, items: IdMap, table: ItemTable | None, retired: Ids) -> None:
         self.items, self.table = items, table
         self.on_offer = Selection(len(items)).without(self._known(retired))
+        self.filter_on_offer = ItemFilter(denied=self.on_offer.denied)
         self._columns: dict[str, Column] = {}
         self._matches: dict[str, NDArray[np.int32]] = {}
 

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
+from ..models.ranker import ItemFilter
 from ..search.index import FILTERED, Ranking, padded
 
 _DEPTH = 4  # times a capped list's length, for a first search
 
-# For some of the queries: how many items, among which (None for all), and without which.
-Search = Callable[[slice, int, NDArray | None, NDArray | None], Ranking]
+# Gives so many items for some of the queries.
+Search = Callable[[slice, int, ItemFilter], Ranking]
 
 
 class Cap(NamedTuple):
@@ -64,7 +65,7 @@ class Selection(NamedTuple):
         if not most or queries.start == queries.stop:
             shape = queries.stop - queries.start, count
             return np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
-        ids, scores = search(queries, most, self.allowed, self.denied)
+        ids, scores = search(queries, most, ItemFilter(self.allowed, self.denied))
         ids[scores <= FILTERED] = -1
         return (ids, scores) if ids.shape[1] == count else padded((ids, scores), count, 0)
 

@@ -7,64 +7,38 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .. import limits
-from ..data.id_map import IdMap
 from ..data.item_table import is_vector
 from ..data.spelling import as_ids
-from ..hybrid.access import latest_items
-from ..hybrid.model import HybridRIR
-from ..recommender import lists
-from ..recommender.fitted import Fitted
+from ..recommender.answering import answer, rows_of
+from ..recommender.queries import contributions
+from ..recommender.request import BEST_SELLERS, MODEL, Fallback, Request
+from ..recommender.snapshot import Snapshot
 from ..rules.options import BadRule, Rules
-from ..rules.selection import Selection
 from . import messages
 
 Answer = dict[str, Any]
-_NOTHING = as_ids([])
 
 
-class Unknown(BadRule):
-    pass
-
-
-def recommend(now: Fitted, asked: messages.Recommend) -> Answer:
+def recommend(snapshot: Snapshot, asked: messages.Recommend) -> Answer:
     if asked.user is None and asked.history is None:
         raise BadRule("user", "give user, history or both")
-    history = np.array(asked.history, object) if asked.history else _NOTHING
-    if len(history) and not hasattr(now.model, "partial_fit_users"):
-        raise BadRule("history", f"{type(now.model).__name__} can't recommend from one")
-    if not asked.fallback:
-        if asked.user is None and not len(history):
-            raise BadRule("history", "it is empty")
-        _require_known(now, asked.user, "history", history)
-    count, among = min(asked.n, len(now.items)), _selection(now, asked)
-    found = lists.for_one(
-        now, asked.user, history, count, asked.include_seen, among, asked.fallback
-    )
-    return _listed(now, found, asked.columns)
+    history = np.array(asked.history, object) if asked.history else None
+    request = Request(asked.user, asked.n, asked.include_seen, *_options(asked), history)
+    return _listed(snapshot, request, asked.columns)
 
 
-def rank(now: Fitted, asked: messages.Rank) -> Answer:
-    candidates = as_ids(asked.candidates)
-    if not asked.fallback:
-        _require_known(now, asked.user, "candidates", candidates)
-    found = lists.ranked(now, asked.user, candidates, _selection(now, asked), asked.fallback)
-    return _listed(now, found, asked.columns)
+def rank(snapshot: Snapshot, asked: messages.Rank) -> Answer:
+    request = Request(asked.user, None, True, *_options(asked), candidates=as_ids(asked.candidates))
+    return _listed(snapshot, request, asked.columns)
 
 
-def similar(now: Fitted, asked: messages.Similar) -> Answer:
-    count, among = min(asked.n, len(now.items)), _selection(now, asked)
-    if asked.fallback and now.items.get(asked.item) < 0:
-        ranking = lists.in_order(*now.best_sellers, count, among)
-        return _listed(now, lists.Listing.of(ranking, lists.BEST_SELLERS, 1), asked.columns)
-    item = np.array([_row(now.items, asked.item, "item")])
-    return _listed(now, lists.Listing.of(lists.similar(now, item, count, among)), asked.columns)
+def similar(snapshot: Snapshot, asked: messages.Similar) -> Answer:
+    request = Request(None, asked.n, False, *_options(asked), similar_to=as_ids(asked.item))
+    return _listed(snapshot, request, asked.columns)
 
 
-def explain(now: Fitted, asked: messages.Explain) -> Answer:
-    user, item = _row(now.users, asked.user, "user"), _row(now.items, asked.item, "item")
-    if not hasattr(now.model, "explain"):
-        raise BadRule("model", f"{type(now.model).__name__} can't explain a score")
-    shares = lists.shares(now, user, item, asked.include_seen)
+def explain(snapshot: Snapshot, asked: messages.Explain) -> Answer:
+    shares = contributions(snapshot, asked.user, asked.item, asked.include_seen)
     signals: dict[str, float] = {}
     for signal, _, contribution in shares:
         signals[signal] = signals.get(signal, 0.0) + contribution
@@ -72,89 +46,84 @@ def explain(now: Fitted, asked: messages.Explain) -> Answer:
     rows = [
         {
             "signal": signal,
-            "item": None if source < 0 else now.items.ids[source],
+            "item": None if source < 0 else snapshot.items.ids[source],
             "contribution": part,
         }
         for signal, source, part in shown
     ]
     sources = np.array([share.item for share in shown if share.item >= 0], np.int32)
-    _describe(now, [row for row in rows if row["item"] is not None], sources, asked.columns)
+    _describe(snapshot, [row for row in rows if row["item"] is not None], sources, asked.columns)
     return {"score": sum(signals.values()), "signals": signals, "items": rows}
 
 
-def history(now: Fitted, asked: messages.History) -> Answer:
-    user = _row(now.users, asked.user, "user")
-    items, values = now.ledger.liked_by(user)
+def history(snapshot: Snapshot, asked: messages.History) -> Answer:
+    user = rows_of(snapshot.users, as_ids(asked.user), "user").item()
+    items, values = snapshot.ledger.liked_by(user)
     order = np.argsort(-values, kind="stable")
-    if isinstance(now.model, HybridRIR):
-        latest = latest_items(now.model, user)
+    if (latest := snapshot.ranker.latest_items(user)) is not None:
         order = np.searchsorted(items, latest[np.isin(latest, items)])
     order = order[: asked.n]
-    pairs = zip(now.items.ids[items[order]], values[order].tolist(), strict=True)
+    pairs = zip(snapshot.items.ids[items[order]], values[order].tolist(), strict=True)
     rows = [{"item": item, "value": value} for item, value in pairs]
-    return {"items": _describe(now, rows, items[order], asked.columns), "total": len(items)}
+    return {"items": _describe(snapshot, rows, items[order], asked.columns), "total": len(items)}
 
 
-def search(now: Fitted, asked: messages.Search) -> Answer:
-    known = now.users if asked.side == "user" else now.items
+def search(snapshot: Snapshot, asked: messages.Search) -> Answer:
+    known = snapshot.users if asked.side == "user" else snapshot.items
     found = known.containing(asked.text)
     if asked.side == "item":
-        found |= now.catalogue.containing(asked.text)
+        found |= snapshot.catalogue.containing(asked.text)
     exact = known.get(asked.text)
     places = np.flatnonzero(found)[: asked.n]
     places = places if exact < 0 else np.append(exact, places[places != exact])[: asked.n]
     rows = [{"id": name} for name in known.names(places)]
     return {
-        "matches": _describe(now, rows, places, asked.columns) if asked.side == "item" else rows
+        "matches": _describe(snapshot, rows, places, asked.columns)
+        if asked.side == "item"
+        else rows
     }
 
 
-def facts(now: Fitted) -> Answer:
-    columns = now.table.columns if now.table else {}
+def facts(snapshot: Snapshot) -> Answer:
+    columns = snapshot.table.columns if snapshot.table else {}
     return {
-        "model": type(now.model).__name__,
-        "users": len(now.users),
-        "items": len(now.items),
+        "model": snapshot.model_name,
+        "users": len(snapshot.users),
+        "items": len(snapshot.items),
         "columns": {
             name: "text" if cells.type == pa.string() else "vector" if is_vector(cells) else "other"
             for name, cells in columns.items()
         },
-        "explains": hasattr(now.model, "explain"),
+        "explains": snapshot.ranker.capabilities.explains,
     }
 
 
-def _selection(now: Fitted, asked: messages.Ruled) -> Selection:
+def _options(asked: messages.Ruled) -> tuple[Fallback, Rules | None]:
+    """The fallback and the rules of a request for a list."""
+    fallback = Fallback.BEST_SELLERS if asked.fallback else Fallback.NONE
     if asked.allow is None and not (asked.deny or asked.where or asked.cap):
-        return now.catalogue.on_offer
+        return fallback, None
     for condition in (asked.where or {}).values():
         if isinstance(condition, list) and len(condition) > limits.REQUEST_IDS:
             raise BadRule("where", f"a list may have at most {limits.REQUEST_IDS:,} values")
-    rules = Rules(allow=asked.allow, deny=asked.deny, where=asked.where, cap=asked.cap)
-    return now.catalogue.selection(rules)
+    return fallback, Rules(allow=asked.allow, deny=asked.deny, where=asked.where, cap=asked.cap)
 
 
-def _row(known: IdMap, name: str, field: str) -> int:
-    if (row := known.get(name)) < 0:
-        raise Unknown(field, f"the model does not know {name[:80]!r}")
-    return row
+def _listed(snapshot: Snapshot, request: Request, columns: list[str] | None) -> Answer:
+    lists = answer(snapshot, request)
+    items, scores = lists.first()
+    pairs = zip(snapshot.items.ids.take(items).tolist(), scores.tolist(), strict=True)
+    rows = _describe(
+        snapshot, [{"item": item, "score": score} for item, score in pairs], items, columns
+    )
+    source = MODEL if lists.is_fallback is None else BEST_SELLERS
+    return {"items": rows, "source": source, "skipped": lists.skipped}
 
 
-def _require_known(now: Fitted, user: str | None, field: str, items: NDArray) -> None:
-    if user is not None:
-        _row(now.users, user, "user")
-    for item in items:
-        _row(now.items, item, field)
-
-
-def _listed(now: Fitted, found: lists.Listing, columns: list[str] | None) -> Answer:
-    pairs = zip(now.items.ids.take(found.ids).tolist(), found.scores.tolist(), strict=True)
-    rows = [{"item": item, "score": score} for item, score in pairs]
-    _describe(now, rows, found.ids, columns)
-    return {"items": rows, "source": found.source, "skipped": found.skipped}
-
-
-def _describe(now: Fitted, rows: list[Any], items: NDArray, names: list[str] | None) -> list[Any]:
-    for name, cells in now.catalogue.cells(names, items).items():
+def _describe(
+    snapshot: Snapshot, rows: list[Any], items: NDArray, names: list[str] | None
+) -> list[Any]:
+    for name, cells in snapshot.catalogue.cells(names, items).items():
         for row, cell in zip(rows, cells.to_pylist(), strict=True):
             row.setdefault("columns", {})[name] = cell
     return rows

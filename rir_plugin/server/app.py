@@ -17,7 +17,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import limits
-from ..recommender.lists import BEST_SELLERS
+from ..recommender.request import BEST_SELLERS, UnknownId
 from ..rules.options import BadRule
 from . import answers
 from .following import Follower
@@ -61,7 +61,7 @@ def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
         return _json({"status": "ok", "current": follower.is_current})
 
     async def model(_: Request) -> Response:
-        return _json(answers.facts(follower.now))
+        return _json(answers.facts(follower.snapshot))
 
     async def counts(_: Request) -> Response:
         text = prometheus_client.generate_latest(metrics.registry)
@@ -118,7 +118,7 @@ def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoin
                 if len(body) > limits.REQUEST_BYTES:
                     return _refusal(413, "body", f"the limit is {limits.REQUEST_BYTES:,} bytes")
             # On the event loop: a list takes less time than a change of thread.
-            found = question.function(follower.now, question.request.model_validate_json(body))
+            found = question.function(follower.snapshot, question.request.model_validate_json(body))
         except ClientDisconnect:
             return _refusal(400, "body", "it broke off")
         except ValidationError as error:
@@ -127,8 +127,9 @@ def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoin
             problem = first["msg"].removeprefix("Value error, ")
             return _refusal(400 if first["type"] == "json_invalid" else 422, field, problem)
         except BadRule as error:
-            status = 404 if isinstance(error, answers.Unknown) else 422
-            return _refusal(status, error.field, error.problem)
+            return _refusal(422, error.field, error.problem)
+        except UnknownId as error:
+            return _refusal(404, error.field, f"the model does not know {error.name[:80]!r}")
         if found.get("source") == BEST_SELLERS:
             metrics.fallbacks.inc()
         if found.get("skipped"):

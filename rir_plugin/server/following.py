@@ -6,11 +6,10 @@ import os
 import threading
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..data.spelling import as_ids
-from ..recommender import lists
-from ..recommender.fitted import Fitted
+from ..recommender.answering import answer
+from ..recommender.request import Fallback, Request
+from ..recommender.snapshot import Snapshot
 from .metrics import Metrics
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -18,7 +17,7 @@ log = logging.getLogger("rir_plugin.server")
 
 
 class Follower:
-    """A request reads `now` once, and so sees one model."""
+    """A request reads `snapshot` once, and so sees one model."""
 
     def __init__(self, path: str, metrics: Metrics) -> None:
         self._path, self._metrics = path, metrics
@@ -52,7 +51,7 @@ class Follower:
         else:
             self._metrics.reloads.inc()
             self.is_current = True
-            log.info("loaded %s: %s", self._path, self.now.ledger.whole)
+            log.info("loaded %s: %s", self._path, self.snapshot.ledger.whole)
 
     def _signature(self) -> tuple[int, ...] | None:
         try:
@@ -62,18 +61,17 @@ class Follower:
         return facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
     def _load(self) -> None:
-        saved_at, fitted = os.path.getmtime(self._path), Fitted.load(self._path)
-        fitted.model.num_threads = 1
-        _warm(fitted)
-        self.now = fitted
+        saved_at, snapshot = os.path.getmtime(self._path), Snapshot.load(self._path)
+        snapshot.model.num_threads = 1
+        _warm(snapshot)
+        self.snapshot = snapshot
         self._metrics.saved_at.set(saved_at)
 
 
-def _warm(now: Fitted) -> None:
+def _warm(snapshot: Snapshot) -> None:
     """Builds what lists need, so that no request waits for it."""
-    every, visit = now.catalogue.on_offer, now.items.ids[:1]
-    for repeats in (False, True):
-        lists.for_users(now, np.zeros(1, np.int32), 1, repeats, every)
-    lists.for_one(now, "\0", as_ids("\0"), 1, False, every, fallback=True)
-    if hasattr(now.model, "partial_fit_users"):
-        lists.for_one(now, None, visit, 1, False, every, fallback=True)
+    for include_seen in (False, True):
+        answer(snapshot, Request(snapshot.users.ids[0], 1, include_seen))
+    answer(snapshot, Request("\0", 1, fallback=Fallback.BEST_SELLERS, history=as_ids("\0")))
+    if snapshot.ranker.capabilities.folds_in:
+        answer(snapshot, Request(n=1, history=snapshot.items.ids[:1]))

@@ -46,6 +46,7 @@ class Ruled(Request):
         None, max_length=_FEW, description="By column: the most items that share a value."
     )
     columns: Columns = None
+    fallback: Fallback = True
 
 
 class Recommend(Ruled):
@@ -55,7 +56,6 @@ class Recommend(Ruled):
     history: Visit | None = Field(None, description="The latest item last.")
     n: Count = 10
     include_seen: Repeats = False
-    fallback: Fallback = True
 
 
 class Similar(Ruled):
@@ -63,7 +63,6 @@ class Similar(Ruled):
 
     item: Id
     n: Count = 10
-    fallback: Fallback = True
 
 
 class Rank(Ruled):
@@ -71,7 +70,6 @@ class Rank(Ruled):
 
     user: Id
     candidates: Annotated[list[Id], Field(max_length=limits.REQUEST_ITEMS, fail_fast=True)]
-    fallback: Fallback = True
 
 
 class Explain(Request):

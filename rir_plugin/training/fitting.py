@@ -10,8 +10,8 @@ from scipy.sparse import csr_matrix
 from ..arrays.rows import checked_rows
 from ..data.events import Events
 from ..evaluation.timeline import Timeline
-from ..hybrid.model import fit_model, uses_events
 from ..models.base import Model
+from ..models.capabilities import capabilities_of, fit_model
 from ..models.trainer import Trainer
 from ..runtime.threads import single_threaded_blas
 from .checkpoints import Checkpoint, Saved, fingerprint
@@ -35,7 +35,7 @@ class Training:
         events: Events | None = None,
         features: object = None,
     ) -> None:
-        if (patience or checkpoint) and uses_events(config.build()):
+        if (patience or checkpoint) and capabilities_of(config.build()).uses_events:
             raise ValueError(
                 f"{config.model} is fitted in one step, with no early stopping or checkpoints"
             )

@@ -13,7 +13,7 @@ from ..data.events import Events
 from ..evaluation.metrics import evaluate, parse_metric
 from ..evaluation.splits import leave_one_out_split, random_split
 from ..evaluation.timeline import Timeline
-from ..hybrid.model import fit_model
+from ..models.capabilities import fit_model
 from ..models.factors import quick_to_score
 
 # More users than this sharpen a comparison of settings too little to pay for their scoring.

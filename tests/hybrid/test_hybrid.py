@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal
 from rir_plugin import RIR, HybridRIR, Recommender, evaluate, read_events
 from rir_plugin.evaluation.timeline import Timeline
 from rir_plugin.experiments.baselines.shop import BestSellers, BuyAgain
-from rir_plugin.hybrid.model import fit_model
 from rir_plugin.hybrid.scoring import declared
+from rir_plugin.models.capabilities import fit_model
 from support.logs import log
 from support.paths import SAVED
 from support.shop import shop_log

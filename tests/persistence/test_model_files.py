@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.lmf import LogisticMatrixFactorization
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
@@ -12,7 +13,7 @@ from rir_plugin import RIR, Recommender
 from support.logs import reloaded
 from support.models import MODELS, fitted
 from support.paths import SAVED
-from support.shop import shop_log
+from support.shop import shop_items, shop_log
 
 
 def behaviour(model, matrix):
@@ -128,3 +129,26 @@ def test_a_file_of_format_2_answers_updates_refits_and_saves():
     shop = reloaded(shop.refit())
     assert set(shop.recommend_one("u1", 50)[0]) == set(expected["item"])
     assert not {"016", "025"} & set(expected["item"]) and "u2" not in shop.user_ids
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_pickle_names_no_private_class_and_stays_whole(name):
+    class Recording(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(name if module.startswith("rir_plugin") else None)
+            return super().find_class(module, name)
+
+    events, named = shop_log(30, 36, 400), set()
+    shop = Recommender(MODELS[name]()).fit(events[:380], False, item_features=shop_items(40))
+    expected = shop.update(events[380:]).recommend("u1", cap={"brand": 1})
+    copy = Recording(io.BytesIO(pickle.dumps(shop))).load()
+    assert named == {None, "Recommender", "unpickled", type(shop.model).__name__}
+    assert_frame_equal(copy.recommend("u1", cap={"brand": 1}), expected)
+    assert copy.update(events).refit().summary["interactions"] == shop.interactions.matrix.nnz
+
+
+def test_a_recommender_around_a_model_that_can_not_be_saved_still_pickles(clustered):
+    model = LogisticMatrixFactorization(4, iterations=1)
+    model.fit(clustered, False)
+    shop = Recommender.from_fitted(model, clustered)
+    assert pickle.loads(pickle.dumps(shop)).recommend_one(7) == shop.recommend_one(7)

@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import inspect
 from collections import Counter
 
 import numpy as np
@@ -14,6 +15,8 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from pandas.testing import assert_frame_equal
 
 from rir_plugin import RIR, HybridRIR, Recommender, read_interactions
+from rir_plugin.rules.options import Rules
+from rir_plugin.settings import setting_names
 from support.logs import log, reloaded
 from support.models import MODELS
 from support.shop import shop_items, shop_log
@@ -235,3 +238,44 @@ def test_best_users_finds_more_later_buyers_than_the_most_active_users(kind):
         lists = shop.best_users(item, 20)["user"], active.index[:20]
         hits += [len(buyers.intersection(users)) for users in lists]
     assert hits[0] > 2 * hits[1]
+
+
+@pytest.mark.parametrize("name", ["square", "hybrid"])
+@pytest.mark.parametrize("user", [None, "u1", "nobody"])
+@pytest.mark.parametrize("history", [None, ["003", "?", "040"]])
+def test_every_form_of_asking_takes_a_history_the_fallback_and_the_rules(name, user, history):
+    shop = fitted(name)
+    asked = {"fallback": True, "deny": ["004"], "cap": {"brand": 2}, "columns": ["brand"]}
+    frame = shop.recommend(user, 5, history=history, **asked)
+    assert ("user" in frame) == (user is not None) and len(frame) == 5
+    assert set(frame["source"]) == {"model" if history or user == "u1" else "best-sellers"}
+    assert frame.attrs["skipped"] == bool(history)
+    new = shop.recommend_new(history or [], 5, user=user, **asked)
+    assert_frame_equal(frame.drop(columns="user", errors="ignore"), new)
+    cells = {"brand": frame["brand"].tolist()}
+    expected = frame["item"].tolist(), frame["score"].tolist(), cells
+    assert shop.recommend_one(user, 5, history=history, **asked) == expected
+
+
+def test_one_history_serves_several_users_and_an_unknown_item_has_a_fallback():
+    shop = fitted("hybrid")
+    each = [shop.recommend(user, history="003") for user in ("u1", "u2")]
+    assert_frame_equal(
+        shop.recommend(["u1", "u2"], history="003"), pd.concat(each, ignore_index=True)
+    )
+    similar = shop.similar(["?", "003"], 2, fallback=True)
+    assert similar["source"].tolist() == ["best-sellers"] * 2 + ["model"] * 2
+    assert similar["similar_item"][:2].tolist() == shop.recommend_one("?", 2, fallback=True)[0]
+
+
+def test_rules_are_named_arguments():
+    for method in (
+        "recommend",
+        "recommend_one",
+        "recommend_all",
+        "recommend_new",
+        "rank",
+        "similar",
+    ):
+        arguments = inspect.signature(getattr(Recommender, method)).parameters
+        assert list(arguments)[-5:] == setting_names(Rules)

@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix, hstack
 from ...arrays.rows import SparseMatrix, checked_rows
 from ...features.encoder import fitted_coders, unit_rows
 from ...features.kinds import Columns, kinds_of
+from ...models.capabilities import Capabilities
 from ...models.factors import FactorModel
 from ...models.trainer import Callback
 from ...runtime.threads import even_blocks
@@ -22,7 +23,7 @@ from ...settings import Settings
 class Likeness(Settings, FactorModel):
     """The sum of an item's TF-IDF cosines with the user's items."""
 
-    uses_features = True
+    capabilities = Capabilities(uses_features=True)
 
     def fit(
         self,

@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix, vstack
 from ...arrays.rows import SparseMatrix, checked_rows
 from ...data.events import Events
 from ...history.histories import Clock, Log
+from ...models.capabilities import Capabilities
 from ...models.factors import FactorModel
 from ...models.trainer import Callback
 from ...runtime.threads import even_blocks
@@ -27,7 +28,7 @@ class BestSellers(Settings, FactorModel):
 
     half_life: float = setting(0.1, _HALF_LIFE, _MEANING, Range(0.003, 10, 0.1, log=True))
     num_threads: int = setting(0, whole(0), "Threads.")
-    uses_events = True
+    capabilities = Capabilities(uses_events=True)
 
     def fit(
         self,

@@ -47,7 +47,7 @@ class Trial:
         return replace(self, signals=self.signals.with_content_weights(weights))
 
     def bias(
-        self, later: Rows, weights: NDArray, repeats: bool, really_new: NDArray | None
+        self, later: Rows, weights: NDArray, include_seen: bool, really_new: NDArray | None
     ) -> float:
         """`weights` are the other signals'. With times, some young items are `really_new`."""
         young = newcomers = self._young
@@ -56,7 +56,7 @@ class Trial:
         later = later.where((newcomers | ~young)[later.indices])
         if not len(users := some_users(later, self.generator)):
             return 0.0
-        seen = None if repeats else self.seen.take(users)
+        seen = None if include_seen else self.seen.take(users)
 
         def best(weights: NDArray | None, among: NDArray) -> Ranking:
             rule = Filter(np.flatnonzero(among).astype(np.int32), seen)

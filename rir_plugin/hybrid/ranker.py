@@ -1,0 +1,132 @@
+"""The hybrid as a Recommender uses it."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from ..arrays.rows import checked_rows
+from ..data.events import Events, events_on
+from ..data.interactions import Interactions
+from ..data.kinds import Kinds, chosen_target
+from ..data.options import NO_TARGET
+from ..features.encoder import encoded
+from ..features.kinds import Columns
+from ..history.histories import Histories, Log
+from ..history.history import Change, History
+from ..io.names import place_named
+from ..models.base import untrained_copy, with_users
+from ..models.ranker import Contribution, FactorRanker, ItemFilter, Session, fold_in
+from ..models.rir import RIR
+from ..search.index import Ranking
+from .explain import contributions_of
+from .fitting import neighbours_of
+from .model import HybridRIR
+from .state import HybridState
+
+
+@dataclass(frozen=True)
+class HybridRanker(FactorRanker):
+    """A Ranker for a HybridRIR, which also keeps up its histories, neighbours and descriptions."""
+
+    model: HybridRIR
+
+    @property
+    def target(self) -> str | None:
+        return self.model.target
+
+    @property
+    def features(self) -> dict[str, tuple[str, float]]:
+        return self.model.features
+
+    def for_data(self, interactions: Interactions, events: Events) -> HybridRIR:
+        model, origin = untrained_copy(self.model), interactions.origin or {}
+        if events.kinds is None or "target" not in origin:
+            return model
+        if chosen_target(Kinds.of(events.kinds).names, model.target) != origin["target"]:
+            model.target = origin["target"] or NO_TARGET
+        return model
+
+    def for_columns(self, names: list[str]) -> HybridRIR:
+        model = copy.copy(self.model)
+        if kinds := model.feature_kinds:
+            model.feature_kinds = {n: kinds[n] for n in kinds if place_named(n, names) is not None}
+        return model
+
+    def with_settings_of(self, other: Any) -> HybridRIR:
+        model = copy.copy(self.model)
+        model.feature_kinds = other.feature_kinds
+        return model
+
+    def top_items_after(
+        self, session: Session, count: int, include_seen: bool, among: ItemFilter
+    ) -> Ranking:
+        ids, scores = self.model.recommend_after(
+            session.items,
+            count,
+            include_seen,
+            userid=session.user,
+            user_items=session.row,
+            filter_items=among.denied,
+            items=among.allowed,
+            seen=session.seen,
+        )
+        return ids[None], scores[None]
+
+    def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
+        return self.model.score(users, items, include_seen)
+
+    def contributions(
+        self, user: int, row: csr_matrix, item: int, include_seen: bool
+    ) -> list[Contribution]:
+        space = self.model._ranking_space(include_seen)
+        return contributions_of(space, user, checked_rows(row, "the row"), item)
+
+    def histories(self) -> Histories | None:
+        pasts = self.model._fitted().pasts
+        return pasts.whole if pasts.clock.unit else None
+
+    def latest_items(self, user: int) -> NDArray[np.int32]:
+        return self.model._fitted().pasts.rows.row(user)[0]
+
+    def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> HybridRIR:
+        state, users = self.model._fitted(), change.users
+        taste = RIR(num_threads=self.model.num_threads)
+        taste._state = state.taste
+        rows = checked_rows(
+            fold_in(taste, change, changed_items, fitted_counts), "the interactions"
+        )
+        clock = state.pasts.clock
+        events = change.events if clock.unit else replace(change.events, times=None)
+        log = Log.of(events, state.kinds, clock.now, change.history.ledger.target)
+        log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
+        histories = state.pasts.take(users).adding(log, len(rows), clock.after(log.times))
+        state = state.changed(taste._space().state, users, histories.matching(rows))
+        return self._with_state(state.with_young_placed(changed_items))
+
+    def described(
+        self, items: NDArray, columns: Columns, cold: NDArray[np.bool_]
+    ) -> tuple[HybridRIR, int]:
+        state = self.model._fitted()
+        assert state.content
+        blocks, unseen = encoded(state.content.mapping.coders, columns, len(items))
+        content = state.content.with_items(items, state.content.mapping.described(blocks), cold)
+        return self._with_state(state.with_content(content, items)), unseen
+
+    def with_users(self, kept: NDArray, history: History) -> HybridRIR:
+        """The neighbours are counted again, as a fit would count them."""
+        ledger = history.ledger
+        events = events_on(history.events(), ledger.users.ids, ledger.items.ids)
+        table = neighbours_of(
+            checked_rows(ledger.whole.liked, "the interactions"), events, self.model
+        )
+        state = with_users(self.model, kept, ledger.counts)._fitted()
+        return self._with_state(replace(state, table=table))
+
+    def _with_state(self, state: HybridState) -> HybridRIR:
+        model = copy.copy(self.model)
+        model._state = state
+        return model

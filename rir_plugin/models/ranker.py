@@ -1,0 +1,225 @@
+"""The one interface through which a Recommender uses a model, whatever its class."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from ..data.events import Events
+from ..data.interactions import Interactions
+from ..history.histories import Histories
+from ..history.history import Change, History
+from ..search.index import Ranking
+from .base import untrained_copy, with_users
+from .capabilities import Capabilities
+from .space import Side
+
+
+class ItemFilter(NamedTuple):
+    """Which items a search may return. At most one of the two is given."""
+
+    allowed: NDArray[np.int32] | None = None  # increasing
+    denied: NDArray[np.int32] | None = None
+
+
+class Session(NamedTuple):
+    """Items that someone has just had, and that the model has not stored."""
+
+    user: int | None  # whose stored history comes before them
+    items: NDArray[np.int32]  # the latest last
+    row: csr_matrix  # all that trains of this person, these items included
+    seen: NDArray[np.int32] | None  # the items to leave out, if not all those of `row`
+
+
+class Contribution(NamedTuple):
+    """One part of an item's score."""
+
+    signal: str
+    item: int  # the past item that it comes from, or -1
+    contribution: float
+
+
+class Ranker(Protocol):
+    """A view of a model. A method that would change the model returns a changed copy of it."""
+
+    @property
+    def model(self) -> Any: ...
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    @property
+    def target(self) -> str | None:
+        """The kind of event that its settings name, if any."""
+
+    @property
+    def features(self) -> dict[str, tuple[str, float]]:
+        """The kind and the share of each column of the item table that it has learnt from."""
+
+    def for_data(self, interactions: Interactions, events: Events) -> Any:
+        """An untrained copy, set to predict what those interactions count as their target."""
+
+    def for_columns(self, names: list[str]) -> Any:
+        """A copy without the settings for columns that an item table no longer has."""
+
+    def with_settings_of(self, other: Any) -> Any:
+        """A copy that has those settings again."""
+
+    def top_items(
+        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: ItemFilter
+    ) -> Ranking:
+        """For one stored user or an array of them, with a row of `seen` for each."""
+
+    def top_items_after(
+        self, session: Session, count: int, include_seen: bool, among: ItemFilter
+    ) -> Ranking:
+        """One row of items."""
+
+    def nearest_items(self, items: NDArray, count: int, among: ItemFilter) -> Ranking:
+        """A row for each of these items, which may hold that item itself."""
+
+    def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
+        """A row for each user, and a column for each item."""
+
+    def contributions(
+        self, user: int, row: csr_matrix, item: int, include_seen: bool
+    ) -> list[Contribution]:
+        """The parts of an item's score, the largest first. `row` is the user's."""
+
+    def codes(self, side: Side) -> tuple[NDArray | None, NDArray | None]:
+        """Any packed codes of the users or of the items, and any scales."""
+
+    def factors(self, side: Side) -> NDArray | None:
+        """The users' or the items' floats; None before a fit."""
+
+    def count(self, side: Side) -> int:
+        """The number of its users or items, which is 0 before a fit."""
+
+    def histories(self) -> Histories | None:
+        """Each user's items with their last times, if it keeps those."""
+
+    def latest_items(self, user: int) -> NDArray[np.int32] | None:
+        """A user's items, the latest first, if it keeps an order."""
+
+    def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> Any:
+        """With the change's users and those items folded in."""
+
+    def described(
+        self, items: NDArray, columns: dict[str, pa.Array], cold: NDArray[np.bool_]
+    ) -> tuple[Any, int]:
+        """With these items described anew, and the number of their words that it does not know."""
+
+    def with_users(self, kept: NDArray, history: History) -> Any:
+        """With only the users in these rows, and no count of the others. `history` is theirs."""
+
+
+@dataclass(frozen=True)
+class FactorRanker:
+    """A Ranker for a model of this package whose score is a product of two vectors."""
+
+    model: Any
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return self.model.capabilities
+
+    @property
+    def target(self) -> str | None:
+        return None
+
+    @property
+    def features(self) -> dict[str, tuple[str, float]]:
+        return {}
+
+    def for_data(self, interactions: Interactions, events: Events) -> Any:
+        return untrained_copy(self.model)
+
+    def for_columns(self, names: list[str]) -> Any:
+        return self.model
+
+    def with_settings_of(self, other: Any) -> Any:
+        return self.model
+
+    def top_items(
+        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: ItemFilter
+    ) -> Ranking:
+        return self.model.recommend(
+            users, seen, count, not include_seen, among.denied, False, among.allowed
+        )
+
+    def top_items_after(
+        self, session: Session, count: int, include_seen: bool, among: ItemFilter
+    ) -> Ranking:
+        filters_by_row = session.seen is None and not include_seen
+        return self.model.recommend(
+            [0], session.row, count, filters_by_row, among.denied, True, among.allowed
+        )
+
+    def nearest_items(self, items: NDArray, count: int, among: ItemFilter) -> Ranking:
+        return self.model.similar_items(
+            items, count, filter_items=among.denied, items=among.allowed
+        )
+
+    def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
+        return self.model.score(users, items)
+
+    def contributions(
+        self, user: int, row: csr_matrix, item: int, include_seen: bool
+    ) -> list[Contribution]:
+        largest = self.model.explain(0, row, item, N=max(row.nnz, 1))[1]
+        return [Contribution("taste", int(source), float(part)) for source, part in largest]
+
+    def codes(self, side: Side) -> tuple[NDArray | None, NDArray | None]:
+        return getattr(self.model, f"{side}_codes", None), getattr(
+            self.model, f"{side}_scales", None
+        )
+
+    def factors(self, side: Side) -> NDArray | None:
+        return self.model.item_factors if side == "item" else self.model.user_factors
+
+    def count(self, side: Side) -> int:
+        rows = self.codes(side)[0]
+        rows = self.factors(side) if rows is None else rows
+        return 0 if rows is None else len(rows)
+
+    def histories(self) -> Histories | None:
+        return None
+
+    def latest_items(self, user: int) -> NDArray[np.int32] | None:
+        return None
+
+    def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> Any:
+        model = copy.copy(self.model)  # which replaces its state whole
+        fold_in(model, change, changed_items, fitted_counts)
+        return model
+
+    def described(
+        self, items: NDArray, columns: dict[str, pa.Array], cold: NDArray[np.bool_]
+    ) -> tuple[Any, int]:
+        return self.model, 0
+
+    def with_users(self, kept: NDArray, history: History) -> Any:
+        return with_users(self.model, kept, history.ledger.counts)
+
+
+def fold_in(
+    model: Any, change: Change, changed_items: NDArray, fitted_counts: NDArray
+) -> csr_matrix:
+    """Stores the change's users and those items in the model. Returns those users' rows."""
+    ledger, users = change.history.ledger, change.users
+    rows = ledger.matrix(users)
+    if len(users) and len(changed_items):
+        # Items are placed by their users, who must first be placed by the items of the fit.
+        settled = rows[:, : change.earlier_items]
+        settled.data[fitted_counts[settled.indices] == 0] = 0
+        settled.eliminate_zeros()
+        model.partial_fit_users(users, settled)
+    if len(changed_items):
+        model.partial_fit_items(changed_items, ledger.audience(changed_items))
+    if len(users):
+        model.partial_fit_users(users, rows)
+    return rows

@@ -1,0 +1,237 @@
+"""The one function that answers a request for lists of items."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from ..data.id_map import IdMap, Ids
+from ..history.ledger import Ledger
+from ..models.ranker import ItemFilter, Session
+from ..rules.options import BadRule
+from ..rules.selection import Selection
+from ..search.index import FILTERED, Ranking
+from ..search.ties import most_popular_first
+from ..settings import whole
+from .request import Fallback, ItemLists, Request, UnknownId
+from .snapshot import Snapshot
+
+COUNT = whole(1)
+_NO_ITEMS = np.empty(0, np.int32)
+
+
+def answer(snapshot: Snapshot, request: Request) -> ItemLists:
+    """Looks up the request's ids, and ranks the items that its rules leave."""
+    ledger, catalogue, count = snapshot.ledger, snapshot.catalogue, request.n
+    if not (type(count) is int and count > 0):
+        count = len(ledger.counts) if count is None else COUNT.check("n", count)
+    count, skipped = min(count, len(ledger.counts)), 0
+    if lists := _plain_list(snapshot, request, count):
+        return lists
+
+    selection = catalogue.on_offer if request.rules is None else catalogue.selection(request.rules)
+    if request.candidates is not None:
+        candidates, skipped = _known_items(ledger, request, request.candidates, "candidates")
+        selection, count = selection.within(np.unique(candidates)), min(count, len(candidates) or 1)
+    if request.similar_to is not None:
+        return _similar(snapshot, request, request.similar_to, count, selection)
+
+    names = (
+        request.users if not isinstance(request.users, str) else np.array([request.users], object)
+    )
+    users = (
+        np.array([-1]) if names is None else rows_of(ledger.users, names, "user", request.fallback)
+    )
+    session, unknown = _known_items(ledger, request, request.history, "history")
+    if len(session):
+        lists = ItemLists(
+            *_after_session(snapshot, request, names, users, session, count, selection)
+        )
+    elif names is None and request.fallback is Fallback.NONE:
+        raise BadRule("history", "the history is empty, and there is no user")
+    else:
+        lists = _for_users(snapshot, request, names, users, count, selection)
+    return lists._replace(skipped=skipped + unknown)
+
+
+def rows_of(known: IdMap, ids: Ids, field: str, fallback: Fallback = Fallback.NONE) -> NDArray:
+    """The row of each id. With a fallback, an unknown one has -1."""
+    rows = known.find(ids)
+    if fallback is Fallback.NONE and len(rows) and rows.min() < 0:
+        name, side = ids[np.argmin(rows)], "user" if field == "user" else "item"
+        raise UnknownId(f"the model does not know the {side} {name!r}", field, name)
+    return rows
+
+
+def _plain_list(snapshot: Snapshot, request: Request, count: int) -> ItemLists | None:
+    """A short way for the commonest request: one known user, and nothing else. Else None."""
+    name, _, include_seen, _, rules, history, candidates, _ = request
+    if type(name) is not str or rules is not None or history is not None or candidates is not None:
+        return None
+    ledger = snapshot.history.ledger
+    if (user := ledger.users.get(name)) < 0 or ledger.has_only_said_no(user):
+        return None
+    seen, among = ledger.row_of(ledger.seen.row(user)[0]), snapshot.catalogue.filter_on_offer
+    ids, scores = snapshot.ranker.top_items(user, seen, count, include_seen, among)
+    if scores[-1] <= FILTERED:
+        ids[scores <= FILTERED] = -1
+    return ItemLists(ids[None], scores[None])
+
+
+def _known_items(
+    ledger: Ledger, request: Request, ids: Ids | None, field: str
+) -> tuple[NDArray, int]:
+    """The rows of those that the model knows, and the number of the others."""
+    if ids is None or not len(ids):
+        return _NO_ITEMS, 0
+    fallback = request.fallback if request.fallback is Fallback.BEST_SELLERS else Fallback.NONE
+    rows = rows_of(ledger.items, ids, field, fallback)
+    return rows[rows >= 0].astype(np.int32), int((rows < 0).sum())
+
+
+def _for_users(
+    snapshot: Snapshot,
+    request: Request,
+    names: Ids | None,
+    users: NDArray,
+    count: int,
+    selection: Selection,
+) -> ItemLists:
+    ledger, is_unknown = snapshot.ledger, users < 0
+    known = users[~is_unknown]
+
+    def search(part: slice, count: int, among: ItemFilter) -> Ranking:
+        seen = ledger.seen_by(known[part])
+        return snapshot.ranker.top_items(known[part], seen, count, request.include_seen, among)
+
+    ranking = selection.best(search, len(known), count)
+    lists = _with_fallback(snapshot, request, ranking, is_unknown, selection)
+    if not ledger.has_refusals:
+        return lists
+    # Those who have only said no get best-sellers too, but not what they have had.
+    has_said_no = np.zeros(len(users), bool)
+    if not snapshot.ranker.capabilities.uses_events:  # such a model has trends of its own
+        has_said_no[~is_unknown] = ledger.have_only_said_no(known)
+    if names is not None and is_unknown.any():
+        has_said_no[is_unknown] = ledger.withheld.users.find(names[is_unknown]) >= 0
+    for place in np.flatnonzero(has_said_no).tolist():
+        seen = _seen_by(ledger, names, users, place)
+        unseen = selection if request.include_seen else selection.without(seen)
+        fallback = request.fallback if is_unknown[place] else Fallback.BEST_SELLERS
+        lists.ids[place], lists.scores[place] = _fallback_list(snapshot, fallback, count, unseen)
+    return lists
+
+
+def _after_session(
+    snapshot: Snapshot,
+    request: Request,
+    names: Ids | None,
+    users: NDArray,
+    items: NDArray[np.int32],
+    count: int,
+    selection: Selection,
+) -> Ranking:
+    ledger, ranker, include_seen = snapshot.ledger, snapshot.ranker, request.include_seen
+    if not ranker.capabilities.folds_in:
+        raise BadRule("history", f"{snapshot.model_name} can't recommend from a history; RIR can")
+
+    def one_list(place: int, user: int) -> Ranking:
+        # With a target, the row also has what the user has only looked at, which a list may hold.
+        seen = None if ledger.target is None else np.unique(items)
+        session = Session(user if user >= 0 else None, items, _row_after(ledger, user, items), seen)
+        unseen = selection
+        if not include_seen:
+            unseen = unseen.without(_seen_by(ledger, names, users, place))
+            unseen = unseen if seen is None else unseen.without(seen)
+        return unseen.best(
+            lambda _, count, among: ranker.top_items_after(session, count, include_seen, among),
+            1,
+            count,
+        )
+
+    rankings = [one_list(place, user) for place, user in enumerate(users.tolist())]
+    if len(rankings) == 1:
+        return rankings[0]
+    nothing = np.empty((0, count), np.int32), np.empty((0, count), np.float32)
+    ids, scores = map(np.concatenate, zip(nothing, *rankings, strict=True))
+    return ids, scores
+
+
+def _seen_by(ledger: Ledger, names: Ids | None, users: NDArray, place: int) -> NDArray:
+    """The items that one of the request's users has had, who need not be a user of the model."""
+    if names is None:
+        return _NO_ITEMS
+    user = int(users[place])
+    return ledger.seen.row(user)[0] if user >= 0 else ledger.withheld_from(names[place])
+
+
+def _row_after(ledger: Ledger, user: int, items: NDArray) -> csr_matrix:
+    """The user's row of the matrix as an update with these items would leave it."""
+    earlier, values = ledger.liked_by(user) if user >= 0 else (items[:0], items[:0])
+    every, places = np.unique(np.concatenate([earlier, items]), return_inverse=True)
+    totals = np.zeros(len(every))
+    totals[places[: len(earlier)]] = values
+    if (ledger.origin or {}).get("repeats") == "latest":
+        totals[places[len(earlier) :]] = ledger.typical
+    else:
+        np.add.at(totals, places[len(earlier) :], ledger.typical)
+    return ledger.row_of(every.astype(np.int32), totals)
+
+
+def _similar(
+    snapshot: Snapshot, request: Request, ids: Ids, count: int, selection: Selection
+) -> ItemLists:
+    rows = rows_of(snapshot.items, ids, "item", request.fallback)
+    known = rows[rows >= 0]
+
+    def search(part: slice, count: int, among: ItemFilter) -> Ranking:
+        items, most = known[part], len(snapshot.items if among.allowed is None else among.allowed)
+        ids, scores = snapshot.ranker.nearest_items(items, min(count + 1, most), among)
+        is_itself = ids == items[:, None]
+        ids[is_itself] = -1
+        order = is_itself.argsort(kind="stable")[:, :count]
+        return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
+
+    ranking = selection.best(search, len(known), count)
+    lists = _with_fallback(snapshot, request, ranking, rows < 0, selection)
+    return lists._replace(skipped=len(rows) - len(known))
+
+
+def _with_fallback(
+    snapshot: Snapshot,
+    request: Request,
+    ranking: Ranking,
+    is_unknown: NDArray,
+    selection: Selection,
+) -> ItemLists:
+    """The lists of the known ids, with the fallback's list in the places of the unknown ones."""
+    if not is_unknown.any():
+        return ItemLists(*ranking)
+    count = ranking[0].shape[1]
+    ids, scores = (np.empty((len(is_unknown), count), part.dtype) for part in ranking)
+    ids[~is_unknown], scores[~is_unknown] = ranking
+    ids[is_unknown], scores[is_unknown] = _fallback_list(
+        snapshot, request.fallback, count, selection
+    )
+    return ItemLists(ids, scores, is_unknown)
+
+
+def _fallback_list(
+    snapshot: Snapshot, fallback: Fallback, count: int, selection: Selection
+) -> Ranking:
+    if fallback is Fallback.POPULAR:
+        order = most_popular_first(snapshot.ledger.buyers)
+        scores = np.full(len(order), np.nan, np.float32)
+    else:
+        order, scores = snapshot.best_sellers
+
+    def search(_: slice, count: int, among: ItemFilter) -> Ranking:
+        if among.allowed is not None:
+            ids = order[selection.holding(among.allowed).take(order)]
+        elif among.denied is not None:
+            ids = order[: count + len(among.denied)]
+            ids = ids[~selection.holding(among.denied).take(ids)]
+        else:
+            ids = order
+        return ids[None, :count].copy(), scores[ids[None, :count]]
+
+    return selection.best(search, 1, count)

@@ -1,0 +1,61 @@
+"""A request for lists of items, from Python, a command or HTTP, and the lists that answer it."""
+
+import enum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.id_map import Ids
+from ..rules.options import Rules
+
+MODEL, BEST_SELLERS = "model", "best-sellers"  # where a list comes from
+
+
+class Fallback(enum.Enum):
+    """What stands in for an id that the model does not know."""
+
+    NONE = enum.auto()  # it is an error
+    BEST_SELLERS = enum.auto()  # and unknown items in a history or among candidates are skipped
+    POPULAR = enum.auto()  # the items with most buyers of all time, with no score
+
+
+class Request(NamedTuple):
+    """It asks for a list for each of some users or items, or for one list after a history alone."""
+
+    users: Ids | str | None = None
+    n: int | None = 10  # None for all the candidates
+    include_seen: bool = False
+    fallback: Fallback = Fallback.NONE
+    rules: Rules | None = None
+    history: Ids | None = None  # the items of this session, the latest last
+    candidates: Ids | None = None  # the only items to rank
+    similar_to: Ids | None = None  # in place of users
+
+
+class ItemLists(NamedTuple):
+    """A row for each list, best first. Id -1 fills a row where items have run out."""
+
+    ids: NDArray[np.int32]
+    scores: NDArray
+    is_fallback: NDArray[np.bool_] | None = None  # for each list; None if none is
+    skipped: int = 0  # unknown items in the request
+
+    def first(self) -> tuple[NDArray[np.int32], NDArray]:
+        """The ids and scores of the first list, without its filling."""
+        ids, scores = self.ids[0], self.scores[0]
+        return (ids, scores) if ids[-1] >= 0 else (ids[ids >= 0], scores[ids >= 0])
+
+    def sources(self) -> NDArray[np.object_]:
+        is_fallback = (
+            np.zeros(len(self.ids), bool) if self.is_fallback is None else self.is_fallback
+        )
+        return np.array([MODEL, BEST_SELLERS], object)[is_fallback.astype(np.intp)]
+
+
+class UnknownId(KeyError):
+    """An id that the model does not know, with the field of the request that has it."""
+
+    def __init__(self, message: str, field: str = "", name: str = "") -> None:
+        super().__init__(message)
+        self.field, self.name = field, name
