@@ -14,7 +14,7 @@ from scipy.sparse import csr_matrix, load_npz
 from rir_plugin import HybridRIR, evaluate
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.config import Config
-from rir_plugin.hybrid.scoring import declared
+from rir_plugin.hybrid.signals import declared
 from rir_plugin.hybrid.weights import fitted_weights
 
 SET_ASIDE, JUDGED_USERS = 0.2, 6000
@@ -38,7 +38,8 @@ def main() -> None:
     later, signals, found = latest(options.lines, whole), declared([]), []
     train = whole - later
     judged = np.random.default_rng(0).permutation(whole.shape[0])[:, None] < JUDGED_USERS
-    groups, prior, _ = map(np.array, zip(*signals.values(), strict=True))
+    groups = np.array([signal.group for signal in signals])
+    prior = np.array([signal.prior.for_new_items for signal in signals], float)
     used = ~np.isin(groups, ["repeats", "trend"])
     for neighbours, window in itertools.product((100, 1000), (10, 200)):
         params = taste | {"neighbours": neighbours, "window": window}
@@ -47,9 +48,9 @@ def main() -> None:
         space, generator = model._ranking_space(True), np.random.default_rng(0)
         sides = (checked_rows(m, "a part") for m in (later.multiply(~judged), train))
         users = space.lookup().queries
-        weights = fitted_weights(space.signals(), users, *sides, prior, used, generator, 2)
+        weights = fitted_weights(space.scorer(), users, *sides, prior, used, generator, 2)
         params["blend"] = {
-            n: round(float(w), 3) for n, w in zip(signals, weights, strict=True) if w
+            s.name: round(float(w), 3) for s, w in zip(signals, weights, strict=True) if w
         }
         model = HybridRIR(**params, random_state=0)
         model.fit(train)

@@ -9,8 +9,8 @@ import pytest
 
 from rir_plugin import DPR, RIR, DiscreteRIR, HybridRIR
 from rir_plugin.cli import main
+from rir_plugin.hybrid.settings import HybridSettings
 from rir_plugin.settings import plain_values
-from rir_plugin.solvers.settings import HybridSettings
 from support.paths import EXAMPLE, ROOT
 from support.shop import shop_items
 

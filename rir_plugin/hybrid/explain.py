@@ -1,45 +1,50 @@
 """Splits a hybrid's score by signal and by past item."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
 from ..models.ranker import Contribution
-from .scoring import OF_ITEMS, declared
+from .signals import declared
+from .signals.base import NO_SOURCE, Evidence, Sources
 from .state import CONTENT_PARTS, BlendSpace
 
 
 def contributions_of(space: BlendSpace, user: int, row: Rows, item: int) -> list[Contribution]:
-    """They add up to the score. `row` is the user's, with its values."""
-    signals, state, users = space.signals(), space.state, space.stored("user", np.array([user]))
-    totals = space.parts(users, np.array([[item]], np.int32))[0, 0].astype(np.float64)
-    history = state.pasts.rows.row(user)[0][: len(signals.memory.recent)]
-    recent, lasting = (weights[: len(history)] for weights in signals.memory[:2])
-    cosines = signals.items.sources[history] @ signals.items.directions[item]
-    nearness = state.table.take(history).to_scipy()[:, [item]].toarray()[:, 0]
-    target = space.taste.factors("item")[item] - signals.centre
-    parts: list[tuple[NDArray, NDArray]] = [
-        (row.indices, space.taste.user_fold_in().shares(row) @ target),
-        *(
-            (history, part)
-            for part in (recent * cosines, lasting * cosines, nearness, recent * nearness)
-        ),
-    ]
-    names, nobody = list(declared(state.kinds)), (np.array([-1]), np.ones(1))
-    parts += [(np.array([item]), np.ones(1))] * (len(names) - len(parts) - len(OF_ITEMS))
-    parts += [nobody] * len(OF_ITEMS)
-    if (content := state.content) and item < len(content):
-        described, words = history[history < len(content)], content.items.words
-        shared = (words[described] @ words[item].T).toarray()[:, 0]
-        alike = signals.items.sources[history] @ content.for_kernel.mapped[item]
-        names += CONTENT_PARTS
-        parts += [(described, shared), (history, lasting * np.maximum(alike, 0)), nobody]
-    found = []
-    for name, total, (items, sizes) in zip(names, totals[: len(names)], parts, strict=True):
-        if (
-            abs(sizes.sum()) <= 1e-4 * np.abs(sizes).sum()
-        ):  # they cancel, and proportions would be noise
-            items, sizes = np.array([-1]), np.ones(1)
-        shares = zip(items.tolist(), (total * sizes / sizes.sum()).tolist(), strict=True)
-        found += [Contribution(name, source, share) for source, share in shares if share]
-    return sorted(found, key=lambda share: -share.contribution)
+    """The parts of an item's score, the largest first. `row` is the user's, with its values."""
+    query, evidence = space.stored("user", np.array([user])), _evidence(space, user, row, item)
+    totals = space.parts(query, np.array([[item]], np.int32))[0, 0].astype(np.float64)
+    sources = {signal.name: signal.sources(evidence) for signal in declared(space.state.kinds)}
+    sources |= _sources_of_content(space, evidence)
+    contributions = []
+    for (name, (items, sizes)), total in zip(sources.items(), totals, strict=False):
+        if abs(sizes.sum()) <= 1e-4 * np.abs(sizes).sum():  # the proportions would be noise
+            items, sizes = NO_SOURCE
+        parts = zip(items.tolist(), (total * sizes / sizes.sum()).tolist(), strict=True)
+        contributions += [Contribution(name, source, part) for source, part in parts if part]
+    return sorted(contributions, key=lambda part: -part.contribution)
+
+
+def _evidence(space: BlendSpace, user: int, row: Rows, item: int) -> Evidence:
+    scorer, state = space.scorer(), space.state
+    history = state.pasts.rows.row(user)[0][: len(scorer.memory.recent)]
+    centred = space.taste.factors("item")[item] - scorer.centre
+    return Evidence(
+        item,
+        Sources(row.indices, space.taste.user_fold_in().shares(row) @ centred),
+        history,
+        scorer.memory.recent[: len(history)],
+        scorer.memory.lasting[: len(history)],
+        scorer.items.sources[history] @ scorer.items.directions[item],
+        state.table.take(history).to_scipy()[:, [item]].toarray()[:, 0],
+    )
+
+
+def _sources_of_content(space: BlendSpace, evidence: Evidence) -> dict[str, Sources]:
+    content, item, history = space.state.content, evidence.item, evidence.history
+    if not content or item >= len(content):
+        return {}
+    described, words = history[history < len(content)], content.items.words
+    shared = (words[described] @ words[item].T).toarray()[:, 0]
+    alike = space.scorer().items.sources[history] @ content.for_kernel.mapped[item]
+    predicted = Sources(history, evidence.lasting * np.maximum(alike, 0))
+    return dict(zip(CONTENT_PARTS, (Sources(described, shared), predicted, NO_SOURCE), strict=True))

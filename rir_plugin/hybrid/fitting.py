@@ -20,13 +20,14 @@ from ..history.pasts import Pasts
 from ..kernels.arguments import Visitors
 from ..runtime.threads import run, thread_count
 from ..solvers.fold_in import UserFoldIn
-from ..solvers.settings import HybridSettings
 from ..solvers.square import SquareSolver
 from ..solvers.start import start_solver
-from . import scoring as signals
+from . import scoring
 from .content.descriptions import Content
 from .content.weights import HIDDEN_SHARE, Trial, some_users
 from .neighbours import neighbour_table
+from .settings import HybridSettings
+from .signals import declared
 from .weights import fitted_weights
 
 _SET_ASIDE = 0.1
@@ -98,16 +99,17 @@ def _weights(
     generator: np.random.Generator,
     features: Features | None,
 ) -> tuple[NDArray[np.float64], dict[str, NDArray]]:
-    """And the fields of a Content that were fitted."""
-    declared = signals.declared(kinds)
-    groups, *priors = map(np.array, zip(*declared.values(), strict=True))
+    """Fits the signals' weights on held-out events. Returns them, with those of the content."""
+    names = [signal.name for signal in declared(kinds)]
+    groups = [signal.group for signal in declared(kinds)]
+    priors = list(np.array([signal.prior for signal in declared(kinds)], float).T)
     used = ~np.isin(groups, settings.without.split("+"))
     priors = priors if target is None else [priors[1]] * 2
     weights, later = np.array(priors) * used, _set_aside(log, settings.horizon, generator)
     for name, weight in (settings.blend or {}).items():
-        if name not in declared:
-            raise ValueError(f"blend names {name!r}, but the signals are {list(declared)}")
-        weights[:, list(declared).index(name)] = weight
+        if name not in names:
+            raise ValueError(f"blend names {name!r}, but the signals are {names}")
+        weights[:, names.index(name)] = weight
     if settings.blend or not later.any() or later.all():
         return weights * used, {}
     past, future = log.take(~later), log.take(later)
@@ -126,10 +128,10 @@ def _weights(
     counts, threads = taste.problem.item_counts, taste.threads
     users, items = (f[:, : taste.factors] for f in (taste.user_factors, taste.item_factors))
     geometry, visitors = (
-        signals.Geometry.of(items, counts, threads),
-        signals.visitors(users, histories),
+        scoring.Geometry.of(items, counts, threads),
+        scoring.visitors(users, histories),
     )
-    found = signals.Signals(geometry, counts, Pasts.of(histories, len(counts)), table)
+    found = scoring.Scorer(geometry, counts, Pasts.of(histories, len(counts)), table)
     fit = partial(fitted_weights, found, visitors)
     # With a target, an item that was only looked at is new, and those looks say much.
     new = used & (~np.isin(groups, ["repeats", "kinds"]) | (target is not None))
@@ -148,27 +150,27 @@ def _weights(
     if repeated.any():  # a hidden item's repeats could not happen to a new one
         possible = wanted.where(~repeated | (young.counts[wanted.indices] > 0))
         biases[1] = trial.bias(possible, weights[1], True, really_new)
-    assert trial.signals.content
-    return weights, {"weights": trial.signals.content.weights, "biases": np.array(biases)}
+    assert trial.scorer.content
+    return weights, {"weights": trial.scorer.content.weights, "biases": np.array(biases)}
 
 
 def _with_hidden_items(
     parts: Parts, features: Features, generator: np.random.Generator
-) -> tuple[signals.Signals, NDArray[np.bool_] | None]:
+) -> tuple[scoring.Scorer, NDArray[np.bool_] | None]:
     """And, where there are times, the items that had no events anyway."""
     (taste, histories, table), count = parts, features.blocks[0].shape[0]
     content, counts = features.content(taste, generator.random(count) < HIDDEN_SHARE)
     more = (0, count - len(table))
     factors = np.pad(taste.item_factors[:, : taste.factors], (more, (0, 0)))
-    geometry = signals.Geometry.of(factors, counts, taste.threads, content)
-    found = signals.Signals(
+    geometry = scoring.Geometry.of(factors, counts, taste.threads, content)
+    found = scoring.Scorer(
         geometry, counts, Pasts.of(histories, count), table.squared(count), content
     )
     return found, np.pad(taste.problem.item_counts, more) == 0 if histories.clock.unit else None
 
 
 def _without_young_items(
-    rows: Rows, parts: Parts, young: signals.Signals, generator: np.random.Generator
+    rows: Rows, parts: Parts, young: scoring.Scorer, generator: np.random.Generator
 ) -> tuple[Rows, Visitors]:
     """For some users: all their pairs with those items, and how they would be without them."""
     taste, earlier = parts.taste, parts.taste.problem.users.rows
@@ -180,7 +182,7 @@ def _without_young_items(
     items = np.ascontiguousarray(taste.item_factors[:, : taste.factors])
     fold_in = UserFoldIn(taste.problem.objective, items, taste.problem.item_counts, taste.threads)
     tastes = fold_in.solve(kept, taste.threads).factors
-    return own.where(is_young), signals.visitors(tastes, young.pasts.take(users).matching(kept))
+    return own.where(is_young), scoring.visitors(tastes, young.pasts.take(users).matching(kept))
 
 
 def _kinds(events: Events | None, given: str | None) -> tuple[list[str], str | None]:

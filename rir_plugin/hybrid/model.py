@@ -26,11 +26,11 @@ from ..runtime.memory import require_memory
 from ..runtime.threads import even_blocks, interruptible
 from ..search.index import Ranking
 from ..settings import check_settings, documenting
-from ..solvers.settings import HybridSettings
 from ..solvers.start import memory_to_fit
 from .explain import contributions_of
 from .fitting import fit_hybrid
-from .scoring import declared
+from .settings import HybridSettings
+from .signals import declared
 from .state import BlendSpace, HybridState
 
 
@@ -80,7 +80,8 @@ class HybridRIR(Model, HybridSettings):
     def weights(self) -> dict[str, tuple[float, float]]:
         """For each signal, its fitted weight among new items, and with repeats."""
         state = self._fitted()
-        return dict(zip(declared(state.kinds), map(tuple, state.weights.T.tolist()), strict=True))
+        names = (signal.name for signal in declared(state.kinds))
+        return dict(zip(names, map(tuple, state.weights.T.tolist()), strict=True))
 
     @property
     def features(self) -> dict[str, tuple[str, float]]:

@@ -1,4 +1,4 @@
-"""The signals that the hybrid blends, ready to be searched (docs/hybrid.md)."""
+"""Works out the signals' values for some items, and builds the index that searches by their sum."""
 
 import copy
 from collections.abc import Sequence
@@ -19,30 +19,10 @@ from ..search.pruned import sketch_of
 from ..solvers.basis import moments, padded_copy
 from .content.descriptions import PRIOR, Content
 from .index import BlendIndex
+from .signals import OF_ITEMS, PERSONAL
+from .signals.base import ItemStatistics
 
-# Each signal's group, and its weight before any is fitted: for new items, and with repeats.
-PERSONAL = {
-    "taste": ("taste", 0.08, 0.08),
-    "recent taste": ("likeness", 2.0, 1.8),
-    "lasting taste": ("likeness", 1.0, 1.0),
-    "neighbours": ("neighbours", 0.35, 0.35),
-    "recent neighbours": ("neighbours", 0.35, 0.35),
-    "had": ("repeats", 0, -0.3),
-    "times had": ("repeats", 0, 0.7),
-    "had lately": ("repeats", 0, 0.8),
-}
-OF_ITEMS = {
-    "popularity": ("popularity", 0.0, 0.0),
-    "trend": ("trend", 0.25, 0.2),
-    "sharp trend": ("trend", 0.35, 0.25),
-}
-_MOST_SIGNALS = len(PERSONAL) + MOST_KINDS + len(OF_ITEMS)
-_REMEMBERED = 200
-
-
-def declared(kinds: list[str]) -> dict[str, tuple[str, float, float]]:
-    """All signals, in the order of their weights."""
-    return PERSONAL | {f"had lately as {kind}": ("kinds", 0, 0) for kind in kinds} | OF_ITEMS
+_REMEMBERED = 200  # of a history's latest items
 
 
 def memory(ordered: bool) -> Memory:
@@ -85,7 +65,9 @@ class Geometry(NamedTuple):
         return cls(centre, BlendItems(directions, sources, lengths, covariance, sketch))
 
 
-class Signals:
+class Scorer:
+    """The items' side of every signal, from which it scores any user's history."""
+
     def __init__(
         self,
         geometry: Geometry,
@@ -106,15 +88,17 @@ class Signals:
         self.of_items = self._of_items(counts, [trend.totals() for trend in pasts.trends])
 
     def _of_items(self, counts: NDArray, sales: Sequence[NDArray]) -> NDArray[np.float32]:
-        trends = [np.log(0.3 + totals) * self.ordered for totals in sales]
-        return np.column_stack([np.log1p(counts), *trends]).astype(np.float32)
+        statistics = ItemStatistics(counts, list(sales), self.ordered)
+        return np.column_stack([signal.values(statistics) for signal in OF_ITEMS]).astype(
+            np.float32
+        )
 
     def score_of_nothing(self, weights: NDArray) -> float:
         """That of an item with no events, before its description."""
         nothing = np.zeros(1)
         return float(self._of_items(nothing, [nothing] * 2)[0] @ weights[-len(OF_ITEMS) :])
 
-    def with_content_weights(self, weights: NDArray) -> "Signals":
+    def with_content_weights(self, weights: NDArray) -> "Scorer":
         assert self.content
         changed = copy.copy(self)
         changed.content = replace(self.content, weights=weights)
@@ -122,7 +106,9 @@ class Signals:
 
     def index(self, weights: NDArray | None, bias: float = 0.0) -> BlendIndex:
         """With no weights, by content alone. `bias` is that of a new item."""
-        weights = np.zeros(_MOST_SIGNALS) if weights is None else weights
+        weights = (
+            np.zeros(len(PERSONAL) + MOST_KINDS + len(OF_ITEMS)) if weights is None else weights
+        )
         biases = (self.of_items * weights[-len(OF_ITEMS) :]).sum(axis=1)
         if (content := self.content) is None or not content.young.any():
             return BlendIndex(self.blender, weights, biases)

@@ -1,6 +1,7 @@
 """A fitted hybrid, its plain form, and ranking by it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +15,11 @@ from ..kernels.arguments import Visitors
 from ..models.float_space import FloatSpace
 from ..models.space import SIDES, Cache, Lookup, Side
 from ..models.states import FloatState
-from . import scoring as signals
+from . import scoring
 from .content.descriptions import PERSONAL, Content
 from .content.state import content_in, plain_content
 from .index import BlendIndex
+from .signals import declared, in_declared_order, stored_names
 
 CONTENT_PARTS = ("shared words", "predicted taste", "predicted sales")
 
@@ -31,6 +33,12 @@ class HybridState:
     weights: NDArray[np.float64]  # [2, signals]: for new items, and with repeats
     content: Content | None = None
     cache: Cache = field(default_factory=Cache)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Only pickles of release 0.1 hold a state itself, whose weights have no names."""
+        kinds = attributes["kinds"]
+        weights = in_declared_order(attributes["weights"], stored_names(None, kinds), kinds)
+        vars(self).update(attributes, weights=weights)
 
     def changed(self, taste: FloatState, users: NDArray, histories: Histories) -> "HybridState":
         """With these users' histories. New items have no neighbours until the next fit."""
@@ -79,6 +87,7 @@ class HybridState:
             | {
                 "kinds": self.kinds,
                 "clock": np.array(histories.clock),
+                "signals": [signal.name for signal in declared(self.kinds)],
                 "blend_weights": self.weights,
                 **{
                     f"history_{name}": getattr(histories, name)
@@ -110,13 +119,12 @@ class HybridState:
         values = checked_array(state, "table_values", np.float32, len(near))
         if min(values.min(initial=0), histories.counts.min(initial=0), histories.clock.unit) < 0:
             raise ValueError("the model file is damaged: it has a negative count")
-        weights = checked_array(
-            state,
-            "blend_weights",
-            np.float64,
-            2,
-            len(signals.PERSONAL) + len(kinds) + len(signals.OF_ITEMS),
-        )
+        names = state.get("signals")
+        if not (names is None or (isinstance(names, list) and all(type(n) is str for n in names))):
+            raise ValueError("the model file's header is damaged: signals is no list of names")
+        names = stored_names(names, kinds)
+        weights = checked_array(state, "blend_weights", np.float64, 2, len(names))
+        weights = in_declared_order(weights, names, kinds)
         factors = taste.factors("item").shape[1]
         content = content_in(state, items, factors) if "features" in state else None
         table = Rows(indptr, near, items, values)
@@ -146,7 +154,7 @@ class _Gathering:
 
     def __getitem__(self, chosen: int | NDArray) -> Visitors:
         users = np.atleast_1d(chosen)
-        return signals.visitors(self.tastes[users], self.pasts.take(users))
+        return scoring.visitors(self.tastes[users], self.pasts.take(users))
 
 
 @dataclass
@@ -172,7 +180,7 @@ class BlendSpace:
 
     def parts(self, users: Visitors, ids: NDArray[np.int32]) -> NDArray[np.float32]:
         """[users, listed, parts] of the scores: the weighted signals, and any of CONTENT_PARTS."""
-        found, content = self.signals(), self.state.content
+        found, content = self.scorer(), self.state.content
         parts = found.of(users, ids, self.threads) * self.weights.astype(np.float32)
         if content is None:
             return parts
@@ -187,20 +195,20 @@ class BlendSpace:
     def count(self, side: Side) -> int:
         return self.taste.count(side)
 
-    def signals(self) -> signals.Signals:
-        def build() -> signals.Signals:
+    def scorer(self) -> scoring.Scorer:
+        def build() -> scoring.Scorer:
             counts = state.taste.facts_for("item").item_counts
             geometry = state.taste.cache.get(
                 "geometry",
                 ("item",),
-                lambda: signals.Geometry.of(
+                lambda: scoring.Geometry.of(
                     self.taste.factors("item"), counts, self.threads, state.content
                 ),
             )
-            return signals.Signals(geometry, counts, state.pasts, state.table, state.content)
+            return scoring.Scorer(geometry, counts, state.pasts, state.table, state.content)
 
         state = self.state
-        return state.cache.get("signals", (), build)
+        return state.cache.get("scorer", (), build)
 
     def stored(self, side: Side, ids: NDArray | slice) -> Visitors:
         return self.lookup().queries[ids]
@@ -213,11 +221,11 @@ class BlendSpace:
 
     def visiting(self, rows: Rows, histories: Histories) -> Visitors:
         """People who are not in the model, or not as they are there."""
-        return signals.visitors(self.taste.folded_in("user", rows), histories)
+        return scoring.visitors(self.taste.folded_in("user", rows), histories)
 
     def ranking_index(self) -> BlendIndex:
         return self.state.cache.get(
-            f"index {self.include_seen}", (), lambda: self.signals().index(self.weights, self.bias)
+            f"index {self.include_seen}", (), lambda: self.scorer().index(self.weights, self.bias)
         )
 
     def lookup(self) -> Lookup:
@@ -227,7 +235,7 @@ class BlendSpace:
 
         def every_user() -> Visitors | _Gathering:
             if state.pasts.is_whole:
-                return signals.visitors(self.taste.factors("user"), state.pasts.whole)
+                return scoring.visitors(self.taste.factors("user"), state.pasts.whole)
             return _Gathering(self.taste.rows("user"), state.pasts)
 
         state = self.state

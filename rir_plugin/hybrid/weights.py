@@ -10,7 +10,7 @@ from ..arrays.rows import Rows
 from ..kernels.arguments import Visitors
 from ..runtime.threads import single_threaded_blas
 from ..search.index import Filter
-from .scoring import Signals
+from .scoring import Scorer
 
 CANDIDATES = 100  # from the top of each user's list
 _MOST_USERS, _MOST_HITS = 4000, 4000  # in one round
@@ -56,7 +56,7 @@ def ndcgs(lists: Lists, weights: NDArray) -> NDArray:
 
 
 def fitted_weights(
-    signals: Signals,
+    scorer: Scorer,
     users: Visitors,
     later: Rows,
     seen: Rows | None,
@@ -70,11 +70,11 @@ def fitted_weights(
     for _ in range(_ROUNDS):
         chosen = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
         rule = Filter(excluded=None if seen is None else seen.take(chosen))
-        ids, _ = signals.index(weights).search(users[chosen], CANDIDATES, rule, threads)
+        ids, _ = scorer.index(weights).search(users[chosen], CANDIDATES, rule, threads)
         chosen, ids = with_hits(chosen, ids, later, _MOST_HITS)
         if not len(chosen):
             break
-        values = signals.of(users[chosen], ids, threads)[:, :, used]
+        values = scorer.of(users[chosen], ids, threads)[:, :, used]
         rounds.append(Lists.of(values, ids, later.take(chosen)))
         weights[used] = descend(rounds, weights[used], prior[used])
     return weights

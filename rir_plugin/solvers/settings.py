@@ -1,4 +1,4 @@
-"""Every model's settings."""
+"""The settings of RIR and of the models with codes."""
 
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -11,11 +11,9 @@ from ..settings import (
     FLOAT_TYPE,
     SEED,
     Range,
-    Rule,
     Settings,
     number,
     one_of,
-    optional,
     setting,
     whole,
 )
@@ -95,69 +93,6 @@ class RIRSettings(Settings):
         number(-2, 2),
         "An unseen item's weight grows with its count to this power.",
         Range(-0.4, 0.4, 0),
-    )
-
-
-SIGNAL_GROUPS = (
-    "taste",
-    "likeness",
-    "neighbours",
-    "popularity",
-    "trend",
-    "repeats",
-    "kinds",
-    "content",
-)
-FEATURE_KINDS = ("text", "category", "tags", "number", "embedding", "rules")
-
-
-def _groups(text: str) -> str:
-    if not set(str.split(text, "+")) <= {"", *SIGNAL_GROUPS}:
-        raise ValueError
-    return text
-
-
-def _by_name(rule: Rule[object], expected: str) -> Rule[object]:
-    def clean(given: Any) -> dict[str, object]:
-        return {str(name): rule.clean(value) for name, value in dict(given).items()}
-
-    return optional(Rule(f"None, or a dict of {expected}", clean))
-
-
-@dataclass(eq=False)
-class HybridSettings(RIRSettings):
-    """Those of RIR are the taste's."""
-
-    iterations: int = setting(6, whole(1), "Epochs of the taste's fit.")
-    _: KW_ONLY
-    horizon: str = setting(
-        "period",
-        one_of("period", "next"),
-        "What the weights are for: the time after the log, or each user's next event.",
-    )
-    target: str | None = setting(
-        None,
-        optional(Rule("a kind of event, or None", str.__str__)),
-        'The kind to predict, or "none". None takes one that plainly means a purchase.',
-    )
-    neighbours: int = setting(100, whole(1, 10_000), "Kept for each item.")
-    window: int = setting(
-        10, whole(1, 1000), "The most places between two events that are neighbours."
-    )
-    without: str = setting(
-        "",
-        Rule(f"any of {', '.join(SIGNAL_GROUPS)}, joined by +", _groups),
-        "Signals to leave out.",
-    )
-    blend: dict[str, float] | None = setting(
-        None,
-        _by_name(number(-1e6, 1e6), "signals and numbers"),
-        "Weights to use in place of fitted ones. Any others keep their prior.",
-    )
-    feature_kinds: dict[str, str] | None = setting(
-        None,
-        _by_name(one_of(*FEATURE_KINDS), f"columns and any of {', '.join(FEATURE_KINDS)}"),
-        "In place of the kinds that are inferred for the item features; rules is not learnt from.",
     )
 
 

@@ -14,7 +14,7 @@ from rir_plugin.history.histories import Clock, Histories, Log
 from rir_plugin.history.pasts import Pasts
 from rir_plugin.hybrid.content.descriptions import Content, ridge
 from rir_plugin.hybrid.neighbours import neighbour_table
-from rir_plugin.hybrid.scoring import Geometry, Signals, visitors
+from rir_plugin.hybrid.scoring import Geometry, Scorer, visitors
 from rir_plugin.search.index import Filter
 
 USERS, ITEMS, DESCRIBED = 5, 100, 90
@@ -51,7 +51,7 @@ def test_signals_and_the_search(level, seed, factors):
     content = replace(content, young=young, weights=generator.normal(size=6))
     table = neighbour_table(log, (USERS, ITEMS), True, 10, 20, 1)
     geometry = Geometry.of(vectors, counts, 1, content)
-    signals = Signals(geometry, counts, Pasts.of(histories, ITEMS), table, content)
+    signals = Scorer(geometry, counts, Pasts.of(histories, ITEMS), table, content)
     users, every = (
         visitors(tastes, histories),
         np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1)),

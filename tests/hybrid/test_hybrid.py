@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from rir_plugin import RIR, HybridRIR, Recommender, evaluate, read_events
 from rir_plugin.evaluation.timeline import Timeline
 from rir_plugin.experiments.baselines.shop import BestSellers, BuyAgain
-from rir_plugin.hybrid.scoring import declared
+from rir_plugin.hybrid.signals import declared
 from rir_plugin.models.capabilities import fit_model
 from support.logs import log
 from support.paths import SAVED
@@ -151,7 +151,7 @@ def test_a_damaged_part_is_refused(shop, key, change):
 )
 def test_a_tiny_log_gets_the_prior(rows, horizon):
     recommender = fitted(log(rows), horizon=horizon)
-    prior = {name: signal[1] for name, signal in declared([]).items()}
+    prior = {signal.name: signal.prior.for_new_items for signal in declared([])}
     assert {name: weights[0] for name, weights in recommender.model.weights.items()} == prior
     assert np.isfinite(recommender.recommend("a", include_seen=True)["score"]).all()
 
@@ -172,3 +172,11 @@ def test_memory_is_linear_with_one_user_of_very_many_events():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 400 * len(items)
+
+
+def test_weights_are_read_by_name_and_a_signal_that_a_file_lacks_counts_nothing(shop):
+    state, weights = shop.model.state_dict(), shop.model.weights
+    state |= {"signals": state["signals"][:0:-1], "blend_weights": state["blend_weights"][:, :0:-1]}
+    assert HybridRIR.from_state(state).weights == weights | {"taste": (0, 0)}
+    with pytest.raises(ValueError, match="the signal 'weather'; upgrade"):
+        HybridRIR.from_state(state | {"signals": ["weather", *state["signals"][1:]]})

@@ -11,7 +11,8 @@ from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.history.histories import Clock, Histories, Log
 from rir_plugin.history.pasts import Pasts
 from rir_plugin.hybrid.neighbours import neighbour_table
-from rir_plugin.hybrid.scoring import Geometry, Signals, visitors
+from rir_plugin.hybrid.scoring import Geometry, Scorer, visitors
+from rir_plugin.hybrid.signals import declared
 from rir_plugin.hybrid.weights import Lists, derivatives
 from rir_plugin.search.index import Filter
 
@@ -95,27 +96,33 @@ def test_signals_and_the_search(level, seed, factors, dense, count):
         neighbour_table(log, (USERS, ITEMS), True, 10, 20, 1),
     )
     counts = np.bincount(histories.items, minlength=ITEMS)
-    signals = Signals(Geometry.of(vectors, counts, 2), counts, Pasts.of(histories, ITEMS), table)
+    signals = Scorer(Geometry.of(vectors, counts, 2), counts, Pasts.of(histories, ITEMS), table)
     users = visitors(tastes, histories)
     found = signals.of(users, np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1)), 2)
 
     centred = vectors - vectors[counts > 0].mean(axis=0)
     directions = centred / np.linalg.norm(centred, axis=1, keepdims=True)
-    near, expected = table.to_scipy().toarray(), np.zeros((USERS, ITEMS, 13))
-    expected[:, :, 10], expected[:, :, 11:] = np.log1p(counts), 0.3
+    near, names = table.to_scipy().toarray(), [signal.name for signal in declared(["a", "b"])]
+    by_name = {name: np.zeros((USERS, ITEMS)) for name in names}
+    by_name["popularity"][:], decayed = np.log1p(counts), {0.15: 0.3, 0.02: 0.3}
     for user in range(USERS - 1):
         history, taste = literal_history(log, user), centred @ tastes[user]
         had, places = list(history), np.arange(len(history))
         recent, lasting, even = (base**places / np.sum(base**places) for base in (0.7, 0.95, 1.0))
-        expected[user, :, 0] = taste / np.sqrt(np.mean(taste[counts > 0] ** 2))
-        expected[user, :, 1:3] = directions @ ([recent, lasting] @ directions[had]).T
-        expected[user, :, 3:5] = np.log1p(300 * ([even, recent] @ near[had])).T
+        by_name["taste"][user] = taste / np.sqrt(np.mean(taste[counts > 0] ** 2))
+        by_name["recent taste"][user] = directions @ (recent @ directions[had])
+        by_name["lasting taste"][user] = directions @ (lasting @ directions[had])
+        by_name["neighbours"][user] = np.log1p(300 * (even @ near[had]))
+        by_name["recent neighbours"][user] = np.log1p(300 * (recent @ near[had]))
         for item, (time, own) in history.items():
-            expected[user, item, 5:10] = 1, *np.log1p(own)
-            expected[:, item, 11:] += 0.5 ** (
-                (CLOCK.now - time) / CLOCK.unit / np.array([0.15, 0.02])
-            )
-    expected[:, :, 11:] = np.log(expected[:, :, 11:])
+            repeats = "had", "times had", "had lately", "had lately as a", "had lately as b"
+            for name, value in zip(repeats, (1, *np.log1p(own)), strict=True):
+                by_name[name][user, item] = value
+            for half_life in decayed:
+                weight = 0.5 ** ((CLOCK.now - time) / CLOCK.unit / half_life)
+                decayed[half_life] = decayed[half_life] + weight * (np.arange(ITEMS) == item)
+    by_name["trend"][:], by_name["sharp trend"][:] = np.log(decayed[0.15]), np.log(decayed[0.02])
+    expected = np.dstack([by_name[name] for name in names])
     assert_allclose(found, expected, atol=1e-4)
 
     weights = generator.normal(size=13) * ([dense] * 3 + [1] * 10)

@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix
 from ...arrays.rows import checked_rows
 from ...arrays.state import State, checked_array
 from ...features.encoder import Coder
-from ...solvers.settings import FEATURE_KINDS
+from ..settings import FEATURE_KINDS
 from .descriptions import PRIOR, Content, Described, Mapping
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...arrays.rows import Rows
 from ...kernels.arguments import Visitors
 from ...search.index import Filter, Ranking
-from ..scoring import Signals
+from ..scoring import Scorer
 from ..weights import CANDIDATES, Lists, descend, ndcgs, with_hits
 from .descriptions import PRIOR
 
@@ -28,7 +28,7 @@ _LEAST_SHARE = 0.001
 class Trial:
     """The signals before a cut, in which the hidden and the new items are young."""
 
-    signals: Signals
+    scorer: Scorer
     users: Visitors
     seen: Rows
     generator: np.random.Generator
@@ -38,13 +38,13 @@ class Trial:
         """Which rank the young items among themselves, for `users` who have not seen `hidden`."""
         weights, chosen = np.array(list(PRIOR.values())), np.flatnonzero(hidden.counts)
         rule = Filter(np.flatnonzero(self._young).astype(np.int32))
-        index = self.signals.index(None)
+        index = self.scorer.index(None)
         ids = index.search(users[chosen], CANDIDATES, rule, self.threads)[0]
         chosen, ids = with_hits(chosen, ids, hidden, _MOST_HITS)
         if len(chosen):
-            values = self.signals.content_of(users[chosen], ids, self.threads)
+            values = self.scorer.content_of(users[chosen], ids, self.threads)
             weights = descend([Lists.of(values, ids, hidden.take(chosen))], weights, weights)
-        return replace(self, signals=self.signals.with_content_weights(weights))
+        return replace(self, scorer=self.scorer.with_content_weights(weights))
 
     def bias(
         self, later: Rows, weights: NDArray, include_seen: bool, really_new: NDArray | None
@@ -60,16 +60,16 @@ class Trial:
 
         def best(weights: NDArray | None, among: NDArray) -> Ranking:
             rule = Filter(np.flatnonzero(among).astype(np.int32), seen)
-            return self.signals.index(weights).search(self.users[users], _SHOWN, rule, self.threads)
+            return self.scorer.index(weights).search(self.users[users], _SHOWN, rule, self.threads)
 
         fair = float(np.mean(newcomers[later.indices]))
         bias = _bias(best(weights, ~young), best(None, newcomers), later.take(users), fair)
-        return 0.0 if bias is None else bias - self.signals.score_of_nothing(weights)
+        return 0.0 if bias is None else bias - self.scorer.score_of_nothing(weights)
 
     @property
     def _young(self) -> NDArray[np.bool_]:
-        assert self.signals.content
-        return self.signals.content.young
+        assert self.scorer.content
+        return self.scorer.content.young
 
 
 def some_users(pairs: Rows, generator: np.random.Generator) -> NDArray[np.int32]:

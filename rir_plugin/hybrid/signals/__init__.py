@@ -1,0 +1,54 @@
+"""The signals whose weighted sum is the hybrid's score (docs/hybrid.md)."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .base import ItemSignal, Signal
+from .personal import PERSONAL, had_lately_as
+
+# The modules whose SIGNALS are the same for all users. A new one needs only its name here.
+_ITEM_MODULES = ["sales"]
+OF_ITEMS: list[ItemSignal] = [
+    signal for name in _ITEM_MODULES for signal in import_module(f".{name}", __name__).SIGNALS
+]
+
+# A file that does not name its signals has these, with one for each kind between the two lists.
+_UNNAMED = (
+    [
+        "taste",
+        "recent taste",
+        "lasting taste",
+        "neighbours",
+        "recent neighbours",
+        "had",
+        "times had",
+        "had lately",
+    ],
+    ["popularity", "trend", "sharp trend"],
+)
+
+
+def declared(kinds: Sequence[str]) -> list[Signal]:
+    """All signals for a log with these kinds, in the order of their weights."""
+    personal = [*PERSONAL, *(had_lately_as(kind, place) for place, kind in enumerate(kinds))]
+    return [*sorted(personal, key=lambda signal: signal.column), *OF_ITEMS]
+
+
+def stored_names(names: Sequence[str] | None, kinds: Sequence[str]) -> Sequence[str]:
+    """The signal of each weight in a file or a pickle, which may not have named them."""
+    if names is not None:
+        return names
+    return [*_UNNAMED[0], *(f"had lately as {kind}" for kind in kinds), *_UNNAMED[1]]
+
+
+def in_declared_order(weights: NDArray, names: Sequence[str], kinds: Sequence[str]) -> NDArray:
+    """Stored weights, with 0 for each signal that has been added since they were fitted."""
+    places = {signal.name: place for place, signal in enumerate(declared(kinds))}
+    if unknown := [name for name in names if name not in places]:
+        raise ValueError(f"the model has the signal {unknown[0]!r}; upgrade rir-plugin to read it")
+    ordered = np.zeros((len(weights), len(places)))
+    ordered[:, [places[name] for name in names]] = weights
+    return ordered

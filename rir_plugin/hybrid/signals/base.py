@@ -1,0 +1,75 @@
+"""What a signal is: one named term of the hybrid's score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Sources(NamedTuple):
+    """The past items that a signal's value comes from, and how much of it each accounts for."""
+
+    items: NDArray
+    sizes: NDArray  # only their proportions matter
+
+
+NO_SOURCE = Sources(np.array([-1]), np.ones(1))
+
+
+class Evidence(NamedTuple):
+    """What links one user's past to one item, for an explanation."""
+
+    item: int
+    taste: Sources  # what each item of the user's row adds to the taste's score
+    history: NDArray  # the user's latest items, the latest first; the rest has one for each
+    recent: NDArray  # its weight by its place, which falls quickly
+    lasting: NDArray  # and slowly
+    cosines: NDArray  # with the item
+    nearness: NDArray  # the item's entry in its row of the table of neighbours
+
+
+class ItemStatistics(NamedTuple):
+    """What is counted of every item."""
+
+    users: NDArray
+    decayed_users: list[NDArray]  # for each of history.pasts.HALF_LIVES
+    has_times: bool
+
+
+class Prior(NamedTuple):
+    """A signal's weights before any is fitted."""
+
+    for_new_items: float
+    with_repeats: float
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A term of the score. Files, `explain` and the setting `blend` know it by its name."""
+
+    name: str
+    group: str  # by which the setting `without` leaves it out
+    prior: Prior
+
+    def sources(self, evidence: Evidence) -> Sources:
+        return NO_SOURCE
+
+
+@dataclass(frozen=True)
+class ItemSignal(Signal):
+    """A signal that is the same for every user."""
+
+    values: Callable[[ItemStatistics], NDArray]
+
+
+@dataclass(frozen=True)
+class PersonalSignal(Signal):
+    """A signal that kernels/blend.pyx works out for each user."""
+
+    column: int  # its place among that kernel's results
+    split: Callable[[Evidence], Sources]
+
+    def sources(self, evidence: Evidence) -> Sources:
+        return self.split(evidence)
