@@ -18,13 +18,13 @@ Value = TypeVar("Value", covariant=True)
 
 
 @dataclass(frozen=True)
-class Rule(Generic[Value]):
+class Check(Generic[Value]):
     """What a setting may be. `clean` gives its plain form, or raises TypeError or ValueError."""
 
     expected: str
     clean: Callable[[Any], Value]
 
-    def check(self, name: str, value: object) -> Value:
+    def validate(self, name: str, value: object) -> Value:
         try:
             return self.clean(value)
         except (TypeError, ValueError):
@@ -36,17 +36,17 @@ def _require(condition: object) -> None:
         raise ValueError
 
 
-def whole(lowest: int, highest: float = math.inf) -> Rule[int]:
+def whole(lowest: int, highest: float = math.inf) -> Check[int]:
     def clean(value: Any) -> int:
         _require(isinstance(value, numbers.Integral) and not isinstance(value, bool))
         _require(lowest <= value <= highest)
         return int(value)
 
     bounds = f"of at least {lowest}" if highest == math.inf else f"from {lowest} to {highest:,}"
-    return Rule(f"a whole number {bounds}", clean)
+    return Check(f"a whole number {bounds}", clean)
 
 
-def number(lowest: float, highest: float, auto: bool = False) -> Rule[Any]:
+def number(lowest: float, highest: float, auto: bool = False) -> Check[Any]:
     def clean(value: Any) -> float | str:
         if auto and isinstance(value, str) and value == "auto":
             return value
@@ -54,17 +54,17 @@ def number(lowest: float, highest: float, auto: bool = False) -> Rule[Any]:
         _require(lowest <= value <= highest)
         return float(value)
 
-    return Rule(('"auto" or ' if auto else "") + f"a number from {lowest:g} to {highest:g}", clean)
+    return Check(('"auto" or ' if auto else "") + f"a number from {lowest:g} to {highest:g}", clean)
 
 
-def one_of(*choices: str) -> Rule[str]:
-    return Rule(
+def one_of(*choices: str) -> Check[str]:
+    return Check(
         "one of " + ", ".join(f'"{c}"' for c in choices), lambda v: choices[choices.index(v)]
     )
 
 
-def optional(rule: Rule[Value]) -> Rule[Value | None]:
-    return Rule(rule.expected, lambda value: None if value is None else rule.clean(value))
+def optional(check: Check[Value]) -> Check[Value | None]:
+    return Check(check.expected, lambda value: None if value is None else check.clean(value))
 
 
 def _clean_flag(value: object) -> bool:
@@ -88,9 +88,9 @@ def _clean_seed(value: object) -> int | None:
     return None if value is None else whole(0).clean(value)
 
 
-FLAG = Rule("True or False", _clean_flag)
-FLOAT_TYPE = Rule("float32 or float64", _clean_dtype)
-SEED = Rule("None, a whole number of at least 0, or a NumPy generator", _clean_seed)
+FLAG = Check("True or False", _clean_flag)
+FLOAT_TYPE = Check("float32 or float64", _clean_dtype)
+SEED = Check("None, a whole number of at least 0, or a NumPy generator", _clean_seed)
 
 
 class Range(NamedTuple):
@@ -104,13 +104,13 @@ class Range(NamedTuple):
 
 def setting(
     default: object,
-    rule: Rule[object],
+    check: Check[object],
     meaning: str,
     tuned: Range | None = None,
     metavar: str | None = None,
 ) -> Any:
     """A dataclass field. `metavar` stands for the value in the help of a flag made from it."""
-    metadata = {"rule": rule, "meaning": meaning, "tuned": tuned, "metavar": metavar}
+    metadata = {"check": check, "meaning": meaning, "tuned": tuned, "metavar": metavar}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -125,13 +125,13 @@ class Settings:
 def check_settings(settings: Settings) -> None:
     """Again, since a setting can be assigned. Each takes its plain form."""
     for field in _declared(type(settings)):
-        value = field.metadata["rule"].check(field.name, getattr(settings, field.name))
+        value = field.metadata["check"].validate(field.name, getattr(settings, field.name))
         setattr(settings, field.name, value)
 
 
 def _declared(kind: type[Settings]) -> list[dataclasses.Field]:
     """A user's subclass may have plain fields too."""
-    return [field for field in dataclasses.fields(kind) if "rule" in field.metadata]
+    return [field for field in dataclasses.fields(kind) if "check" in field.metadata]
 
 
 def setting_names(kind: type[Settings]) -> list[str]:
@@ -155,10 +155,10 @@ def from_values(kind: type[Declared], values: dict[str, Any]) -> Declared:
     return kind(**values)
 
 
-def describe(name: str, default: object, rule: Rule[object], meaning: str) -> str:
+def describe(name: str, default: object, check: Check[object], meaning: str) -> str:
     """One argument's entry in a docstring."""
     shown = getattr(default, "__name__", None) or repr(default).replace("'", '"')
-    text = f"{name}: {meaning} It must be {rule.expected}; the default is {shown}."
+    text = f"{name}: {meaning} It must be {check.expected}; the default is {shown}."
     return textwrap.fill(text, 88, subsequent_indent="    ")
 
 
@@ -174,7 +174,7 @@ def with_entries(docstring: str | None, entries: list[str]) -> str | None:
 def documenting(*kinds: type[Settings]) -> Callable[[Documented], Documented]:
     """Lists these classes' settings in the docstring of what it decorates."""
     entries = [
-        describe(field.name, field.default, field.metadata["rule"], field.metadata["meaning"])
+        describe(field.name, field.default, field.metadata["check"], field.metadata["meaning"])
         for kind in kinds
         for field in dataclasses.fields(kind)
     ]

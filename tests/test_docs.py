@@ -44,7 +44,7 @@ def test_examples_run(page, plays, tmp_path, monkeypatch):
 def settings_table(kind):
     defaults = plain_values(kind())
     rows = [
-        f"| `{f.name}` | `{defaults[f.name]!r}` | {f.metadata['rule'].expected} "
+        f"| `{f.name}` | `{defaults[f.name]!r}` | {f.metadata['check'].expected} "
         f"| {f.metadata['meaning']} |"
         for f in dataclasses.fields(kind)
         if kind is not HybridRIR or f.name in HybridSettings.__annotations__

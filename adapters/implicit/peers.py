@@ -52,7 +52,7 @@ class Peer:
                 model = self.kind(**state["settings"])
             width = int(model.factors) + self.bias_columns
             for name in set(self.attributes).intersection(state.get("attributes", ())):
-                setattr(model, name, whole(0).check(name, state["attributes"][name]))
+                setattr(model, name, whole(0).validate(name, state["attributes"][name]))
             if seed := state.get("generator"):
                 bits = _BIT_GENERATORS[seed["bit_generator"]]()
                 bits.state = seed

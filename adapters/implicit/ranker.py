@@ -12,9 +12,9 @@ from rir_plugin.data.events import Events
 from rir_plugin.data.interactions import Interactions
 from rir_plugin.history.history import Change, History
 from rir_plugin.models.capabilities import Capabilities
-from rir_plugin.models.ranker import FactorRanker, ItemFilter, Session, fold_in
+from rir_plugin.models.ranker import FactorRanker, Session, fold_in
 from rir_plugin.persistence.registry import clone, from_archive, to_archive
-from rir_plugin.search.index import Ranking
+from rir_plugin.search.index import Filter, Ranking
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,21 @@ class ImplicitRanker(FactorRanker):
         return clone(self.model)
 
     def top_items(
-        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: ItemFilter
+        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
         seen = seen if among.allowed is None else seen.copy()
         return super().top_items(users, seen, count, include_seen, among)
 
     def top_items_after(
-        self, session: Session, count: int, include_seen: bool, among: ItemFilter
+        self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
         session = session._replace(row=session.row.copy())
         return super().top_items_after(session, count, include_seen, among)
 
-    def nearest_items(self, items: NDArray, count: int, among: ItemFilter) -> Ranking:
+    def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
         if among.denied is not None:  # which implicit would list too, after the others
-            allowed = np.delete(np.arange(self.count("item"), dtype=np.int32), among.denied)
-            among, count = ItemFilter(allowed), min(count, len(allowed))
+            count = min(count, self.count("item") - len(among.denied))
+            among = Filter(among.allowed_among(self.count("item")))
         if not count:
             return np.full((len(items), 1), -1, np.int32), np.zeros((len(items), 1), np.float32)
         return super().nearest_items(items, count, among)

@@ -18,7 +18,7 @@ from rir_plugin.models.factors import quick_to_score
 from rir_plugin.persistence.registry import from_archive, to_archive
 from rir_plugin.recommender import Recommender
 from rir_plugin.runtime.threads import single_threaded_blas
-from rir_plugin.settings import Rule, describe, one_of
+from rir_plugin.settings import Check, describe, one_of
 
 from .interactions import training_log
 from .trainer import SolverTrainer
@@ -30,7 +30,7 @@ class HeldModel(GeneralRecommender):
     """Subclasses declare their keys, build the held model and train it."""
 
     input_type = InputType.POINTWISE
-    keys: ClassVar[dict[str, tuple[Any, Rule]]]  # each config key's default and rule
+    keys: ClassVar[dict[str, tuple[Any, Check]]]  # each config key's default and check
     meanings: ClassVar[dict[str, str]]
     masked: Any = None  # while the trainer scores a batch: the rows and items that it will hide
 
@@ -60,7 +60,7 @@ class HeldModel(GeneralRecommender):
         Raises:
             ValueError: If one is not valid.
         """
-        values = {key: rule.check(key, config[key]) for key, (_, rule) in cls.keys.items()}
+        values = {key: check.validate(key, config[key]) for key, (_, check) in cls.keys.items()}
         if "confidence" in values:
             weighted = values.pop("confidence_field") is not None
             if values["confidence"] == "auto":
@@ -286,8 +286,8 @@ class HeldModel(GeneralRecommender):
 def documenting_keys(kind: Any) -> Any:
     """Completes a model's docstring from its keys."""
     entries = "\n".join(
-        describe(key, default, rule, kind.meanings[key])
-        for key, (default, rule) in kind.keys.items()
+        describe(key, default, check, kind.meanings[key])
+        for key, (default, check) in kind.keys.items()
     )
     kind.__doc__ = (
         f"{kind.__doc__}\n\nArgs:\n    config: RecBole's Config, with the keys below.\n"
@@ -304,7 +304,7 @@ def _field_name(value: Any) -> str | None:
 
 
 CONFIDENCE_KEYS = {
-    "confidence_field": (None, Rule("the name of a field, or None", _field_name)),
+    "confidence_field": (None, Check("the name of a field, or None", _field_name)),
     "confidence": ("auto", one_of("auto", "binary", "log", "linear")),
 }
 CONFIDENCE_MEANINGS = {

@@ -15,7 +15,7 @@ from rir_plugin.models.codes import models as codes
 from rir_plugin.models.trainer import Trainer
 from rir_plugin.runtime.threads import single_threaded_blas
 from rir_plugin.search.ties import tie_bonus
-from rir_plugin.settings import Rule, number, plain_values, whole
+from rir_plugin.settings import Check, number, plain_values, whole
 from rir_plugin.solvers.settings import RANK_ALS
 
 from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, KEY_OF, HeldModel, documenting_keys
@@ -24,11 +24,11 @@ from .interactions import item_features
 _NEVER_AGAIN = 100  # more than the range of a hybrid's scores
 
 
-def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Rule]]:
+def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Check]]:
     """RecBole's keys for a model's declared settings. RecBole runs the epochs and wants a loss."""
     values = plain_values(kind(**defaults))
     keys = {
-        KEY_OF.get(field.name, field.name): (values[field.name], field.metadata["rule"])
+        KEY_OF.get(field.name, field.name): (values[field.name], field.metadata["check"])
         for field in dataclasses.fields(kind)
         if field.name not in ("iterations", "calculate_training_loss")
     }

@@ -137,8 +137,8 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
         return joined.select("*", score.alias(name)).drop(*added)
 
     def _recommend(self, users: DataFrame, most: int, count: int, unseen: bool) -> DataFrame:
-        count = whole(1, MOST_IDS).check("numItems", count)
-        users = users.select("id", "features", *["seen"] * FLAG.check("excludeSeen", unseen))
+        count = whole(1, MOST_IDS).validate("numItems", count)
+        users = users.select("id", "features", *["seen"] * FLAG.validate("excludeSeen", unseen))
         found = best_items(self._tables, users, min(most, self._tables.user_count), count)
         pair = StructType().add(self.getItemCol(), self._tables.items.schema["id"].dataType)
         best = sql.col("best").cast(ArrayType(pair.add("rating", FloatType())))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pyspark.ml.param import Param, Params
 
-from rir_plugin.settings import Documented, Rule, describe, one_of, whole, with_entries
+from rir_plugin.settings import Check, Documented, describe, one_of, whole, with_entries
 from rir_plugin.solvers.settings import RIRSettings
 
 # Spark's name for each setting that it offers.
@@ -23,12 +23,12 @@ _SETTINGS = {
     "positiveExponent": "positive_exponent",
     "negativeExponent": "negative_exponent",
 }
-_COLUMN = Rule("the name of a column", str.__str__)
-_COLD_START = Rule('"nan" or "drop"', lambda value: one_of("nan", "drop").clean(str.lower(value)))
+_COLUMN = Check("the name of a column", str.__str__)
+_COLD_START = Check('"nan" or "drop"', lambda value: one_of("nan", "drop").clean(str.lower(value)))
 _BLOCKS = whole(1, 100_000)
-_INTERVAL = Rule("-1 or at least 1", lambda value: -1 if value == -1 else whole(1).clean(value))
+_INTERVAL = Check("-1 or at least 1", lambda value: -1 if value == -1 else whole(1).clean(value))
 
-Declared = dict[str, tuple[Any, Rule, str]]  # default, rule and meaning
+Declared = dict[str, tuple[Any, Check, str]]  # default, check and meaning
 _FIELDS = {field.name: field for field in dataclasses.fields(RIRSettings)}
 _FOR_MODELS: Declared = {
     "userCol": ("user", _COLUMN, "Column of user ids: text or whole numbers."),
@@ -43,7 +43,7 @@ _FOR_FITS: Declared = {
     "numItemBlocks": (10, _BLOCKS, "Tasks that share the items."),
     "checkpointInterval": (10, _INTERVAL, "Epochs between cuts of the lineage; -1 for none."),
 } | {
-    name: (field.default, field.metadata["rule"], field.metadata["meaning"])
+    name: (field.default, field.metadata["check"], field.metadata["meaning"])
     for name, field in ((name, _FIELDS[ours]) for name, ours in _SETTINGS.items())
 }
 _FOR_EVALUATORS: Declared = {
@@ -61,9 +61,9 @@ def _declaring(declared: Declared) -> Callable[[Any], Any]:
 
     def declare(kind: Any) -> Any:
         kind._declared = kind._declared | declared
-        for name, (_, rule, meaning) in declared.items():
-            described = f"{meaning} It must be {rule.expected}."
-            setattr(kind, name, Param(_NOBODY, name, described, partial(rule.check, name)))
+        for name, (_, check, meaning) in declared.items():
+            described = f"{meaning} It must be {check.expected}."
+            setattr(kind, name, Param(_NOBODY, name, described, partial(check.validate, name)))
             for accessor in _accessors(name, meaning, described):
                 accessor.__name__ += name[0].upper() + name[1:]
                 accessor.__qualname__ = f"{kind.__name__}.{accessor.__name__}"

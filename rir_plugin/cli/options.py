@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..io.options import refuse
+from ..rules.arguments import RULES
+from ..rules.rule import IDS
 
 if TYPE_CHECKING:
     from ..experiments.config import Config
@@ -18,7 +20,6 @@ MODELS = (
     "discrete-rir-float-users, rankals, als or bpr"
 )
 _USUAL = "default: hybrid for a log with times, kinds or item features, and else rir"
-_ID_FLAGS = ("--user", "--item", "--history", "--allow", "--deny", "--candidates", "--forget-user")
 _MARK = "\0"  # which no argument of a process can hold
 _SETTING_OF = {
     "factors": "factors",
@@ -26,6 +27,14 @@ _SETTING_OF = {
     "threads": "num_threads",
     "seed": "random_state",
 }
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+_ID_FLAGS = ["--user", "--item", "--history", "--candidates", "--forget-user"]
+_ID_FLAGS += [flag_of(name) for name, rule in RULES.items() if rule.check is IDS]
 
 
 def at_least(lowest: int) -> Callable[[str], int]:

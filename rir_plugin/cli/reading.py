@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..data.options import TIME_SPLITS, Weighting
 from ..io.options import Reading
-from .options import at_least, chosen_config
+from .options import at_least, chosen_config, flag_of
 
 if TYPE_CHECKING:
     from ..data.events import Events
@@ -26,10 +26,10 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     """A flag for each declared option. Its value is checked where Python's is."""
     add = parser.add_argument_group("reading (docs/input.md)").add_argument
     for field in _input_fields():
-        flag, rule = "--" + field.name.replace("_", "-"), field.metadata["rule"]
+        flag, check = flag_of(field.name), field.metadata["check"]
         meaning = field.metadata["meaning"].replace("%", "%%")
         if metavar := field.metadata["metavar"]:
-            meaning += f" It must be {rule.expected}."
+            meaning += f" It must be {check.expected}."
             add(flag, type=_parser_for(field), default=field.default, metavar=metavar, help=meaning)
         elif field.default is None:
             add(flag, action=argparse.BooleanOptionalAction, help=meaning)

@@ -165,15 +165,15 @@ class Events:
             origin["target_is_given"] = options.target is not None
         meanings = kinds and kinds.meanings(origin["target"])
         values = signed_values(self, meanings)
-        rule = options.repeats
-        if rule == "auto":
-            rule = "latest" if self.are_ratings else "sum"
+        merging = options.repeats
+        if merging == "auto":
+            merging = "latest" if self.are_ratings else "sum"
         shape = len(self.user_ids), len(self.item_ids)
         matrix, rated_at = merged(
-            self.users, self.items, values, self.times, shape, rule == "latest"
+            self.users, self.items, values, self.times, shape, merging == "latest"
         )
         keep, dropped = training_entries(matrix, options)
-        if options.min_value is not None or rule != "latest":
+        if options.min_value is not None or merging != "latest":
             origin["highest_low_rating"] = None
         elif "highest_low_rating" not in origin:
             are_ratings = self.are_ratings and not (kinds and kinds.determine(values))
@@ -185,13 +185,13 @@ class Events:
             matrix,
             self.user_ids,
             self.item_ids,
-            self.summary | {"repeats": rule, "merged_repeats": len(self) - matrix.nnz} | dropped,
+            self.summary | {"repeats": merging, "merged_repeats": len(self) - matrix.nnz} | dropped,
             first_times(self.users, self.items, self.times)
             if with_times and self.times is not None
             else None,
             rated_at=rated_at,
             origin=origin
-            | {"repeats": rule, "min_value": options.min_value, "min_count": options.min_count},
+            | {"repeats": merging, "min_value": options.min_value, "min_count": options.min_count},
             standings=with_low_ratings(standings, matrix.data, origin["highest_low_rating"]),
             events=self,
         )

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..settings import Rule, Settings, number, one_of, optional, setting, whole
+from ..settings import Check, Settings, number, one_of, optional, setting, whole
 
 NO_TARGET = "none"
 TIME_SPLITS = ("time", "global-time", "last")
@@ -33,7 +33,7 @@ class Weighting(Settings):
     )
     target: str | None = setting(
         None,
-        optional(Rule("a kind of event", str.__str__)),
+        optional(Check("a kind of event", str.__str__)),
         'The kind to predict, or "none". The default is one that plainly means a purchase.',
         metavar="KIND",
     )

@@ -85,7 +85,7 @@ def figures_of(
     include_seen: bool = False,
 ) -> Figures:
     """As `evaluate`, before the means."""
-    cutoffs = [whole(1, MOST_IDS).check("a cutoff", cutoff) for cutoff in np.atleast_1d(cutoffs)]
+    cutoffs = [whole(1, MOST_IDS).validate("a cutoff", cutoff) for cutoff in np.atleast_1d(cutoffs)]
     if not cutoffs:
         raise ValueError("cutoffs is empty")
     seen, held_out = checked_rows(train, "train"), checked_rows(test, "test")

@@ -61,9 +61,9 @@ class Family:
                 raise ValueError(f"{self.label} has no setting {name!r}")
             # implicit checks none of its own.
             if name in _PEER_RULES:
-                _PEER_RULES[name].check(name, value)
+                _PEER_RULES[name].validate(name, value)
             elif name in self.ranges:
-                number(0, 1e15).check(name, value)
+                number(0, 1e15).validate(name, value)
         return self.kind(**params)
 
     def tuning_ranges(self) -> dict[str, Range]:

@@ -10,23 +10,23 @@ from .. import limits
 from ..data.options import SPLITS
 from ..evaluation.metrics import parse_metric
 from ..io.yaml_files import read_yaml
-from ..settings import FLAG, Range, Rule, number, one_of, whole
+from ..settings import FLAG, Check, Range, number, one_of, whole
 from .benchmark import DATA_SHARE, Entry
 from .catalogue import family
 from .config import Config
 from .figure import Figure
 
 
-def _list_of(rule: Rule) -> Rule:
+def _list_of(check: Check) -> Check:
     def clean(values: Any) -> list[Any]:
         if not isinstance(values, list) or not values:
             raise ValueError
-        return [rule.clean(value) for value in values]
+        return [check.clean(value) for value in values]
 
-    return Rule(f"a list, each {rule.expected}", clean)
+    return Check(f"a list, each {check.expected}", clean)
 
 
-_SHARE, _TEXT = number(1e-6, 1 - 1e-6), Rule("text", str.lower)
+_SHARE, _TEXT = number(1e-6, 1 - 1e-6), Check("text", str.lower)
 _OPTIONS = {
     "split": one_of(*SPLITS),
     "splits": whole(1),
@@ -63,7 +63,7 @@ class Experiment:
             figure = _mapping(values.get("figure"), "figure", ("x", "y", "log"))
             return cls(
                 str(values.get("title", path.name)),
-                {name: _OPTIONS[name].check(name, value) for name, value in options.items()},
+                {name: _OPTIONS[name].validate(name, value) for name, value in options.items()},
                 _entries(values, trials),
                 Figure.of(figure) if figure else None,
             )
@@ -100,13 +100,13 @@ def _merged(parent: Any, child: Any) -> Any:
 def _entries(values: dict[str, Any], trials: int | None) -> list[Entry]:
     models = _mapping(values.get("models"), "models")
     chosen = _mapping(values.get("chosen"), "chosen", models)
-    names = _list_of(one_of(*models)).check("only (or models)", values.get("only", list(models)))
+    names = _list_of(one_of(*models)).validate("only (or models)", values.get("only", list(models)))
     shared_sweep = _mapping(values.get("sweep"), "sweep")
     entries: list[Entry] = []
     for name in names:
         model = _mapping(models[name], name, ("model", "params", "ranges", "sweep"))
         config = Config.of({k: v for k, v in model.items() if k in Config._fields}, name)
-        budget = whole(1).check("trials", trials or values.get("trials", 20))
+        budget = whole(1).validate("trials", trials or values.get("trials", 20))
         ranges, origin = _ranges(config, model.get("ranges")), "given in the file"
         if chosen.get(name) is not None and not trials:
             settings = _mapping(chosen[name], f"chosen for {name}") | config.params
@@ -129,7 +129,7 @@ def _add_published(entries: list[Entry], published: Any) -> None:
     for label, figures in _mapping(published, "published", labelled).items():
         for metric, figure in _mapping(figures, label).items():
             parse_metric(metric.lower())
-            labelled[label].published[metric.lower()] = number(0, 1).check(metric, figure)
+            labelled[label].published[metric.lower()] = number(0, 1).validate(metric, figure)
 
 
 def _ranges(config: Config, given: Any) -> dict[str, Range]:
@@ -137,7 +137,9 @@ def _ranges(config: Config, given: Any) -> dict[str, Range]:
     own, ranges = family(config.model).tuning_ranges(), {}
     for name, ends in _mapping(given, "ranges", own).items():
         log = own[name].log
-        ends = _list_of(number(1e-15 if log else -1e15, 1e15)).check(f"the range of {name}", ends)
+        ends = _list_of(number(1e-15 if log else -1e15, 1e15)).validate(
+            f"the range of {name}", ends
+        )
         if len(ends) != 2 or ends[0] >= ends[1]:
             raise ValueError(f"the range of {name} must be [lowest, highest]")
         for end in ends:
@@ -149,7 +151,7 @@ def _ranges(config: Config, given: Any) -> dict[str, Range]:
 
 def _points(sweep: dict[str, Any], earlier: int) -> list[dict[str, Any]]:
     lists = [
-        _list_of(number(1e-6, 1) if name == DATA_SHARE else Rule("a value", lambda v: v)).check(
+        _list_of(number(1e-6, 1) if name == DATA_SHARE else Check("a value", lambda v: v)).validate(
             f"the sweep of {name}", values
         )
         for name, values in sweep.items()

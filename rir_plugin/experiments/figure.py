@@ -22,7 +22,7 @@ class Figure(NamedTuple):
     def of(cls, values: dict[str, Any]) -> "Figure":
         if not {"x", "y"} <= set(values):
             raise ValueError("figure needs an x and a y")
-        log = one_of("", "x", "y", "xy").check("log", values.get("log", ""))
+        log = one_of("", "x", "y", "xy").validate("log", values.get("log", ""))
         figure = cls(str(values["x"]), str(values["y"]).lower(), log)
         if figure.y != ("loss" if figure.is_curve else "fit_seconds"):
             parse_metric(figure.y)

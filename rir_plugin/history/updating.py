@@ -52,19 +52,19 @@ def with_events(before: Ledger, events: Events, standings: Standings, given: Wei
     `given` has the options of this call; the others are as they were.
     """
     origin = (events.origin or {}) | (before.origin or {})
-    rule = origin.get("repeats", "latest" if events.are_ratings else "sum")
-    rule = rule if given.repeats == "auto" else given.repeats
+    merging = origin.get("repeats", "latest" if events.are_ratings else "sum")
+    merging = merging if given.repeats == "auto" else given.repeats
     users, items = before.users, before.items
     if (events.origin or {}).get("numbered"):
         users, items = users.extended(events.user_ids), items.extended(events.item_ids)
     lasting, newest = (users, items), before.newest
     users, rows = users.numbering(events.user_ids, events.users)
     items, columns = items.numbering(events.item_ids, events.items)
-    usual = before.typical if rule == "latest" else 1.0  # among ratings, a 1 would be a dislike
+    usual = before.typical if merging == "latest" else 1.0  # among ratings, a 1 would be a dislike
     values = signed_values(events, meanings_of(events, before.target), usual)
     times = np.full(len(rows), np.nan) if events.times is None else events.times
     new = _Part(rows, columns, values, times, standings, _in_core(events, values, given.min_count))
-    if rule == "latest" and np.isfinite(new.rated_at).any():
+    if merging == "latest" and np.isfinite(new.rated_at).any():
         newest = max(float(np.nanmax(new.rated_at)), -np.inf if newest is None else newest)
     if newest is not None:
         new = new._replace(rated_at=np.nan_to_num(new.rated_at, nan=newest))
@@ -76,7 +76,7 @@ def with_events(before: Ledger, events: Events, standings: Standings, given: Wei
     items, columns = items.numbering(withheld.items, others.items)
     min_value = origin.get("min_value") if given.min_value is None else given.min_value
     old = _joined([trained, others._replace(items=columns)])
-    whole = _merged(old, new, touched, len(items), rule, min_value, given.min_value is not None)
+    whole = _merged(old, new, touched, len(items), merging, min_value, given.min_value is not None)
     if (highest_low := (before.origin or {}).get("highest_low_rating")) is not None:
         whole.standings[whole.values <= highest_low] = Standing.NEGATIVE
 
@@ -122,7 +122,7 @@ def with_events(before: Ledger, events: Events, standings: Standings, given: Wei
         ledger,
         np.union1d(new.users[new.users >= 0], np.arange(len(before.users), len(known_users))),
         np.union1d(new.items[new.items >= 0], np.arange(len(before.items), len(known_items))),
-        {"repeats": rule, "merged_repeats": len(old.users) + len(new.users) - len(whole.users)}
+        {"repeats": merging, "merged_repeats": len(old.users) + len(new.users) - len(whole.users)}
         | {
             "dropped_pairs_that_do_not_train": max(
                 len(whole.users) - len(kept.users) - len(others.users), 0
@@ -180,7 +180,7 @@ def _merged(
     new: _Part,
     users: NDArray,
     items: int,
-    rule: str,
+    merging: str,
     min_value: float | None,
     only_for_new: bool,
 ) -> _Part:
@@ -188,7 +188,7 @@ def _merged(
     both, shape = _joined([old, new]), (len(users), items)
     pairs = np.searchsorted(users, both.users), both.items
     times = None if np.isnan(new.rated_at).all() else np.nan_to_num(both.rated_at, nan=-np.inf)
-    matrix, rated_at = merged(*pairs, both.values.astype(float), times, shape, rule == "latest")
+    matrix, rated_at = merged(*pairs, both.values.astype(float), times, shape, merging == "latest")
     keep = training_entries(matrix, Weighting(min_value=min_value))[0]
     may_train = summed(*pairs, both.may_train, shape).data
     if only_for_new:

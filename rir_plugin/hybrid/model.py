@@ -14,7 +14,7 @@ from ..data.events import Events
 from ..history.pasts import Pasts
 from ..io.item_tables import read_columns
 from ..models import queries
-from ..models.arguments import RESULT_COUNT, checked_choice, checked_ids, converted_rows, fitted_to
+from ..models.arguments import RESULT_COUNT, checked_filter, checked_ids, converted_rows, fitted_to
 from ..models.base import Model
 from ..models.capabilities import Capabilities
 from ..models.float_space import FloatSpace
@@ -185,12 +185,13 @@ class HybridRIR(Model, HybridSettings):
             entries = own.counts[:, 0] * value, own.items, own.indptr
             user_items = csr_matrix(entries, (1, count))
         row = fitted_to(converted_rows(user_items, "user_items"), "user_items", 1, count)
-        choice = checked_choice("items", items, filter_items, N, count)
+        among, width = checked_filter("items", items, filter_items, N, count)
         visitor = space.visiting(row, own)
         if seen is not None:
             barred = np.unique(checked_ids(seen, "seen", count).values)
             row = Rows(np.array([0, len(barred)]), barred, count)
-        ids, scores = queries.best_items(space, visitor, choice, None if include_seen else row)
+        among = among._replace(excluded=None if include_seen else row)
+        ids, scores = queries.best_items(space, visitor, among, width)
         return ids[0], scores[0]
 
     def score(
@@ -256,7 +257,7 @@ class HybridRIR(Model, HybridSettings):
             IndexError: If an id is unknown.
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
-        space, count = self._ranking_space(include_seen), RESULT_COUNT.check("N", N)
+        space, count = self._ranking_space(include_seen), RESULT_COUNT.validate("N", N)
         rows, item = (
             converted_rows(user_items, "user_items"),
             checked_ids(itemid, "itemid", space.count("item")),

@@ -19,9 +19,9 @@ from ..history.histories import Histories, Log
 from ..history.history import Change, History
 from ..io.names import place_named
 from ..models.base import untrained_copy, with_users
-from ..models.ranker import Contribution, FactorRanker, ItemFilter, Session, fold_in
+from ..models.ranker import Contribution, FactorRanker, Session, fold_in
 from ..models.rir import RIR
-from ..search.index import Ranking
+from ..search.index import Filter, Ranking
 from .explain import contributions_of
 from .fitting import neighbours_of
 from .model import HybridRIR
@@ -62,7 +62,7 @@ class HybridRanker(FactorRanker):
         return model
 
     def top_items_after(
-        self, session: Session, count: int, include_seen: bool, among: ItemFilter
+        self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
         ids, scores = self.model.recommend_after(
             session.items,

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from ..settings import Rule, number, one_of, optional, setting, whole
+from ..settings import Check, number, one_of, optional, setting, whole
 from ..solvers.settings import RIRSettings
 from .signals import declared
 
@@ -17,11 +17,11 @@ def _groups(text: str) -> str:
     return text
 
 
-def _by_name(rule: Rule[object], expected: str) -> Rule[object]:
+def _by_name(check: Check[object], expected: str) -> Check[object]:
     def clean(given: Any) -> dict[str, object]:
-        return {str(name): rule.clean(value) for name, value in dict(given).items()}
+        return {str(name): check.clean(value) for name, value in dict(given).items()}
 
-    return optional(Rule(f"None, or a dict of {expected}", clean))
+    return optional(Check(f"None, or a dict of {expected}", clean))
 
 
 @dataclass(eq=False)
@@ -37,7 +37,7 @@ class HybridSettings(RIRSettings):
     )
     target: str | None = setting(
         None,
-        optional(Rule("a kind of event, or None", str.__str__)),
+        optional(Check("a kind of event, or None", str.__str__)),
         'The kind to predict, or "none". None takes one that plainly means a purchase.',
     )
     neighbours: int = setting(100, whole(1, 10_000), "Kept for each item.")
@@ -46,7 +46,7 @@ class HybridSettings(RIRSettings):
     )
     without: str = setting(
         "",
-        Rule(f"any of {', '.join(SIGNAL_GROUPS)}, joined by +", _groups),
+        Check(f"any of {', '.join(SIGNAL_GROUPS)}, joined by +", _groups),
         "Signals to leave out.",
     )
     blend: dict[str, float] | None = setting(

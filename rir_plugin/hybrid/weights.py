@@ -69,8 +69,8 @@ def fitted_weights(
     weights, rounds = prior * used, []
     for _ in range(_ROUNDS):
         chosen = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
-        rule = Filter(excluded=None if seen is None else seen.take(chosen))
-        ids, _ = scorer.index(weights).search(users[chosen], CANDIDATES, rule, threads)
+        among = Filter(excluded=None if seen is None else seen.take(chosen))
+        ids, _ = scorer.index(weights).search(users[chosen], CANDIDATES, among, threads)
         chosen, ids = with_hits(chosen, ids, later, _MOST_HITS)
         if not len(chosen):
             break

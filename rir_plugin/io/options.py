@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import partial
 
-from ..settings import FLAG, Rule, Settings, one_of, optional, setting
+from ..settings import FLAG, Check, Settings, one_of, optional, setting
 from .columns import Wanted
 from .names import ROLES
 
@@ -20,9 +20,9 @@ def _column_name(given: object) -> str | None:
     return None if given is None else str(given)
 
 
-_TEXT = optional(Rule("text", str.__str__))
-_MARK = Rule('"." or ","', lambda mark: (".", ",")[(".", ",").index(mark)])
-_column = partial(setting, None, Rule("a name or a number from 1", _column_name), metavar="COLUMN")
+_TEXT = optional(Check("text", str.__str__))
+_MARK = Check('"." or ","', lambda mark: (".", ",")[(".", ",").index(mark)])
+_column = partial(setting, None, Check("a name or a number from 1", _column_name), metavar="COLUMN")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -44,7 +44,7 @@ class Reading(Settings):
     header: bool | None = setting(None, optional(FLAG), "Whether the columns have names.")
     separator: str | None = setting(
         None,
-        optional(Rule("one ASCII character, tab or ::", _separator)),
+        optional(Check("one ASCII character, tab or ::", _separator)),
         "What stands between the cells.",
         metavar="CHARACTER",
     )

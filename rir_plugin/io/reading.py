@@ -100,12 +100,12 @@ def events_to_merge(
     Where the options are silent, the source is read as an `earlier` one of the same log was.
     """
     weighting = {name: options[name] for name in setting_names(Weighting) if name in options}
-    rule = Weighting(**weighting).repeats
-    rule = (earlier or {}).get("repeats", rule) if rule == "auto" else rule
+    merging = Weighting(**weighting).repeats
+    merging = (earlier or {}).get("repeats", merging) if merging == "auto" else merging
     reading = {name: value for name, value in options.items() if name not in weighting}
     if times == "optional" and (reading.get("time_format") or reading.get("time_zone")):
         times = "if there"
-    latest = None if rule == "auto" else rule == "latest"
+    latest = None if merging == "auto" else merging == "latest"
     return _read(source, reading, times, latest, earlier), weighting
 
 

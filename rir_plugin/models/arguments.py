@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..arrays.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
 from ..runtime.threads import thread_count
-from ..search.index import Ranking
+from ..search.index import Filter, Ranking
 from ..settings import whole
 from .implicit_base import ParameterWarning
 
@@ -18,7 +18,7 @@ _THREADS = whole(0)
 
 
 def checked_threads(num_threads: int) -> int:
-    return thread_count(_THREADS.check("num_threads", num_threads))
+    return thread_count(_THREADS.validate("num_threads", num_threads))
 
 
 class Ids(NamedTuple):
@@ -73,27 +73,17 @@ def fitted_to(rows: Rows, name: str, count: int, columns: int) -> Rows:
     return replace(rows, columns=columns)
 
 
-class Choice(NamedTuple):
-    """The ids that a search may return, and those that were filtered out of it."""
-
-    allowed: NDArray[np.int32] | None  # increasing; None for all
-    filtered: NDArray[np.int32]
-    width: int
-
-
-def checked_choice(
-    kind: str, only: ArrayLike | None, without: ArrayLike | None, count: int, limit: int
-) -> Choice:
-    """From `items`, `filter_items` and `N`, or the same for users."""
-    width = RESULT_COUNT.check("N", count)
-    filtered = np.empty(0, np.int32)
-    if without is not None:
-        filtered = np.unique(checked_ids(without, f"filter_{kind}", limit).values)
-    if only is not None:
-        if len(filtered):
-            raise ValueError(f"give {kind} or filter_{kind}, not both")
-        allowed = np.unique(checked_ids(only, kind, limit).values)
-        return Choice(allowed, filtered, min(width, len(allowed)))
-    if not len(filtered):
-        return Choice(None, filtered, width)
-    return Choice(np.delete(np.arange(limit, dtype=np.int32), filtered), filtered, width)
+def checked_filter(
+    side: str, allowed: ArrayLike | None, denied: ArrayLike | None, count: int, limit: int
+) -> tuple[Filter, int]:
+    """The filter and a list's length, from `items`, `filter_items` and `N`, or those for users."""
+    width = RESULT_COUNT.validate("N", count)
+    denied_ids = np.unique(
+        checked_ids(() if denied is None else denied, f"filter_{side}", limit)[0]
+    )
+    if allowed is None:
+        return Filter(denied=denied_ids if len(denied_ids) else None), width
+    if len(denied_ids):
+        raise ValueError(f"give {side} or filter_{side}, not both")
+    allowed_ids = np.unique(checked_ids(allowed, side, limit).values)
+    return Filter(allowed_ids), min(width, len(allowed_ids))

@@ -20,7 +20,7 @@ from ..settings import Settings, from_values, plain_values
 from . import old_pickles, queries, single
 from .arguments import (
     Ids,
-    checked_choice,
+    checked_filter,
     checked_ids,
     checked_threads,
     converted_rows,
@@ -140,8 +140,8 @@ class Model(RecommenderBase, Settings):
             return found
         users = _asked(space, "user", userid, "userid", new=recalculate_user)
         item_count = space.count("item")
-        choice = checked_choice("items", items, filter_items, N, item_count)
-        require_memory(16 * len(users.values) * choice.width, f"N={N} for this batch")
+        among, width = checked_filter("items", items, filter_items, N, item_count)
+        require_memory(16 * len(users.values) * width, f"N={N} for this batch")
         history = None
         if filter_already_liked_items or recalculate_user:
             if not issparse(user_items):  # a ValueError, as implicit's is
@@ -152,8 +152,8 @@ class Model(RecommenderBase, Settings):
             vectors = space.folded_in("user", history)
         else:
             vectors = space.stored("user", users.values)
-        seen = history if filter_already_liked_items else None
-        return users.shaped_pair(queries.best_items(space, vectors, choice, seen))
+        among = among._replace(excluded=history if filter_already_liked_items else None)
+        return users.shaped_pair(queries.best_items(space, vectors, among, width))
 
     def score(self, users: ArrayLike, items: ArrayLike | None = None) -> NDArray:
         """The scores by which `recommend` ranks. Only differences within one user mean something.
@@ -218,11 +218,13 @@ class Model(RecommenderBase, Settings):
         ):
             return found
         asked = _asked(space, "item", itemid, "itemid", new=recalculate_item)
-        choice = checked_choice("items", items, filter_items, N, space.count("item"))
+        among, width = checked_filter("items", items, filter_items, N, space.count("item"))
         vectors = None
         if recalculate_item:
             vectors = space.folded_in("item", _histories(space, "item", asked, item_users))
-        return asked.shaped_pair(queries.nearest(space, "item", asked.values, choice, vectors))
+        return asked.shaped_pair(
+            queries.nearest(space, "item", asked.values, among, width, vectors)
+        )
 
     def similar_users(
         self,
@@ -251,8 +253,8 @@ class Model(RecommenderBase, Settings):
         if found := single.nearest(space, "user", userid, N, filter_users, users):
             return found
         asked = _asked(space, "user", userid, "userid")
-        choice = checked_choice("users", users, filter_users, N, space.count("user"))
-        return asked.shaped_pair(queries.nearest(space, "user", asked.values, choice))
+        among, width = checked_filter("users", users, filter_users, N, space.count("user"))
+        return asked.shaped_pair(queries.nearest(space, "user", asked.values, among, width))
 
     def recalculate_user(self, userid: ArrayLike, user_items: SparseMatrix) -> NDArray:
         """Folds in users: their factors from their histories alone. Nothing is stored.

@@ -27,8 +27,8 @@ class FactorModel:
     ) -> Ranking:
         seen, threads = checked_rows(user_items, "user_items"), thread_count(self.num_threads)
         index = DotIndex(self.item_factors)
-        rule = Filter(excluded=seen if filter_already_liked_items else None)
-        return index.search(self.user_factors[userid], N, rule, threads)
+        among = Filter(excluded=seen if filter_already_liked_items else None)
+        return index.search(self.user_factors[userid], N, among, threads)
 
     def score(self, users: NDArray, items: NDArray | None = None) -> NDArray:
         if items is None:

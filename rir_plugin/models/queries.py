@@ -3,73 +3,69 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows
 from ..runtime.memory import require_memory
 from ..search.index import Filter, Ranking, padded
-from .arguments import Choice
 from .space import RankingSpace, Side, Space, Vectors
 
 # A recalculated item counts as the stored one of its id if it is this close to being the nearest.
 _SAME_ITEM = 0.2
 
 
-def best_items(
-    space: RankingSpace[Vectors], users: Vectors, choice: Choice, seen: Rows | None
-) -> Ranking:
+def best_items(space: RankingSpace[Vectors], users: Vectors, among: Filter, width: int) -> Ranking:
     index = space.ranking_index()
-    k = min(choice.width, len(index))
-    found = index.search(users, k, Filter(choice.allowed, seen), space.threads)
-    ids, scores = _widened(found, choice.width)
-    _append_filtered(ids, choice, seen)
+    ids, scores = _widened(index.search(users, min(width, len(index)), among, space.threads), width)
+    _append_filtered(ids, among)
     return ids, scores
 
 
 def nearest(
     space: Space[Vectors],
     side: Side,
-    own: NDArray[np.int32],
-    choice: Choice,
+    rows: NDArray[np.int32],
+    among: Filter,
+    width: int,
     recalculated: Vectors | None = None,
 ) -> Ranking:
-    """To the rows `own`, as they are stored unless they were recalculated."""
-    require_memory(32 * len(own) * choice.width, f"N={choice.width} for this batch")
-    queries = space.stored(side, own) if recalculated is None else recalculated
-    active, candidates = space.active(side), choice.allowed
+    """The nearest to each of `rows`, as those are stored unless they were recalculated."""
+    require_memory(32 * len(rows) * width, f"N={width} for this batch")
+    queries = space.stored(side, rows) if recalculated is None else recalculated
+    active = space.active(side)
+    allowed = candidates = among.allowed_among(len(active))
     if candidates is not None:
         candidates = candidates[active[candidates]]
     elif not active.all():
         candidates = np.flatnonzero(active).astype(np.int32)
     index = space.similarity_index(side)
-    found = index.search(queries, min(choice.width, len(index)), Filter(candidates), space.threads)
-    ids, scores = _widened(found, choice.width)
+    ranking = index.search(queries, min(width, len(index)), Filter(candidates), space.threads)
+    ids, scores = _widened(ranking, width)
 
-    first = own < len(index) if choice.allowed is None else np.isin(own, choice.allowed)
-    if first.any():
-        own_scores = np.ones(len(own))
+    leads = rows < len(index) if allowed is None else np.isin(rows, allowed)
+    if leads.any():
+        self_scores = np.ones(len(rows))
         if recalculated is not None:
-            stored = space.stored(side, np.where(first, own, 0))
-            own_scores = space.item_similarities(queries, stored)
-            first &= own_scores >= scores[:, 0] - _SAME_ITEM
-        ids[first], scores[first] = put_first(
-            ids[first], scores[first], own[first], own_scores[first]
+            stored = space.stored(side, np.where(leads, rows, 0))
+            self_scores = space.item_similarities(queries, stored)
+            leads &= self_scores >= scores[:, 0] - _SAME_ITEM
+        ids[leads], scores[leads] = put_first(
+            ids[leads], scores[leads], rows[leads], self_scores[leads]
         )
     return ids, scores
 
 
-def _widened(found: Ranking, width: int) -> Ranking:
-    """implicit's evaluator reads the full width."""
-    return padded(found, width, np.finfo(found[1].dtype).min)
+def _widened(ranking: Ranking, width: int) -> Ranking:
+    """Pads the rows, since implicit's evaluator reads the full width."""
+    return padded(ranking, width, np.finfo(ranking[1].dtype).min)
 
 
-def _append_filtered(ids: NDArray[np.int32], choice: Choice, seen: Rows | None) -> None:
+def _append_filtered(ids: NDArray[np.int32], among: Filter) -> None:
     """Where results ran out, lists the filtered ids, as implicit does."""
     for row in np.flatnonzero((ids[:, -1:] < 0).any(axis=1)).tolist():
-        filtered = choice.filtered
-        if seen is not None:
-            own = seen.row(row)
-            if choice.allowed is not None:
-                own = own[np.isin(own, choice.allowed)]
-            filtered = np.union1d(filtered, own)
+        filtered = np.empty(0, np.int32) if among.denied is None else among.denied
+        if among.excluded is not None:
+            seen = among.excluded.row(row)
+            if among.allowed is not None:
+                seen = seen[np.isin(seen, among.allowed)]
+            filtered = np.union1d(filtered, seen)
         free = np.flatnonzero(ids[row] < 0)[: len(filtered)]
         ids[row, free] = filtered[: len(free)]
 

@@ -13,17 +13,10 @@ from ..data.events import Events
 from ..data.interactions import Interactions
 from ..history.histories import Histories
 from ..history.history import Change, History
-from ..search.index import Ranking
+from ..search.index import Filter, Ranking
 from .base import untrained_copy, with_users
 from .capabilities import Capabilities
 from .space import Side
-
-
-class ItemFilter(NamedTuple):
-    """Which items a search may return. At most one of the two is given."""
-
-    allowed: NDArray[np.int32] | None = None  # increasing
-    denied: NDArray[np.int32] | None = None
 
 
 class Session(NamedTuple):
@@ -70,16 +63,16 @@ class Ranker(Protocol):
         """A copy that has those settings again."""
 
     def top_items(
-        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: ItemFilter
+        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
         """For one stored user or an array of them, with a row of `seen` for each."""
 
     def top_items_after(
-        self, session: Session, count: int, include_seen: bool, among: ItemFilter
+        self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
         """One row of items."""
 
-    def nearest_items(self, items: NDArray, count: int, among: ItemFilter) -> Ranking:
+    def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
         """A row for each of these items, which may hold that item itself."""
 
     def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
@@ -145,21 +138,21 @@ class FactorRanker:
         return self.model
 
     def top_items(
-        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: ItemFilter
+        self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
         return self.model.recommend(
             users, seen, count, not include_seen, among.denied, False, among.allowed
         )
 
     def top_items_after(
-        self, session: Session, count: int, include_seen: bool, among: ItemFilter
+        self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
         filters_by_row = session.seen is None and not include_seen
         return self.model.recommend(
             [0], session.row, count, filters_by_row, among.denied, True, among.allowed
         )
 
-    def nearest_items(self, items: NDArray, count: int, among: ItemFilter) -> Ranking:
+    def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
         return self.model.similar_items(
             items, count, filter_items=among.denied, items=among.allowed
         )

@@ -104,7 +104,7 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
             IndexError: If an id is unknown.
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
-        space, count = self._space(), RESULT_COUNT.check("N", N)
+        space, count = self._space(), RESULT_COUNT.validate("N", N)
         item = checked_ids(itemid, "itemid", space.count("item"))
         rows = converted_rows(user_items, "user_items")
         user = checked_ids(userid, "userid", len(rows))

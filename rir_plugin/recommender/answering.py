@@ -6,10 +6,10 @@ from scipy.sparse import csr_matrix
 
 from ..data.id_map import IdMap, Ids
 from ..history.ledger import Ledger
-from ..models.ranker import ItemFilter, Session
-from ..rules.options import BadRule
+from ..models.ranker import Session
+from ..rules.rule import BadField
 from ..rules.selection import Selection
-from ..search.index import FILTERED, Ranking
+from ..search.index import FILTERED, Filter, Ranking
 from ..search.ties import most_popular_first
 from ..settings import whole
 from .request import Fallback, ItemLists, Request, UnknownId
@@ -23,12 +23,12 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
     """Looks up the request's ids, and ranks the items that its rules leave."""
     ledger, catalogue, count = snapshot.ledger, snapshot.catalogue, request.n
     if not (type(count) is int and count > 0):
-        count = len(ledger.counts) if count is None else COUNT.check("n", count)
+        count = len(ledger.counts) if count is None else COUNT.validate("n", count)
     count, skipped = min(count, len(ledger.counts)), 0
     if lists := _plain_list(snapshot, request, count):
         return lists
 
-    selection = catalogue.on_offer if request.rules is None else catalogue.selection(request.rules)
+    selection = catalogue.selection(request.rules) if request.rules else catalogue.on_offer
     if request.candidates is not None:
         candidates, skipped = _known_items(ledger, request, request.candidates, "candidates")
         selection, count = selection.within(np.unique(candidates)), min(count, len(candidates) or 1)
@@ -47,7 +47,7 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
             *_after_session(snapshot, request, names, users, session, count, selection)
         )
     elif names is None and request.fallback is Fallback.NONE:
-        raise BadRule("history", "the history is empty, and there is no user")
+        raise BadField("history", "the history is empty, and there is no user")
     else:
         lists = _for_users(snapshot, request, names, users, count, selection)
     return lists._replace(skipped=skipped + unknown)
@@ -65,12 +65,12 @@ def rows_of(known: IdMap, ids: Ids, field: str, fallback: Fallback = Fallback.NO
 def _plain_list(snapshot: Snapshot, request: Request, count: int) -> ItemLists | None:
     """A short way for the commonest request: one known user, and nothing else. Else None."""
     name, _, include_seen, _, rules, history, candidates, _ = request
-    if type(name) is not str or rules is not None or history is not None or candidates is not None:
+    if type(name) is not str or rules or history is not None or candidates is not None:
         return None
     ledger = snapshot.history.ledger
     if (user := ledger.users.get(name)) < 0 or ledger.has_only_said_no(user):
         return None
-    seen, among = ledger.row_of(ledger.seen.row(user)[0]), snapshot.catalogue.filter_on_offer
+    seen, among = ledger.row_of(ledger.seen.row(user)[0]), snapshot.catalogue.on_offer.filter
     ids, scores = snapshot.ranker.top_items(user, seen, count, include_seen, among)
     if scores[-1] <= FILTERED:
         ids[scores <= FILTERED] = -1
@@ -99,7 +99,7 @@ def _for_users(
     ledger, is_unknown = snapshot.ledger, users < 0
     known = users[~is_unknown]
 
-    def search(part: slice, count: int, among: ItemFilter) -> Ranking:
+    def search(part: slice, count: int, among: Filter) -> Ranking:
         seen = ledger.seen_by(known[part])
         return snapshot.ranker.top_items(known[part], seen, count, request.include_seen, among)
 
@@ -132,7 +132,7 @@ def _after_session(
 ) -> Ranking:
     ledger, ranker, include_seen = snapshot.ledger, snapshot.ranker, request.include_seen
     if not ranker.capabilities.folds_in:
-        raise BadRule("history", f"{snapshot.model_name} can't recommend from a history; RIR can")
+        raise BadField("history", f"{snapshot.model_name} can't recommend from a history; RIR can")
 
     def one_list(place: int, user: int) -> Ranking:
         # With a target, the row also has what the user has only looked at, which a list may hold.
@@ -183,7 +183,7 @@ def _similar(
     rows = rows_of(snapshot.items, ids, "item", request.fallback)
     known = rows[rows >= 0]
 
-    def search(part: slice, count: int, among: ItemFilter) -> Ranking:
+    def search(part: slice, count: int, among: Filter) -> Ranking:
         items, most = known[part], len(snapshot.items if among.allowed is None else among.allowed)
         ids, scores = snapshot.ranker.nearest_items(items, min(count + 1, most), among)
         is_itself = ids == items[:, None]
@@ -224,12 +224,12 @@ def _fallback_list(
     else:
         order, scores = snapshot.best_sellers
 
-    def search(_: slice, count: int, among: ItemFilter) -> Ranking:
+    def search(_: slice, count: int, among: Filter) -> Ranking:
         if among.allowed is not None:
-            ids = order[selection.holding(among.allowed).take(order)]
+            ids = order[selection.mask_of(among.allowed).take(order)]
         elif among.denied is not None:
             ids = order[: count + len(among.denied)]
-            ids = ids[~selection.holding(among.denied).take(ids)]
+            ids = ids[~selection.mask_of(among.denied).take(ids)]
         else:
             ids = order
         return ids[None, :count].copy(), scores[ids[None, :count]]

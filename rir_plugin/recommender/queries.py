@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..data.spelling import as_ids, id_text
-from ..models.ranker import Contribution
-from ..rules.options import BadRule, RuleArguments, Rules, taking_rules
+from ..rules.arguments import RuleArguments, checked_rules, taking_rules
 from ..runtime.threads import even_blocks
 from ..settings import one_of
-from . import frames, prospects
+from . import frames, inspecting, prospects
 from .answering import COUNT, answer, rows_of
-from .request import Fallback, Request
+from .request import BEST_SELLERS, MODEL, Fallback, ItemList, Request
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -25,6 +24,29 @@ _ROWS_AT_ONCE = 1 << 17
 
 class Queries(ABC):
     """The methods of a Recommender that only read it."""
+
+    def answer(self, request: Request) -> ItemList:
+        """The first list of a request, for this package's front ends. Its types may change.
+
+        Args:
+            request: Its rules must have been checked.
+
+        Returns:
+            The list, and where it comes from.
+        """
+        snapshot = self._snapshot()
+        ids, scores, is_fallback, skipped = answer(snapshot, request)
+        ids, scores = ids[0], scores[0]
+        if ids[-1] < 0:
+            ids, scores = ids[ids >= 0], scores[ids >= 0]
+        names = request.rules and request.rules.get("columns")
+        return ItemList(
+            snapshot.items.ids.take(ids).tolist(),
+            scores.tolist(),
+            inspecting.cells_of(snapshot, names, ids) if names else {},
+            MODEL if is_fallback is None else BEST_SELLERS,
+            skipped,
+        )
 
     @taking_rules
     def recommend(
@@ -60,15 +82,15 @@ class Queries(ABC):
             ValueError: If it is not fitted, n is below 1, a rule is not valid, there is neither a
                 user nor a history, or the model can't recommend from a history.
         """
-        is_popular = one_of("error", "popular").check("unknown", unknown) == "popular"
+        is_popular = one_of("error", "popular").validate("unknown", unknown) == "popular"
         if is_popular and fallback:
             raise ValueError('give unknown="popular" or fallback, not both')
         request = Request(
             None if users is None else as_ids(users),
-            COUNT.check("n", n),
+            COUNT.validate("n", n),
             include_seen,
             Fallback.POPULAR if is_popular else _fallback(fallback),
-            Rules(**rules),
+            checked_rules(rules),
             None if history is None else as_ids(history),
         )
         return self._frame(request, None if users is None else "user")
@@ -102,21 +124,16 @@ class Queries(ABC):
             KeyError: If an id is unknown.
             ValueError: As for `recommend`.
         """
-        snapshot = self._snapshot()
         request = Request(
             user if type(user) is str or user is None else id_text(user),
             n,
             include_seen,
             Fallback.BEST_SELLERS if fallback else Fallback.NONE,
-            Rules(**rules) if rules else None,
+            checked_rules(rules) if rules else None,
             None if history is None else as_ids(history),
         )
-        items, scores = answer(snapshot, request).first()
-        listed = snapshot.items.ids.take(items).tolist(), scores.tolist()
-        if request.rules is None or not request.rules.columns:
-            return listed
-        cells = snapshot.catalogue.cells(request.rules.columns, items)
-        return *listed, {name: column.to_pylist() for name, column in cells.items()}
+        listed = self.answer(request)
+        return listed[:3] if listed.columns else listed[:2]
 
     @taking_rules
     def recommend_all(
@@ -136,7 +153,7 @@ class Queries(ABC):
             ValueError: If it is not fitted, n is below 1, or a rule is not valid.
         """
         frozen = copy.copy(self)  # so that an update on the way changes no frame
-        snapshot, count, checked = frozen._snapshot(), COUNT.check("n", n), Rules(**rules)
+        snapshot, count, checked = frozen._snapshot(), COUNT.validate("n", n), checked_rules(rules)
         snapshot.catalogue.selection(checked)  # so that a bad rule raises here, and not later
         request, ids = Request(None, count, include_seen, rules=checked), snapshot.users.ids
         blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // min(count, len(snapshot.items))))
@@ -170,9 +187,16 @@ class Queries(ABC):
             KeyError: If an id is unknown.
             ValueError: As for `recommend`.
         """
-        name, count = None if user is None else id_text(user), COUNT.check("n", n)
+        name, count = None if user is None else id_text(user), COUNT.validate("n", n)
         return self._frame(
-            Request(name, count, include_seen, _fallback(fallback), Rules(**rules), as_ids(history))
+            Request(
+                name,
+                count,
+                include_seen,
+                _fallback(fallback),
+                checked_rules(rules),
+                as_ids(history),
+            )
         )
 
     @taking_rules
@@ -199,7 +223,7 @@ class Queries(ABC):
             KeyError: If an id is unknown.
             ValueError: If it is not fitted, or a rule is not valid.
         """
-        request = Request(id_text(user), None, True, _fallback(fallback), Rules(**rules))
+        request = Request(id_text(user), None, True, _fallback(fallback), checked_rules(rules))
         return self._frame(request._replace(candidates=as_ids(candidates)))
 
     @taking_rules
@@ -226,7 +250,9 @@ class Queries(ABC):
             KeyError: If an item is unknown.
             ValueError: If it is not fitted, n is below 1, or a rule is not valid.
         """
-        request = Request(n=COUNT.check("n", n), fallback=_fallback(fallback), rules=Rules(**rules))
+        request = Request(
+            n=COUNT.validate("n", n), fallback=_fallback(fallback), rules=checked_rules(rules)
+        )
         return self._frame(request._replace(similar_to=as_ids(items)), "item")
 
     def best_users(self, item: object, n: int = 10, include_seen: bool = False) -> pd.DataFrame:
@@ -244,7 +270,7 @@ class Queries(ABC):
             KeyError: If the item is unknown.
             ValueError: If it is not fitted, or n is below 1.
         """
-        snapshot, count, name = self._snapshot(), COUNT.check("n", n), as_ids(id_text(item))
+        snapshot, count, name = self._snapshot(), COUNT.validate("n", n), as_ids(id_text(item))
         row = rows_of(snapshot.items, name, "item").item()
         ids, scores = prospects.best_users(snapshot, row, count, include_seen)
         return frames.ranked("item", name, "user", snapshot.users.ids, (ids[None], scores[None]))
@@ -269,8 +295,8 @@ class Queries(ABC):
             KeyError: If an id is unknown.
             ValueError: If it is not fitted, or the model can't explain, as those with codes can't.
         """
-        snapshot, count = self._snapshot(), COUNT.check("n", n)
-        parts = contributions(snapshot, user, item, include_seen)
+        snapshot, count = self._snapshot(), COUNT.validate("n", n)
+        parts = inspecting.contributions(snapshot, user, item, include_seen)
         has_signals = snapshot.ranker.capabilities.has_signals
         return frames.explained(parts, snapshot.items.ids, count, has_signals)
 
@@ -280,18 +306,6 @@ class Queries(ABC):
 
     @abstractmethod
     def _snapshot(self) -> Snapshot: ...
-
-
-def contributions(
-    snapshot: Snapshot, user: object, item: object, include_seen: bool
-) -> list[Contribution]:
-    """The parts of an item's score for a user, the largest first."""
-    if not snapshot.ranker.capabilities.explains:
-        raise BadRule("model", f"{snapshot.model_name} can't explain a score; RIR can")
-    users = rows_of(snapshot.users, as_ids(user), "user")
-    column = rows_of(snapshot.items, as_ids(item), "item").item()
-    row = snapshot.ledger.matrix(users)
-    return snapshot.ranker.contributions(users.item(), row, column, include_seen)
 
 
 def _fallback(is_wanted: bool) -> Fallback:

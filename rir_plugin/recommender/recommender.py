@@ -320,7 +320,7 @@ class Recommender(Queries):
         Raises:
             ValueError: If it is not fitted, or the model has no codes to give.
         """
-        is_items = one_of("items", "users").check("side", side) == "items"
+        is_items = one_of("items", "users").validate("side", side) == "items"
         return frames.embeddings(self._snapshot(), "item" if is_items else "user", codes)
 
     def save(self, path: File) -> None:

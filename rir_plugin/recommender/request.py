@@ -1,13 +1,13 @@
 """A request for lists of items, from Python, a command or HTTP, and the lists that answer it."""
 
 import enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.id_map import Ids
-from ..rules.options import Rules
+from ..rules.arguments import Rules
 
 MODEL, BEST_SELLERS = "model", "best-sellers"  # where a list comes from
 
@@ -41,16 +41,21 @@ class ItemLists(NamedTuple):
     is_fallback: NDArray[np.bool_] | None = None  # for each list; None if none is
     skipped: int = 0  # unknown items in the request
 
-    def first(self) -> tuple[NDArray[np.int32], NDArray]:
-        """The ids and scores of the first list, without its filling."""
-        ids, scores = self.ids[0], self.scores[0]
-        return (ids, scores) if ids[-1] >= 0 else (ids[ids >= 0], scores[ids >= 0])
-
     def sources(self) -> NDArray[np.object_]:
         is_fallback = (
             np.zeros(len(self.ids), bool) if self.is_fallback is None else self.is_fallback
         )
         return np.array([MODEL, BEST_SELLERS], object)[is_fallback.astype(np.intp)]
+
+
+class ItemList(NamedTuple):
+    """One list in plain values, by the user's ids."""
+
+    items: list[str]
+    scores: list[float]
+    columns: dict[str, list[Any]]  # the items' cells in each column that was asked for
+    source: str  # MODEL or BEST_SELLERS
+    skipped: int  # unknown items in the request
 
 
 class UnknownId(KeyError):

@@ -30,7 +30,7 @@ def retired_by(snapshot: Snapshot, table: ItemTable | None, force: bool) -> Ids:
     if table is None or snapshot.table is None:
         return unlisted(snapshot.retired, table)
     leaving = unlisted(snapshot.table.items.ids, table)
-    denied = snapshot.catalogue.on_offer.denied
+    denied = snapshot.catalogue.on_offer.filter.denied
     on_offer = len(snapshot.items) - (0 if denied is None else len(denied))
     count, among = int((snapshot.items.find(leaving) >= 0).sum()), on_offer
     if len(leaving) > _FEW_ITEMS and 2 * count <= among:  # the model may have many long gone

@@ -43,9 +43,9 @@ class Scanner:
         if 0 in shape:
             return np.empty(shape, np.int32), np.empty(shape, np.int32)
         allowed = None
-        if filter.allowed is not None:
+        if (allowed_ids := filter.allowed_among(self.count)) is not None:
             allowed = np.zeros(self.count, np.uint8)
-            allowed[filter.allowed] = 1
+            allowed[allowed_ids] = 1
         # A batch shares the work of splitting codes into 4-bit groups; its tables stay in cache.
         batch = min(-(-len(queries) // threads), max(8, 1024 // self.size), max(1, (1 << 20) // k))
         batches = even_blocks(len(queries), batch)

@@ -30,7 +30,7 @@ class DotIndex:
             return ids, scores
         queries, candidates, reaches = (
             np.ascontiguousarray(queries, items.dtype),
-            filter.allowed,
+            filter.allowed_among(len(items)),
             None,
         )
         if len(queries) >= _QUERIES_WORTH_SORTING:

@@ -31,7 +31,7 @@ class HammingIndex:
     """
 
     def __init__(self, codes: NDArray[np.uint8], num_threads: int = 0) -> None:
-        self.num_threads = whole(0).check("num_threads", num_threads)
+        self.num_threads = whole(0).validate("num_threads", num_threads)
         self._scanner = Scanner(_checked_codes(codes, "codes"))
 
     def __len__(self) -> int:
@@ -58,7 +58,7 @@ class HammingIndex:
         if np.ndim(queries) == 1:
             ids, distances = self.search(np.asarray(queries)[None], k, exclude)
             return ids[0], distances[0]
-        k, queries = whole(1, MOST_IDS).check("k", k), _checked_codes(queries, "queries")
+        k, queries = whole(1, MOST_IDS).validate("k", k), _checked_codes(queries, "queries")
         if queries.shape[1] != self._scanner.size:
             raise ValueError(
                 f"queries have {queries.shape[1]} bytes, but the codes have {self._scanner.size}"
@@ -68,7 +68,7 @@ class HammingIndex:
             shape = (len(rows), rows.columns)
             raise ValueError(f"exclude has shape {shape}, not {len(queries), len(self)}")
         require_memory(16 * len(queries) * k, f"k={k} for this batch")
-        threads = thread_count(whole(0).check("num_threads", self.num_threads))
+        threads = thread_count(whole(0).validate("num_threads", self.num_threads))
         found = self._scanner.search(queries, min(k, len(self)), Filter(excluded=rows), threads)
         return padded(found, k, NO_DISTANCE)
 

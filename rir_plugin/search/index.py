@@ -14,10 +14,17 @@ FILTERED = np.finfo(np.float32).min  # the score with which models list what the
 
 
 class Filter(NamedTuple):
-    """Which ids a search may return."""
+    """Which ids a search may return. It is the one form of that, from the rules to an index."""
 
     allowed: NDArray[np.int32] | None = None  # increasing, for every query; None for all
     excluded: Rows | None = None  # a row for each query
+    denied: NDArray[np.int32] | None = None  # for every query; only where `allowed` is None
+
+    def allowed_among(self, count: int) -> NDArray[np.int32] | None:
+        """The ids below `count` that any query may get, increasing; None for all."""
+        if self.denied is None:
+            return self.allowed
+        return np.delete(np.arange(count, dtype=np.int32), self.denied)
 
     def excluded_for(self, queries: slice) -> RowBlock | None:
         return None if self.excluded is None else self.excluded.block(queries)

@@ -34,7 +34,8 @@ class ScaledIndex:
     def search(self, queries: NDArray, k: int, filter: Filter, threads: int) -> Ranking:
         ids, scores = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
         queries = np.ascontiguousarray(queries, np.float32)
-        marks = None if filter.allowed is None else marks_of(filter.allowed, self.count, True)
+        allowed = filter.allowed_among(self.count)
+        marks = None if allowed is None else marks_of(allowed, self.count, True)
 
         def search(block: slice) -> None:
             indptr, seen, _ = filter.excluded_for(block) or (None, None, None)

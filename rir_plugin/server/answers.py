@@ -1,90 +1,77 @@
-"""What each route says, as plain values."""
+"""Turns each route's message into a call of the Recommender, and its result into plain values."""
 
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from .. import limits
 from ..data.item_table import is_vector
 from ..data.spelling import as_ids
-from ..recommender.answering import answer, rows_of
-from ..recommender.queries import contributions
-from ..recommender.request import BEST_SELLERS, MODEL, Fallback, Request
-from ..recommender.snapshot import Snapshot
-from ..rules.options import BadRule, Rules
+from ..recommender import Recommender, inspecting
+from ..recommender.recommender import snapshot_of
+from ..recommender.request import Fallback, ItemList, Request
+from ..rules.arguments import RULES, Rules, checked_rules
+from ..rules.rule import BadField
 from . import messages
 
 Answer = dict[str, Any]
 
 
-def recommend(snapshot: Snapshot, asked: messages.Recommend) -> Answer:
-    if asked.user is None and asked.history is None:
-        raise BadRule("user", "give user, history or both")
-    history = np.array(asked.history, object) if asked.history else None
-    request = Request(asked.user, asked.n, asked.include_seen, *_options(asked), history)
-    return _listed(snapshot, request, asked.columns)
+def recommend(recommender: Recommender, message: messages.Recommend) -> Answer:
+    if message.user is None and message.history is None:
+        raise BadField("user", "give user, history or both")
+    history = np.array(message.history, object) if message.history else None
+    request = Request(message.user, message.n, message.include_seen, *_options(message), history)
+    return _listed(recommender.answer(request))
 
 
-def rank(snapshot: Snapshot, asked: messages.Rank) -> Answer:
-    request = Request(asked.user, None, True, *_options(asked), candidates=as_ids(asked.candidates))
-    return _listed(snapshot, request, asked.columns)
+def rank(recommender: Recommender, message: messages.Rank) -> Answer:
+    candidates = as_ids(message.candidates)
+    request = Request(message.user, None, True, *_options(message), candidates=candidates)
+    return _listed(recommender.answer(request))
 
 
-def similar(snapshot: Snapshot, asked: messages.Similar) -> Answer:
-    request = Request(None, asked.n, False, *_options(asked), similar_to=as_ids(asked.item))
-    return _listed(snapshot, request, asked.columns)
+def similar(recommender: Recommender, message: messages.Similar) -> Answer:
+    request = Request(None, message.n, False, *_options(message), similar_to=as_ids(message.item))
+    return _listed(recommender.answer(request))
 
 
-def explain(snapshot: Snapshot, asked: messages.Explain) -> Answer:
-    shares = contributions(snapshot, asked.user, asked.item, asked.include_seen)
+def explain(recommender: Recommender, message: messages.Explain) -> Answer:
+    snapshot = snapshot_of(recommender)
+    parts = inspecting.contributions(snapshot, message.user, message.item, message.include_seen)
     signals: dict[str, float] = {}
-    for signal, _, contribution in shares:
+    for signal, _, contribution in parts:
         signals[signal] = signals.get(signal, 0.0) + contribution
-    shown = shares[: asked.n]
-    rows = [
-        {
-            "signal": signal,
-            "item": None if source < 0 else snapshot.items.ids[source],
-            "contribution": part,
-        }
-        for signal, source, part in shown
-    ]
-    sources = np.array([share.item for share in shown if share.item >= 0], np.int32)
-    _describe(snapshot, [row for row in rows if row["item"] is not None], sources, asked.columns)
+    shown, ids = parts[: message.n], snapshot.items.ids
+    rows = [part._asdict() | {"item": None if part.item < 0 else ids[part.item]} for part in shown]
+    sources = np.array([part.item for part in shown if part.item >= 0], np.int32)
+    cells = inspecting.cells_of(snapshot, message.columns, sources)
+    _with_cells([row for row in rows if row["item"] is not None], cells)
     return {"score": sum(signals.values()), "signals": signals, "items": rows}
 
 
-def history(snapshot: Snapshot, asked: messages.History) -> Answer:
-    user = rows_of(snapshot.users, as_ids(asked.user), "user").item()
-    items, values = snapshot.ledger.liked_by(user)
-    order = np.argsort(-values, kind="stable")
-    if (latest := snapshot.ranker.latest_items(user)) is not None:
-        order = np.searchsorted(items, latest[np.isin(latest, items)])
-    order = order[: asked.n]
-    pairs = zip(snapshot.items.ids[items[order]], values[order].tolist(), strict=True)
+def history(recommender: Recommender, message: messages.History) -> Answer:
+    snapshot = snapshot_of(recommender)
+    items, values = inspecting.items_of(snapshot, message.user)
+    shown = items[: message.n]
+    pairs = zip(snapshot.items.ids[shown], values[: message.n].tolist(), strict=True)
     rows = [{"item": item, "value": value} for item, value in pairs]
-    return {"items": _describe(snapshot, rows, items[order], asked.columns), "total": len(items)}
+    cells = inspecting.cells_of(snapshot, message.columns, shown)
+    return {"items": _with_cells(rows, cells), "total": len(items)}
 
 
-def search(snapshot: Snapshot, asked: messages.Search) -> Answer:
-    known = snapshot.users if asked.side == "user" else snapshot.items
-    found = known.containing(asked.text)
-    if asked.side == "item":
-        found |= snapshot.catalogue.containing(asked.text)
-    exact = known.get(asked.text)
-    places = np.flatnonzero(found)[: asked.n]
-    places = places if exact < 0 else np.append(exact, places[places != exact])[: asked.n]
-    rows = [{"id": name} for name in known.names(places)]
-    return {
-        "matches": _describe(snapshot, rows, places, asked.columns)
-        if asked.side == "item"
-        else rows
-    }
+def search(recommender: Recommender, message: messages.Search) -> Answer:
+    snapshot = snapshot_of(recommender)
+    rows = inspecting.rows_with_text(snapshot, message.side, message.text, message.n)
+    if message.side == "user":
+        return {"matches": [{"id": name} for name in snapshot.users.names(rows)]}
+    matches = [{"id": name} for name in snapshot.items.names(rows)]
+    return {"matches": _with_cells(matches, inspecting.cells_of(snapshot, message.columns, rows))}
 
 
-def facts(snapshot: Snapshot) -> Answer:
+def facts(recommender: Recommender) -> Answer:
+    snapshot = snapshot_of(recommender)
     columns = snapshot.table.columns if snapshot.table else {}
     return {
         "model": snapshot.model_name,
@@ -98,32 +85,33 @@ def facts(snapshot: Snapshot) -> Answer:
     }
 
 
-def _options(asked: messages.Ruled) -> tuple[Fallback, Rules | None]:
-    """The fallback and the rules of a request for a list."""
-    fallback = Fallback.BEST_SELLERS if asked.fallback else Fallback.NONE
-    if asked.allow is None and not (asked.deny or asked.where or asked.cap):
+def _options(message: messages.ForList) -> tuple[Fallback, Rules | None]:
+    """The fallback and the checked rules of a request for a list."""
+    fallback = Fallback.BEST_SELLERS if message.fallback else Fallback.NONE
+    if not (names := RULES.keys() & message.model_fields_set):
         return fallback, None
-    for condition in (asked.where or {}).values():
-        if isinstance(condition, list) and len(condition) > limits.REQUEST_IDS:
-            raise BadRule("where", f"a list may have at most {limits.REQUEST_IDS:,} values")
-    return fallback, Rules(allow=asked.allow, deny=asked.deny, where=asked.where, cap=asked.cap)
+    rules: Rules = {}
+    for name in sorted(names):
+        value = getattr(message, name)
+        for part in value.values() if isinstance(value, dict) else ():
+            if isinstance(part, list) and len(part) > limits.REQUEST_IDS:
+                raise BadField(name, f"a list may have at most {limits.REQUEST_IDS:,} values")
+        try:
+            rules |= checked_rules({name: value})
+        except ValueError:
+            raise BadField(name, f"it must be {RULES[name].check.expected}") from None
+    return fallback, rules
 
 
-def _listed(snapshot: Snapshot, request: Request, columns: list[str] | None) -> Answer:
-    lists = answer(snapshot, request)
-    items, scores = lists.first()
-    pairs = zip(snapshot.items.ids.take(items).tolist(), scores.tolist(), strict=True)
-    rows = _describe(
-        snapshot, [{"item": item, "score": score} for item, score in pairs], items, columns
-    )
-    source = MODEL if lists.is_fallback is None else BEST_SELLERS
-    return {"items": rows, "source": source, "skipped": lists.skipped}
+def _listed(listed: ItemList) -> Answer:
+    pairs = zip(listed.items, listed.scores, strict=True)
+    rows = _with_cells([{"item": item, "score": score} for item, score in pairs], listed.columns)
+    return {"items": rows, "source": listed.source, "skipped": listed.skipped}
 
 
-def _describe(
-    snapshot: Snapshot, rows: list[Any], items: NDArray, names: list[str] | None
-) -> list[Any]:
-    for name, cells in snapshot.catalogue.cells(names, items).items():
-        for row, cell in zip(rows, cells.to_pylist(), strict=True):
+def _with_cells(rows: list[Any], columns: dict[str, list[Any]]) -> list[Any]:
+    """Adds each row's cells to it, in place."""
+    for name, cells in columns.items():
+        for row, cell in zip(rows, cells, strict=True):
             row.setdefault("columns", {})[name] = cell
     return rows

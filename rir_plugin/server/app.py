@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import limits
 from ..recommender.request import BEST_SELLERS, UnknownId
-from ..rules.options import BadRule
+from ..rules.rule import BadField
 from . import answers
 from .following import Follower
 from .metrics import Metrics
@@ -61,7 +61,7 @@ def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
         return _json({"status": "ok", "current": follower.is_current})
 
     async def model(_: Request) -> Response:
-        return _json(answers.facts(follower.snapshot))
+        return _json(answers.facts(follower.recommender))
 
     async def counts(_: Request) -> Response:
         text = prometheus_client.generate_latest(metrics.registry)
@@ -118,7 +118,8 @@ def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoin
                 if len(body) > limits.REQUEST_BYTES:
                     return _refusal(413, "body", f"the limit is {limits.REQUEST_BYTES:,} bytes")
             # On the event loop: a list takes less time than a change of thread.
-            found = question.function(follower.snapshot, question.request.model_validate_json(body))
+            message = question.request.model_validate_json(body)
+            found = question.function(follower.recommender, message)
         except ClientDisconnect:
             return _refusal(400, "body", "it broke off")
         except ValidationError as error:
@@ -126,7 +127,7 @@ def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoin
             field = ".".join(map(str, first["loc"]))[:100] or "body"
             problem = first["msg"].removeprefix("Value error, ")
             return _refusal(400 if first["type"] == "json_invalid" else 422, field, problem)
-        except BadRule as error:
+        except BadField as error:
             return _refusal(422, error.field, error.problem)
         except UnknownId as error:
             return _refusal(404, error.field, f"the model does not know {error.name[:80]!r}")

@@ -6,10 +6,8 @@ import os
 import threading
 from collections.abc import Iterator
 
-from ..data.spelling import as_ids
-from ..recommender.answering import answer
-from ..recommender.request import Fallback, Request
-from ..recommender.snapshot import Snapshot
+from ..recommender import Recommender
+from ..recommender.recommender import snapshot_of
 from .metrics import Metrics
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -17,7 +15,7 @@ log = logging.getLogger("rir_plugin.server")
 
 
 class Follower:
-    """A request reads `snapshot` once, and so sees one model."""
+    """The Recommender of a file. A request reads `recommender` once, and so sees one model."""
 
     def __init__(self, path: str, metrics: Metrics) -> None:
         self._path, self._metrics = path, metrics
@@ -51,7 +49,7 @@ class Follower:
         else:
             self._metrics.reloads.inc()
             self.is_current = True
-            log.info("loaded %s: %s", self._path, self.snapshot.ledger.whole)
+            log.info("loaded %s: %s", self._path, snapshot_of(self.recommender).ledger.whole)
 
     def _signature(self) -> tuple[int, ...] | None:
         try:
@@ -61,17 +59,17 @@ class Follower:
         return facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
     def _load(self) -> None:
-        saved_at, snapshot = os.path.getmtime(self._path), Snapshot.load(self._path)
-        snapshot.model.num_threads = 1
-        _warm(snapshot)
-        self.snapshot = snapshot
+        saved_at, recommender = os.path.getmtime(self._path), Recommender.load(self._path)
+        recommender.model.num_threads = 1
+        _warm(recommender)
+        self.recommender = recommender
         self._metrics.saved_at.set(saved_at)
 
 
-def _warm(snapshot: Snapshot) -> None:
+def _warm(recommender: Recommender) -> None:
     """Builds what lists need, so that no request waits for it."""
     for include_seen in (False, True):
-        answer(snapshot, Request(snapshot.users.ids[0], 1, include_seen))
-    answer(snapshot, Request("\0", 1, fallback=Fallback.BEST_SELLERS, history=as_ids("\0")))
-    if snapshot.ranker.capabilities.folds_in:
-        answer(snapshot, Request(n=1, history=snapshot.items.ids[:1]))
+        recommender.recommend_one(recommender.user_ids[0], 1, include_seen)
+    recommender.recommend_one("\0", 1, history="\0", fallback=True)
+    if snapshot_of(recommender).ranker.capabilities.folds_in:
+        recommender.recommend_one(n=1, history=recommender.item_ids[:1])

@@ -1,11 +1,13 @@
 """The bodies of requests, which these classes check, and of answers, which they only describe."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
 
 from .. import limits
 from ..data.spelling import id_text
+from ..rules.arguments import RULES
+from ..rules.rule import IDS, Rule
 
 
 def _id(given: object) -> str:
@@ -18,9 +20,9 @@ def _id(given: object) -> str:
 
 Id = Annotated[str, BeforeValidator(_id), WithJsonSchema({"type": ["string", "integer"]})]
 Ids = Annotated[list[Id], Field(max_length=limits.REQUEST_IDS, fail_fast=True)]
-Visit = Annotated[list[Id], Field(max_length=limits.REQUEST_HISTORY, fail_fast=True)]
+Session = Annotated[list[Id], Field(max_length=limits.REQUEST_HISTORY, fail_fast=True)]
 Count = Annotated[int, Field(ge=1, le=limits.REQUEST_ITEMS, description="How many.")]
-Repeats = Annotated[bool, Field(description="Allow the items that they have had.")]
+IncludeSeen = Annotated[bool, Field(description="Allow the items that they have had.")]
 Fallback = Annotated[
     bool, Field(description="Skip unknown items, and give best-sellers where nothing is known.")
 ]
@@ -30,59 +32,62 @@ Columns = Annotated[
 ]
 
 
-class Request(BaseModel):
+class Message(BaseModel):
+    """The body of a request. It may have no other fields, and none is converted."""
+
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class Ruled(Request):
-    allow: Ids | None = Field(None, description="List only these items.")
-    deny: Ids | None = Field(None, description="Never list these.")
-    where: dict[str, Any] | None = Field(
-        None,
-        max_length=_FEW,
-        description="By column: a value, a list, or a range by min, max, above and below.",
-    )
-    cap: dict[str, Annotated[int, Field(ge=1)]] | None = Field(
-        None, max_length=_FEW, description="By column: the most items that share a value."
-    )
-    columns: Columns = None
+def _field_for(rule: Rule) -> tuple[Any, Any]:
+    is_by_column = get_origin(rule.json_type) in (dict, list)
+    kind = Annotated[rule.json_type, Field(max_length=_FEW)] if is_by_column else rule.json_type
+    return (Ids if rule.check is IDS else kind) | None, Field(None, description=rule.meaning)
+
+
+_RULE_FIELDS: dict[str, Any] = {name: _field_for(rule) for name, rule in RULES.items()}
+_WithRules: Any = create_model("WithRules", __base__=Message, **_RULE_FIELDS)
+
+
+class ForList(_WithRules):
+    """What every request for a list may have: the rules, and the fallback."""
+
     fallback: Fallback = True
 
 
-class Recommend(Ruled):
-    """For a user, a visitor's history, or a user with the history of this visit."""
+class Recommend(ForList):
+    """The best items for a user, for a session's history, or for both together."""
 
     user: Id | None = None
-    history: Visit | None = Field(None, description="The latest item last.")
+    history: Session | None = Field(None, description="The latest item last.")
     n: Count = 10
-    include_seen: Repeats = False
+    include_seen: IncludeSeen = False
 
 
-class Similar(Ruled):
+class Similar(ForList):
     """The nearest other items."""
 
     item: Id
     n: Count = 10
 
 
-class Rank(Ruled):
+class Rank(ForList):
     """Puts given items in a user's order."""
 
     user: Id
     candidates: Annotated[list[Id], Field(max_length=limits.REQUEST_ITEMS, fail_fast=True)]
 
 
-class Explain(Request):
+class Explain(Message):
     """The parts of an item's score for a user."""
 
     user: Id
     item: Id
     n: Count = 10
-    include_seen: Repeats = False
+    include_seen: IncludeSeen = False
     columns: Columns = None
 
 
-class History(Request):
+class History(Message):
     """What a user has had: the latest first if the model knows the order, else the largest."""
 
     user: Id
@@ -90,7 +95,7 @@ class History(Request):
     columns: Columns = None
 
 
-class Search(Request):
+class Search(Message):
     """Ids that hold some text. An item's cells count too."""
 
     side: Literal["user", "item"]

@@ -53,10 +53,10 @@ class Objective:
     @classmethod
     def checked(cls, values: dict[str, Any]) -> "Objective":
         """From a file."""
-        rules = {field.name: field.metadata["rule"] for field in fields(RIRSettings)}
-        rules["pair_block"] = whole(16, sampling.BLOCK)
+        checks = {field.name: field.metadata["check"] for field in fields(RIRSettings)}
+        checks["pair_block"] = whole(16, sampling.BLOCK)
         strength = number(0, sys.float_info.max)
-        objective = cls(**{k: rules.get(k, strength).check(k, v) for k, v in values.items()})
+        objective = cls(**{k: checks.get(k, strength).validate(k, v) for k, v in values.items()})
         if "auto" in values.values() or 0 in (v for k, v in values.items() if k.endswith("scale")):
             raise ValueError("the objective's weights are not usable")
         return objective

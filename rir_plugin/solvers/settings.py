@@ -41,7 +41,7 @@ _rir_weight = partial(
 )
 _bits = partial(setting, 64, whole(1, MOST_BITS), "Length of the codes.")
 _rounds = partial(
-    setting, rule=whole(1), meaning="Most rounds of bit flips; a fit ends once none flips."
+    setting, check=whole(1), meaning="Most rounds of bit flips; a fit ends once none flips."
 )
 
 

@@ -15,8 +15,6 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from pandas.testing import assert_frame_equal
 
 from rir_plugin import RIR, HybridRIR, Recommender, read_interactions
-from rir_plugin.rules.options import Rules
-from rir_plugin.settings import setting_names
 from support.logs import log, reloaded
 from support.models import MODELS
 from support.shop import shop_items, shop_log
@@ -133,11 +131,11 @@ def test_a_condition_finds_just_the_first_item(cells, condition):
     [
         ({"where": "price > 3"}, "where must be a dict"),
         ({"where": {"colour": 1}}, "where: there is no column 'colour', only .*brand"),
-        ({"where": {"price": "cheap"}}, "'price' holds numbers, and 'cheap' is none"),
+        ({"where": {"price": "cheap"}}, "'price' holds numbers, and 'cheap' is not a number"),
         ({"where": {"price": {"from": 1}}}, "takes a range by min, max, above, below"),
-        ({"where": {"price": {"min": float("nan")}}}, "'nan' is none"),
+        ({"where": {"price": {"min": float("nan")}}}, "'nan' is not a number"),
         ({"where": {"brand": {"min": 1}}}, "'brand' has no range, since it has 'b"),
-        ({"where": {"brand": [["b1"]]}}, "no list inside a list"),
+        ({"where": {"brand": [["b1"]]}}, "no list inside it"),
         ({"cap": {"brand": 0}}, "cap must be"),
         ({"columns": "colour"}, "columns: there is no column"),
     ],
@@ -278,4 +276,4 @@ def test_rules_are_named_arguments():
         "similar",
     ):
         arguments = inspect.signature(getattr(Recommender, method)).parameters
-        assert list(arguments)[-5:] == setting_names(Rules)
+        assert list(arguments)[-5:] == ["allow", "deny", "where", "cap", "columns"]

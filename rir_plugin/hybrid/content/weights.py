@@ -37,9 +37,9 @@ class Trial:
     def with_content_weights(self, hidden: Rows, users: Visitors) -> "Trial":
         """Which rank the young items among themselves, for `users` who have not seen `hidden`."""
         weights, chosen = np.array(list(PRIOR.values())), np.flatnonzero(hidden.counts)
-        rule = Filter(np.flatnonzero(self._young).astype(np.int32))
+        among = Filter(np.flatnonzero(self._young).astype(np.int32))
         index = self.scorer.index(None)
-        ids = index.search(users[chosen], CANDIDATES, rule, self.threads)[0]
+        ids = index.search(users[chosen], CANDIDATES, among, self.threads)[0]
         chosen, ids = with_hits(chosen, ids, hidden, _MOST_HITS)
         if len(chosen):
             values = self.scorer.content_of(users[chosen], ids, self.threads)
@@ -59,8 +59,10 @@ class Trial:
         seen = None if include_seen else self.seen.take(users)
 
         def best(weights: NDArray | None, among: NDArray) -> Ranking:
-            rule = Filter(np.flatnonzero(among).astype(np.int32), seen)
-            return self.scorer.index(weights).search(self.users[users], _SHOWN, rule, self.threads)
+            allowed = Filter(np.flatnonzero(among).astype(np.int32), seen)
+            return self.scorer.index(weights).search(
+                self.users[users], _SHOWN, allowed, self.threads
+            )
 
         fair = float(np.mean(newcomers[later.indices]))
         bias = _bias(best(weights, ~young), best(None, newcomers), later.take(users), fair)

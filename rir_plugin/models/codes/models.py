@@ -114,7 +114,7 @@ class DiscreteRIR(CodeModel, DiscreteRIRSettings):
         if isinstance(self._state, ScaledState):
             self._check_together()
             return super()._space()
-        codes, depth = self._code_space(), _DEPTH.check("rerank", self.rerank)
+        codes, depth = self._code_space(), _DEPTH.validate("rerank", self.rerank)
         if not depth:
             return codes
         if codes.state.floats is None:
