@@ -20,7 +20,7 @@ from rir_plugin import random_split
 from rir_plugin.experiments.catalogue import FAMILIES
 from rir_plugin.experiments.charts import chart
 from rir_plugin.experiments.config import Config
-from rir_plugin.experiments.tuning import tune
+from rir_plugin.experiments.tuning import search
 from rir_plugin.training.validation import Validation
 
 MOST_EPOCHS = 32  # for a peer, twice what `rir tune` allows
@@ -48,7 +48,7 @@ def hastened(
     epochs = reached.params["iterations"] if reached else most + 1
     tried = known
     for fewer in range(epochs - 1, 0, -1):
-        tried, score, _ = tune(unset.changed({"iterations": fewer}), part, trials)
+        tried, score, _ = search(unset.changed({"iterations": fewer}), part, trials)
         if score < mark:
             break
         known = tried
@@ -100,7 +100,7 @@ def tuned_peer(name: str, shared: dict[str, int], part: Validation, trials: int)
     if name.endswith(".yaml"):
         return Config.read(name).with_defaults(shared)
     FAMILIES[name] = replace(FAMILIES[name], most_epochs=MOST_EPOCHS)
-    return tune(Config(name, shared), part, trials).config
+    return search(Config(name, shared), part, trials).config
 
 
 def main() -> None:

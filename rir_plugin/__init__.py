@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .data.interactions import Interactions
     from .evaluation.metrics import evaluate
     from .evaluation.splits import leave_one_out_split, random_split
+    from .experiments.tuner import tune
     from .hybrid.model import HybridRIR
     from .io.reading import read_events, read_interactions
     from .models.codes.models import DPR, DiscreteRIR
@@ -36,6 +37,7 @@ _HOMES = {
     "random_split": ".evaluation.splits",
     "read_events": ".io.reading",
     "read_interactions": ".io.reading",
+    "tune": ".experiments.tuner",
 }
 __all__ = [
     "DPR",
@@ -51,6 +53,7 @@ __all__ = [
     "random_split",
     "read_events",
     "read_interactions",
+    "tune",
 ]
 
 sys.meta_path.append(OldPaths())

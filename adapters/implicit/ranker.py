@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from rir_plugin.data.events import Events
-from rir_plugin.data.interactions import Interactions
 from rir_plugin.history.history import Change, History
 from rir_plugin.models.capabilities import Capabilities
 from rir_plugin.models.ranker import FactorRanker, Session, fold_in
-from rir_plugin.persistence.registry import clone, from_archive, to_archive
+from rir_plugin.persistence.registry import from_archive, to_archive
 from rir_plugin.search.index import Filter, Ranking
 
 
@@ -26,9 +24,6 @@ class ImplicitRanker(FactorRanker):
         return Capabilities(
             hasattr(self.model, "partial_fit_users"), hasattr(self.model, "explain")
         )
-
-    def for_data(self, interactions: Interactions, events: Events) -> Any:
-        return clone(self.model)
 
     def top_items(
         self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: Filter

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.options import TIME_SPLITS
+from ..io.atomic import check_outputs
 from . import options as shared
 from . import reading, splitting
 
 if TYPE_CHECKING:
+    from ..data.dataset import Dataset
     from ..experiments.benchmark import Entry
     from ..experiments.experiment import Experiment
 
@@ -117,12 +119,10 @@ def run(options: argparse.Namespace) -> None:
         parse_metric(metric)
     json_file = None if options.json == "-" else options.json
     outputs = [json_file, options.report, options.plot]
-    shared.check_outputs(
-        outputs, [options.file, options.test, options.item_features, *options.config]
-    )
-    log = splitting.read(options, None, as_papers=experiment is not None)
+    check_outputs(outputs, [options.file, options.test, options.item_features, *options.config])
+    dataset = splitting.read(options, None, as_papers=experiment is not None)
     entries = experiment.entries if experiment else _named_entries(options)
-    _apply_settings(entries, options, log)
+    _apply_settings(entries, options, dataset)
     if not any(entry.trials for entry in entries):
         shared.refuse_given(
             options, ["tune", "tune_metric", "validation_share", "include_seen"], "nothing is tuned"
@@ -134,7 +134,7 @@ def run(options: argparse.Namespace) -> None:
         figure.check(metrics, entries)
 
     machine = describe_machine()
-    splits = splitting.splits_of(options, log)
+    splits = splitting.splits_of(options, dataset)
     curve_metric = metrics[0] if figure.is_curve or (options.report and not experiment) else None
     leaves_one_out = options.split == "leave-one-out"
     protocol = Protocol(
@@ -146,11 +146,13 @@ def run(options: argparse.Namespace) -> None:
         options.validation_share or (None if leaves_one_out else 0.1),
         times_search=not experiment,
         tunes_with_repeats=options.include_seen,
-        table=reading.item_table(options, log.whole.item_ids, log.whole.origin),
+        table=reading.item_table(
+            options, dataset.interactions.item_ids, dataset.interactions.origin
+        ),
     )
     left_out = run_benchmark(entries, splits, protocol, shared.announce)
 
-    if options.split in ("random", "leave-one-out") and "time" in log.whole.summary.get(
+    if options.split in ("random", "leave-one-out") and "time" in dataset.interactions.summary.get(
         "columns", ()
     ):
         shared.announce("this log has times, so a random split flatters; see --split global-time")
@@ -163,7 +165,7 @@ def run(options: argparse.Namespace) -> None:
     by_share = not (options.test or options.cut or options.split in ("leave-one-out", "last"))
     record = {
         **({"experiment": experiment.title} if experiment else {}),
-        "data": {"name": Path(options.file).name, **log.whole.summary},
+        "data": {"name": Path(options.file).name, **dataset.interactions.summary},
         "split": "given" if options.test else options.split,
         "splits": len(splits),
         "protocol": {
@@ -258,7 +260,9 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
     ] + [Entry(Config.read(path), Path(path).name, for_all) for path in options.config]
 
 
-def _apply_settings(entries: "list[Entry]", options: argparse.Namespace, log: reading.Log) -> None:
+def _apply_settings(
+    entries: "list[Entry]", options: argparse.Namespace, dataset: "Dataset"
+) -> None:
     from ..experiments.catalogue import family
     from ..settings import Settings
 
@@ -280,7 +284,7 @@ def _apply_settings(entries: "list[Entry]", options: argparse.Namespace, log: re
             entry.config = entry.config.changed(taken)
             entry.origin = " ".join(f"{name}={value}" for name, value in taken.items())
         entry.config = entry.config.with_defaults(shared.shared_settings(options))
-        entry.config = reading.for_the_task(entry.config, options, log)
+        entry.config = reading.for_the_task(entry.config, options, dataset)
         entry.config.build()  # so that a bad value stops the run before it starts
         entry.trials *= bool(kind.most_epochs)
     if unused:

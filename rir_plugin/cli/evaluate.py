@@ -37,12 +37,12 @@ def _of_trained(options: argparse.Namespace) -> "Entry":
     from ..experiments.benchmark import Entry, Protocol, run_benchmark
 
     splitting.check(options)
-    log = splitting.read(options, shared.named_config(options))
-    entry = Entry(reading.config_for(options, log), "as given")
-    splits = splitting.splits_of(options, log)
+    dataset = splitting.read(options, shared.named_config(options))
+    entry = Entry(reading.config_for(options, dataset), "as given")
+    splits = splitting.splits_of(options, dataset)
     protocol = Protocol(options.cutoffs, options.auc, seed=options.seed)
     run_benchmark([entry], splits, protocol, shared.announce)
-    splitting.announce_protocol(entry.config.model, options, log)
+    splitting.announce_protocol(entry.config.model, options, dataset)
     return entry
 
 

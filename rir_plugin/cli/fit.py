@@ -2,9 +2,18 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from ..io.atomic import check_outputs
 from . import options as shared
 from . import process, reading, splitting
+
+if TYPE_CHECKING:
+    from ..data.dataset import Dataset
+    from ..data.item_table import ItemTable
+    from ..experiments.config import Config
+    from ..recommender.snapshot import Snapshot
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,72 +56,64 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..data.events import events_on
-    from ..io.atomic import taking_turns
     from ..models.factors import FactorModel
-    from ..persistence.registry import ranker_for
-    from ..recommender import fitting
-    from ..recommender.replacing import Predecessor
-    from ..recommender.sources import without_forgotten
-    from ..training.fitting import Training
+    from ..recommender.fitting import FitJob, run_fit
+    from ..training.fitting import Schedule
 
     _check(options)
-    named = shared.named_config(options, splits=bool(options.early_stopping))
+    splits = bool(options.early_stopping)
+    named = shared.named_config(options, splits)
     if named and isinstance(named.build(), FactorModel):
         raise ValueError(f"{named.model} is a baseline for benchmarks, and can't be saved")
-    predecessor = Predecessor.at(options.output)
-    events, weighting = reading.read_events(options, options.file, "if there", named)
-    events = without_forgotten(events, predecessor.forgotten)
-    if options.early_stopping:
-        options.split = options.split or splitting.usual_split(events)
-    log = reading.merged(options, options.file, events, weighting)
-    found = log.whole
-    table = reading.item_table(options, found.item_ids, found.origin)
-    if not options.force:
-        predecessor.check_size(found, events)
-    retired = predecessor.retired(found, table, options.force)
-    config = reading.config_for(options, log, splits=bool(options.early_stopping))
-    if options.feature_kinds:
-        config = config.changed({"feature_kinds": options.feature_kinds})
-    model = ranker_for(config.build()).for_data(found, events)
-    config = config.changed(config.taken({"target": ranker_for(model).target}))
-    training = Training(
-        config,
-        fitting.liked_matrix(found),
+
+    chosen: list[tuple[str, str]] = []  # the model's name, and the size of what it is fitted on
+
+    def choose(dataset: "Dataset", table: "ItemTable | None", is_hybrid: bool) -> "Config":
+        reading.report(options.file, dataset.interactions.summary)
+        reading.report_table(options.item_features, table, dataset.interactions.item_ids)
+        config = shared.chosen_config(options, splits, "hybrid" if is_hybrid else "rir")
+        config = reading.for_the_task(config, options, dataset)
+        if options.feature_kinds:
+            config = config.changed({"feature_kinds": options.feature_kinds})
+        chosen.append((config.model, str(dataset.interactions)))
+        return config
+
+    def on_resuming(epochs: int) -> None:
+        shared.announce(f"going on from epoch {epochs} in {options.checkpoint}")
+
+    schedule = Schedule(
         options.early_stopping,
         options.metric,
+        options.split,
         options.seed,
         options.checkpoint,
-        show_progress=sys.stderr.isatty() or found.matrix.nnz > 1_000_000,
-        timeline=log.timeline,
-        events=events_on(events, found.user_ids, found.item_ids),
-        features=fitting.features_for(model, found, table),
+        show_progress=sys.stderr.isatty() or None,
     )
-    if training.resumed_at:
-        print(f"going on from epoch {training.resumed_at} in {options.checkpoint}", file=sys.stderr)
-    model = training.run()
-    fitted = fitting.around(model, found, events, table)
-    sources = options.file, options.item_features
-    fitted = fitting.with_past(fitted, *sources, predecessor.forgotten, retired)
-    with taking_turns(options.output):  # or an update in hand would put the old model back
-        fitted, carried = predecessor.carried_into(fitted)
-        fitted.save(options.output)
-    held = found
-    if counts := reading.described(carried):
-        held = fitted.ledger.whole
-        process.report(f"carried over from updates during the fit: {counts}", options.output)
-    if len(fitted.retired):
-        process.report(f"retired items: {len(fitted.retired):,}", options.output)
-    for name, (kind, share) in fitted.ranker.features.items():
-        process.report(f"learnt from {name} as {kind}, with a share of {share:.0%}", options.output)
-    if options.checkpoint:
-        options.checkpoint.unlink(missing_ok=True)
-    if training.scores:
-        best = max(training.scores)
-        line = f"best epoch: {training.best_epoch}, with validation {options.metric} {best:.4f}"
+    target, given = named.params.get("target") if named else None, reading.input_values(options)
+    job = FitJob(
+        options.file, given, target, options.item_features, schedule, options.output, options.force
+    )
+    snapshot = run_fit(job, choose, on_resuming=on_resuming)
+    for line in _remarks(snapshot, *chosen[0], options):
         process.report(line, options.output)
-    target = f", with the target {found.summary['target']}" if "target" in found.summary else ""
-    process.report(f"saved {options.output}: {config.model} on {held}{target}", options.output)
+
+
+def _remarks(
+    snapshot: "Snapshot", model: str, held: str, options: argparse.Namespace
+) -> Iterator[str]:
+    summary = snapshot.summary
+    if counts := reading.described(summary["carried_over"]):
+        held = str(snapshot.ledger.whole)
+        yield f"carried over from updates during the fit: {counts}"
+    if len(snapshot.retired):
+        yield f"retired items: {len(snapshot.retired):,}"
+    for name, (kind, share) in snapshot.ranker.features.items():
+        yield f"learnt from {name} as {kind}, with a share of {share:.0%}"
+    if "best_epoch" in summary:
+        score = f"{options.metric} {summary['validation_score']:.4f}"
+        yield f"best epoch: {summary['best_epoch']}, with validation {score}"
+    target = f", with the target {summary['target']}" if "target" in summary else ""
+    yield f"saved {options.output}: {model} on {held}{target}"
 
 
 def _check(options: argparse.Namespace) -> None:
@@ -122,6 +123,6 @@ def _check(options: argparse.Namespace) -> None:
         raise ValueError("--split says how --early-stopping validates; give both or neither")
     if not options.early_stopping:
         shared.refuse_given(options, ["metric"], "it is for --early-stopping")
-    shared.check_outputs(
+    check_outputs(
         [options.output, options.checkpoint], [options.file, options.config, options.item_features]
     )

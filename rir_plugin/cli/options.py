@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..io import atomic
 from ..io.options import refuse
 from ..rules.arguments import RULES
 from ..rules.rule import IDS
@@ -210,7 +211,7 @@ def load_recommender(options: argparse.Namespace) -> "Recommender":
     from ..recommender import Recommender
     from ..runtime.threads import thread_count
 
-    check_outputs([options.output], [options.model])
+    atomic.check_outputs([options.output], [options.model])
     recommender = Recommender.load(options.model)
     recommender.model.num_threads = thread_count(options.threads)
     return recommender
@@ -223,18 +224,6 @@ def write(frames: Iterable[Any], options: argparse.Namespace) -> None:
     access = access_of(options.model, getattr(options, "item_features", None))
     if guarded := write_frames(frames, options.output, options.spreadsheet, access):
         announce(f"cells that got an apostrophe, so as not to run as formulas: {guarded:,}")
-
-
-def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
-    """Before the work starts. None stands for an option that was not given."""
-    from ..io.atomic import check_writable, is_stream
-
-    taken = {Path(path).resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if check_writable(path) in taken:
-            raise ValueError(f"{path} is named twice, and writing it would destroy the other use")
-        if not is_stream(path):
-            taken.add(Path(path).resolve())
 
 
 def announce(step: str) -> None:

@@ -4,18 +4,18 @@ import argparse
 import dataclasses
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ..data.options import TIME_SPLITS, Weighting
 from ..io.options import Reading
 from .options import at_least, chosen_config, flag_of
 
 if TYPE_CHECKING:
+    from ..data.dataset import Dataset
     from ..data.events import Events
     from ..data.id_map import Ids
     from ..data.interactions import Interactions
     from ..data.item_table import ItemTable
-    from ..evaluation.timeline import Timeline
     from ..experiments.config import Config
     from ..io.tables import Times
 
@@ -56,8 +56,13 @@ def item_table(options: argparse.Namespace, items: "Ids", origin: Any) -> "ItemT
     if options.item_features is None:
         return None
     table = read_item_table(options.item_features, origin)
-    tell(options.item_features, table.summary | table.coverage(items))
+    report_table(options.item_features, table, items)
     return table
+
+
+def report_table(path: str, table: "ItemTable | None", items: "Ids") -> None:
+    if table is not None:
+        tell(path, table.summary | table.coverage(items))
 
 
 def tell(path: str, counts: dict[str, int]) -> None:
@@ -82,13 +87,6 @@ def add_feature_kinds(parser: argparse.ArgumentParser) -> None:
     )
 
 
-class Log(NamedTuple):
-    whole: "Interactions"
-    timeline: "Timeline | None"  # where it is to be split by time
-    events: "Events"  # on ids of their own
-    weighting: dict[str, Any]
-
-
 def read_events(
     options: argparse.Namespace, path: str, times: "Times", config: "Config | None" = None
 ) -> tuple["Events", dict[str, Any]]:
@@ -102,45 +100,18 @@ def read_events(
     return events_to_merge(path, given, "needed" if is_needed else times)
 
 
-def merged(
-    options: argparse.Namespace, path: str, events: "Events", weighting: dict[str, Any]
-) -> Log:
-    """For the split that the options have by now."""
-    from ..evaluation.timeline import Timeline
-    from ..io.reading import merged_events
+def config_for(options: argparse.Namespace, dataset: "Dataset") -> "Config":
+    """The model that is named, or else the one that suits the log and the split."""
+    from ..experiments.catalogue import usual_model
 
-    if getattr(options, "shuffle_ties", False):
-        import numpy as np
-
-        events = events.take(np.random.default_rng(options.seed).permutation(len(events)))
-    whole, split = merged_events(events, weighting, False, path), options.split
-    report(path, whole.summary)
-    timeline = Timeline(events, split != "global-time", weighting, split == "last")
-    return Log(whole, timeline if split in TIME_SPLITS else None, events, weighting)
+    config = chosen_config(options, True, usual_model(dataset, options.split))
+    return for_the_task(config, options, dataset)
 
 
-def config_for(options: argparse.Namespace, log: Log, splits: bool = True) -> "Config":
-    """The model that is named, or else the one that suits the log and the other options."""
-    from ..recommender.sources import calls_for_hybrid
-
-    is_watched = any(getattr(options, name, None) for name in ("early_stopping", "checkpoint"))
-    sees_events = options.split not in ("random", "leave-one-out")
-    has_features = bool(getattr(options, "item_features", None))
-    is_hybrid = sees_events and not is_watched and calls_for_hybrid(log.events, has_features)
-    config = chosen_config(options, splits, "hybrid" if is_hybrid else "rir")
-    return for_the_task(config, options, log)
-
-
-def for_the_task(config: "Config", options: argparse.Namespace, log: Log) -> "Config":
-    """A hybrid is fitted for what it will be judged on."""
-    from ..recommender.sources import are_places
-
-    target = {"target": log.weighting["target"]} if log.weighting.get("target") else {}
-    config = (
-        config.changed(config.taken(target)) if options.target else config.with_defaults(target)
-    )
-    is_next = options.split in ("time", "last") or are_places(log.events)
-    return config.with_defaults({"horizon": "next"} if is_next else {})
+def for_the_task(config: "Config", options: argparse.Namespace, dataset: "Dataset") -> "Config":
+    """Sets a hybrid to what it will be judged on. The flag --target wins over its settings."""
+    config = config.changed(config.taken({"target": options.target} if options.target else {}))
+    return config.for_dataset(dataset, options.split)
 
 
 def read_test(options: argparse.Namespace, train: "Interactions", alone: bool) -> "Interactions":

@@ -34,23 +34,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     _check(options)
     recommender, asked = rules.load_with_rules(options)
-    asked["include_seen"] = options.include_seen
-    user, fallback = options.user and options.user[0], options.fallback
-    count = options.n or 10
+    user, count = options.user and options.user[0], options.n or 10
     if options.all:
+        asked["include_seen"] = options.include_seen
         shared.write(_with_progress(recommender, count, asked), options)
         return
+    asked["fallback"] = options.fallback
     if options.candidates:
-        del asked["include_seen"]
-        frame = recommender.rank(user, options.candidates, fallback=fallback, **asked)
+        frame = recommender.rank(user, options.candidates, **asked)
         frame = frame.head(options.n or len(frame))
-    elif options.history:
+    elif options.history:  # its output has no column user
         frame = recommender.recommend_new(
-            options.history, count, user=user, fallback=fallback, **asked
+            options.history, count, options.include_seen, user=user, **asked
         )
     else:
         frame = recommender.recommend(
-            options.user, count, options.unknown, fallback=fallback, **asked
+            options.user, count, options.unknown, options.include_seen, **asked
         )
     if skipped := frame.attrs.get("skipped"):
         shared.announce(f"skipped unknown items: {skipped:,}")

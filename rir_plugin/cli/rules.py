@@ -4,6 +4,7 @@ import argparse
 import itertools
 from typing import TYPE_CHECKING, Any
 
+from ..io.atomic import check_outputs
 from ..rules.arguments import RULES
 from ..rules.rule import IDS
 from . import options as shared
@@ -41,9 +42,7 @@ def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[st
     recommender = shared.load_recommender(options)
     snapshot = snapshot_of(recommender)
     files = {name: getattr(options, f"{name}_file") for name in _OF_IDS}
-    shared.check_outputs(
-        [options.output], [*itertools.chain(*files.values()), options.item_features]
-    )
+    check_outputs([options.output], [*itertools.chain(*files.values()), options.item_features])
     rules = {
         name: RULES[name].parse(texts) for name in _OTHERS if (texts := getattr(options, name))
     }

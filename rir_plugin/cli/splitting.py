@@ -9,11 +9,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .. import limits
-from ..data.options import NO_TARGET, SPLITS, TIME_SPLITS
+from ..data.options import SPLITS, SPLITS_OF_A_SHOP, TIME_SPLITS, VALIDATION_SPLITS
 from .options import at_least, cutoffs, refuse_given, share
-from .reading import Log, merged, read_events, read_test
+from .reading import read_events, read_test, report
 
 if TYPE_CHECKING:
+    from ..data.dataset import Dataset
     from ..data.events import Events
     from ..data.interactions import Interactions
     from ..evaluation.timeline import Parts
@@ -50,7 +51,7 @@ def add_split_options(parser: argparse.ArgumentParser) -> None:
 def add_validation_split(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split",
-        choices=["random", *TIME_SPLITS],
+        choices=VALIDATION_SPLITS,
         help=f"time validates {_SPLIT_HELP} ({_USUAL})",
     )
 
@@ -79,23 +80,16 @@ def _check_split(options: argparse.Namespace) -> None:
         raise ValueError("--splits repeats a random split, and this one is always the same")
 
 
-def usual_split(events: "Events", repeats: int = 1) -> str:
-    """By time wherever that can be done, since a random split trains on the future."""
-    from ..evaluation.timeline import has_known_pairs_later
-    from ..recommender.sources import are_places
+def read(
+    options: argparse.Namespace, config: "Config | None", as_papers: bool = False
+) -> "Dataset":
+    """The log in `options.file`, for the split that the options name or are given here."""
+    import numpy as np
 
-    if events.times is None or events.times.min() == events.times.max():
-        return "random"
-    if not are_places(events) and has_known_pairs_later(events):
-        return "global-time"
-    return "time" if repeats == 1 else "random"  # a split of each user's events can't be repeated
+    from ..data.dataset import Dataset
+    from ..evaluation.choosing import as_in_papers, usual_split
+    from ..io.reading import merged_events
 
-
-def read(options: argparse.Namespace, config: "Config | None", as_papers: bool = False) -> Log:
-    """The log in `options.file`, for the split that the options name or are given here.
-
-    In the papers' protocols every interaction trains and is a hit, whatever its rating or kind.
-    """
     test = getattr(options, "test", None)
     is_by_pairs = options.split in ("random", "leave-one-out")
     times: Times = "optional" if is_by_pairs else "if there"
@@ -106,14 +100,18 @@ def read(options: argparse.Namespace, config: "Config | None", as_papers: bool =
             _check_split(options)
             if options.split == "global-time" and "test_share" not in options.given:
                 options.test_share = min(options.test_share, _MOST_TESTED / options.splits)
-    if as_papers or not (test or options.split in ("time", "global-time")):
-        weighting = {"min_value": 0.0, "target": NO_TARGET} | weighting
-    return merged(options, options.file, events, weighting)
+    if as_papers or not (test or options.split in SPLITS_OF_A_SHOP):
+        weighting = as_in_papers(weighting)
+    if getattr(options, "shuffle_ties", False):
+        events = events.take(np.random.default_rng(options.seed).permutation(len(events)))
+    interactions = merged_events(events, weighting, False, options.file)
+    report(options.file, interactions.summary)
+    return Dataset(interactions, events, weighting)
 
 
-def announce_protocol(model: str, options: argparse.Namespace, log: Log) -> None:
+def announce_protocol(model: str, options: argparse.Namespace, dataset: "Dataset") -> None:
     """Says what the data has decided."""
-    target = log.whole.summary.get("target")
+    target = dataset.interactions.summary.get("target")
     chosen = {"model": model, "split": options.split or "given", "target": target}
     print(", ".join(f"{name}: {value}" for name, value in chosen.items() if value), file=sys.stderr)
 
@@ -129,14 +127,15 @@ def given_parts(
     return _reported(Parts.of(train, read_test(options, train, alone), events))
 
 
-def splits_of(options: argparse.Namespace, log: Log) -> "list[Callable[[], Parts]]":
+def splits_of(options: argparse.Namespace, dataset: "Dataset") -> "list[Callable[[], Parts]]":
     from ..evaluation import splits
+    from ..evaluation.choosing import timeline_for
     from ..evaluation.hiding import hiding_items
     from ..evaluation.timeline import Parts
 
     if options.test:
-        return [lambda: given_parts(options, log.whole, log.events)]
-    if (timeline := log.timeline) and timeline.per_user:
+        return [lambda: given_parts(options, dataset.interactions, dataset.events)]
+    if (timeline := timeline_for(dataset, options.split)) and timeline.per_user:
         return [lambda: _reported(timeline.split(options.test_share))]
     if timeline:
         cuts = timeline.cuts(options.test_share, options.splits, _moment(options))
@@ -146,15 +145,17 @@ def splits_of(options: argparse.Namespace, log: Log) -> "list[Callable[[], Parts
         ]
 
     def at_random(seed: int) -> Parts:
-        matrix = log.whole.matrix
+        matrix = dataset.interactions.matrix
         if options.split == "items":
-            return hiding_items(log.whole, log.events, log.weighting, options.test_share, seed)
+            return hiding_items(
+                dataset.interactions, dataset.events, dataset.weighting, options.test_share, seed
+            )
         if options.split == "leave-one-out":
             train, test = splits.leave_one_out_split(matrix, seed)
         else:
             train, test = splits.random_split(matrix, options.test_share, seed)
-        seen = log.whole.seen - test if log.whole.withheld else train
-        return Parts(train, test, seen, item_ids=log.whole.item_ids)
+        seen = dataset.interactions.seen - test if dataset.interactions.withheld else train
+        return Parts(train, test, seen, item_ids=dataset.interactions.item_ids)
 
     return [functools.partial(at_random, options.seed + n) for n in range(options.splits)]
 

@@ -4,13 +4,12 @@ Settings given with --set or --config stay as they are.
 """
 
 import argparse
-import math
 
 from ..data.options import NO_TARGET, TIME_SPLITS
+from ..experiments import USUAL_TRIALS
+from ..io.atomic import check_outputs
 from . import options as shared
 from . import process, reading, splitting
-
-_USUAL_TRIALS = 30
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--trials",
         type=shared.at_least(1),
         metavar="N",
-        help=f"counting those in --study (default: {_USUAL_TRIALS}, or no limit with --seconds)",
+        help=f"counting those in --study (default: {USUAL_TRIALS}, or no limit with --seconds)",
     )
     add("--seconds", type=shared.at_least(1), metavar="S", help="start no trial after this long")
     add("--metric", default="ndcg@10", help="what to maximise (default: ndcg@10)")
@@ -39,42 +38,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..experiments.tuning import tune
+    from ..experiments.tuner import Holdout, budget, validation_for
+    from ..experiments.tuning import search
     from ..io.atomic import descriptor_of, write_text
     from ..io.permissions import access_of
-    from ..models.capabilities import capabilities_of
-    from ..training.validation import Validation
 
     named = shared.named_config(options)
-    shared.check_outputs([options.output, options.study], [options.file])
-    log = splitting.read(options, named)
-    found, timeline, events, _ = log
-    config = reading.config_for(options, log)
+    check_outputs([options.output, options.study], [options.file])
+    dataset = splitting.read(options, named)
+    config = reading.config_for(options, dataset)
     if options.split not in TIME_SPLITS:
         shared.refuse_given(options, ["include_seen", "target"], "it is for a split by time")
     if options.split == "last":
         shared.refuse_given(options, ["validation_share"], "one event of each user is set aside")
-    if (
-        timeline is None
-        and capabilities_of(config.build()).uses_events
-        and splitting.usual_split(events) != "random"
-    ):
-        raise ValueError(
-            f"{config.model} would use this log's times; tune it with --split global-time"
-        )
-    splitting.announce_protocol(config.model, options, log)
-    share = options.validation_share
-    tuned = tune(
-        config,
-        Validation.split(
-            found.matrix, options.metric, share, options.seed, timeline, options.include_seen
-        ),
-        options.trials or (math.inf if options.seconds else _USUAL_TRIALS),
-        options.seconds or math.inf,
-        options.seed,
-        options.study,
-        lambda done, best: shared.announce(f"trial {done}: best {options.metric} {best:.4f}"),
-    )
+
+    def on_trial(done: int, best: float) -> None:
+        shared.announce(f"trial {done}: best {options.metric} {best:.4f}")
+
+    holdout = Holdout(options.split, options.metric, options.validation_share, options.include_seen)
+    validation = validation_for(config, dataset, holdout, options.seed)
+    splitting.announce_protocol(config.model, options, dataset)
+    trials, seconds = budget(options.trials, options.seconds)
+    tuned = search(config, validation, trials, seconds, options.seed, options.study, on_trial)
     # These belong to a run, so that --threads and --seed still work beside the file.
     params = {
         k: v for k, v in tuned.config.params.items() if k not in ("num_threads", "random_state")
@@ -89,7 +74,6 @@ def run(options: argparse.Namespace) -> None:
     if not options.output or descriptor_of(options.output) == 1:
         print(shown, end="")
         return
-    process.report(
-        shown.rstrip("\n"), options.output
-    )  # first, so that a failed write loses nothing
+    # First, so that a failed write loses nothing.
+    process.report(shown.rstrip("\n"), options.output)
     write_text(options.output, result.to_yaml(), access_of(options.file))

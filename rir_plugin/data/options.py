@@ -7,6 +7,8 @@ from ..settings import Check, Settings, number, one_of, optional, setting, whole
 
 NO_TARGET = "none"
 TIME_SPLITS = ("time", "global-time", "last")
+SPLITS_OF_A_SHOP = ("time", "global-time")  # the others follow the papers' protocols
+VALIDATION_SPLITS = ("random", *TIME_SPLITS)
 SPLITS = ("random", "leave-one-out", *TIME_SPLITS, "items")
 
 

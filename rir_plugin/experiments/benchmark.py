@@ -177,14 +177,14 @@ def learning_curve(config: Config, scorer: Validation) -> list[dict[str, float]]
 
 def _tune(entry: Entry, train: csr_matrix, past: Timeline | None, protocol: Protocol) -> None:
     """Where the test part is the latest, so is the validation part."""
-    from .tuning import tune  # Optuna is slow to import
+    from .tuning import search  # Optuna is slow to import
 
     seed, share = protocol.seed, protocol.validation_share
     repeats = family(entry.config.model).for_repeats or protocol.tunes_with_repeats
     validation = Validation.split(train, protocol.tuning_metric, share, seed, past, repeats)
     if past and (used := entry.point.get(DATA_SHARE, 1)) < 1:  # `past` has every event
         validation = replace(validation, train=random_split(validation.train, 1 - used, seed)[0])
-    tuned = tune(entry.config, validation, entry.trials, seed=seed, ranges=entry.ranges)
+    tuned = search(entry.config, validation, entry.trials, seed=seed, ranges=entry.ranges)
     entry.config, entry.origin = tuned.config, f"tuned in {tuned.trials} trials"
 
 

@@ -9,6 +9,7 @@ from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
 from ..arrays.rows import Rows
+from ..data.dataset import Dataset
 from ..hybrid.model import HybridRIR
 from ..models.base import Model
 from ..models.codes.models import DPR, DiscreteRIR
@@ -17,6 +18,7 @@ from ..settings import FLOAT_TYPE, SEED, Range, Settings, from_values, number, w
 from ..solvers.codes.start import discrete_rir_problem, dpr_problem, float_settings
 from ..solvers.problem import Problem
 from ..solvers.settings import RANK_ALS
+from ..training.recipe import calls_for_hybrid
 from .baselines.dcf import DCF
 from .baselines.likeness import Likeness
 from .baselines.popularity import Popularity
@@ -148,3 +150,21 @@ def family(name: str) -> Family:
     if name not in FAMILIES:
         raise ValueError(f"there is no model {name!r}; choose from {', '.join(FAMILIES)}")
     return FAMILIES[name]
+
+
+def usual_model(dataset: Dataset, split: str | None) -> str:
+    """The name of the default model. A split of the pairs leaves a hybrid no events to use."""
+    has_events = split not in ("random", "leave-one-out")
+    return "hybrid" if has_events and calls_for_hybrid(dataset.events, False) else "rir"
+
+
+def family_of(kind: type, params: Params) -> str:
+    """The name of the family of that class which fixes most of these settings, and no others."""
+    names = [
+        name
+        for name, candidate in FAMILIES.items()
+        if candidate.kind is kind and candidate.fixed.items() <= params.items()
+    ]
+    if not names:
+        raise ValueError(f"a {kind.__name__} can't be tuned")
+    return max(names, key=lambda name: len(FAMILIES[name].fixed))

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from ..data.dataset import Dataset
+from ..evaluation.choosing import are_places
 from ..io.yaml_files import read_yaml
 from .catalogue import Params, family
 
@@ -43,6 +45,15 @@ class Config(NamedTuple):
     def with_defaults(self, defaults: Params) -> "Config":
         """Adds those of `defaults` that this model takes and has no value for."""
         return self._replace(params=self.taken(defaults) | self.params)
+
+    def allowing_epochs(self, most: int) -> "Config":
+        return self.with_defaults({"iterations": most})
+
+    def for_dataset(self, dataset: Dataset, split: str | None) -> "Config":
+        """Sets a hybrid's open settings to what it will be judged on."""
+        is_next = split in ("time", "last") or are_places(dataset.events)
+        task = {"horizon": is_next and "next", "target": dataset.weighting.get("target")}
+        return self.with_defaults({name: value for name, value in task.items() if value})
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self._asdict(), sort_keys=False)

@@ -24,12 +24,14 @@ from .config import Config
 
 
 class Tuned(NamedTuple):
+    """The best configuration of a search, with its validation score."""
+
     config: Config
     score: float
     trials: int
 
 
-def tune(
+def search(
     config: Config,
     validation: Validation,
     trials: float = math.inf,

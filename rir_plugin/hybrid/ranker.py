@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
-from ..data.events import Events, events_on
-from ..data.interactions import Interactions
+from ..data.dataset import Dataset
+from ..data.events import events_on
 from ..data.kinds import Kinds, chosen_target
 from ..data.options import NO_TARGET
 from ..features.encoder import encoded
@@ -18,7 +18,7 @@ from ..features.kinds import Columns
 from ..history.histories import Histories, Log
 from ..history.history import Change, History
 from ..io.names import place_named
-from ..models.base import untrained_copy, with_users
+from ..models.base import with_users
 from ..models.ranker import Contribution, FactorRanker, Session, fold_in
 from ..models.rir import RIR
 from ..search.index import Filter, Ranking
@@ -42,13 +42,12 @@ class HybridRanker(FactorRanker):
     def features(self) -> dict[str, tuple[str, float]]:
         return self.model.features
 
-    def for_data(self, interactions: Interactions, events: Events) -> HybridRIR:
-        model, origin = untrained_copy(self.model), interactions.origin or {}
-        if events.kinds is None or "target" not in origin:
-            return model
-        if chosen_target(Kinds.of(events.kinds).names, model.target) != origin["target"]:
-            model.target = origin["target"] or NO_TARGET
-        return model
+    def target_for(self, dataset: Dataset) -> str | None:
+        kinds, origin = dataset.events.kinds, dataset.interactions.origin or {}
+        if kinds is None or "target" not in origin:
+            return None
+        is_same = chosen_target(Kinds.of(kinds).names, self.model.target) == origin["target"]
+        return None if is_same else origin["target"] or NO_TARGET
 
     def for_columns(self, names: list[str]) -> HybridRIR:
         model = copy.copy(self.model)

@@ -151,3 +151,13 @@ def check_writable(path: str | os.PathLike[str], reread: bool = False) -> Path:
         if os.geteuid() not in (0, facts.st_uid):
             raise PermissionError(f"can't replace {path} and keep its owner, who is another user")
     return target
+
+
+def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
+    """Refuses a path that can't be written, or is also read. None stands for no path."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if check_writable(path) in taken:
+            raise ValueError(f"{path} is named twice, and writing it would destroy the other use")
+        if not is_stream(path):
+            taken.add(Path(path).resolve())

@@ -9,12 +9,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ..data.events import Events
-from ..data.interactions import Interactions
+from ..data.dataset import Dataset
 from ..history.histories import Histories
 from ..history.history import Change, History
 from ..search.index import Filter, Ranking
-from .base import untrained_copy, with_users
+from .base import with_users
 from .capabilities import Capabilities
 from .space import Side
 
@@ -53,8 +52,8 @@ class Ranker(Protocol):
     def features(self) -> dict[str, tuple[str, float]]:
         """The kind and the share of each column of the item table that it has learnt from."""
 
-    def for_data(self, interactions: Interactions, events: Events) -> Any:
-        """An untrained copy, set to predict what those interactions count as their target."""
+    def target_for(self, dataset: Dataset) -> str | None:
+        """The setting `target` that a fit needs to predict the dataset's; None if it has that."""
 
     def for_columns(self, names: list[str]) -> Any:
         """A copy without the settings for columns that an item table no longer has."""
@@ -128,8 +127,8 @@ class FactorRanker:
     def features(self) -> dict[str, tuple[str, float]]:
         return {}
 
-    def for_data(self, interactions: Interactions, events: Events) -> Any:
-        return untrained_copy(self.model)
+    def target_for(self, dataset: Dataset) -> str | None:
+        return None
 
     def for_columns(self, names: list[str]) -> Any:
         return self.model

@@ -1,33 +1,41 @@
 """A model with its ids and what each user has seen. Data frames go in and come out."""
 
+import os
 import time
 import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..data.dataset import Dataset
 from ..data.id_map import Ids
 from ..data.interactions import Interactions
+from ..data.item_table import ItemTable
+from ..data.options import VALIDATION_SPLITS
 from ..data.spelling import as_ids
 from ..data.summary import Summary
+from ..evaluation.metrics import parse_metric
 from ..history.forgotten import Forgotten
 from ..history.merged import events_of
 from ..io.archive import File
-from ..io.item_tables import read_item_table
 from ..io.permissions import access_of
-from ..models.rir import RIR
 from ..models.space import SIDES
 from ..persistence.registry import ranker_for
 from ..persistence.with_ids import history_without_events
 from ..runtime.locks import Lock
-from ..settings import one_of
+from ..settings import one_of, optional, whole
+from ..training.fitting import Schedule
+from ..training.recipe import ModelRecipe, default_model
 from . import frames
-from .fitting import around, default_model, refitted, trained, with_past
+from .fitting import FitJob, run_fit
 from .queries import Queries
-from .retiring import retired_by, with_items_of
+from .refitting import refitted
+from .retiring import with_items_of
 from .snapshot import Snapshot
-from .sources import calls_for_hybrid, interactions_in, require_times
+from .sources import dataset_in
+from .training import snapshot_around
 
 
 class Recommender(Queries):
@@ -41,6 +49,7 @@ class Recommender(Queries):
             a log with times, kinds or item features, and else an `RIR`.
 
     Examples:
+        >>> from rir_plugin import RIR
         >>> log = pd.DataFrame(
         ...     {
         ...         "user": ["ana", "ana", "ana", "bo", "bo", "cy", "cy"],
@@ -56,7 +65,10 @@ class Recommender(Queries):
     _chooses_model = False  # as in a pickle that lacks it
 
     def __init__(self, model: Any = None) -> None:
-        self._given, self._chooses_model = RIR() if model is None else model, model is None
+        self._given, self._chooses_model = (
+            default_model(False) if model is None else model,
+            model is None,
+        )
         self._fitted: Snapshot | None = None
         self._writing = Lock()
 
@@ -67,8 +79,8 @@ class Recommender(Queries):
         if "_seen" in attributes:  # a pickle with no Snapshot
             attributes = dict(attributes)
             model, seen, ids = (attributes.pop(n, None) for n in ("model", "_seen", "_indexes"))
-            found = ids and Interactions(seen, ids["user"].to_numpy(), ids["item"].to_numpy())
-            snapshot = found and around(model, found, events_of(found))
+            pairs = ids and Interactions(seen, ids["user"].to_numpy(), ids["item"].to_numpy())
+            snapshot = pairs and snapshot_around(model, Dataset(pairs, events_of(pairs), {}))
             attributes |= {"_given": model, "_fitted": snapshot}
         self.__dict__.update(attributes, _writing=Lock())
 
@@ -128,21 +140,15 @@ class Recommender(Queries):
         Raises:
             ValueError: If the model is not fitted, or has other numbers of users or items.
         """
-        found, events = interactions_in(
-            interactions, options, ranker_for(model).target, Forgotten()
-        )
-        shape = tuple(map(ranker_for(model).count, SIDES))
-        if shape != found.matrix.shape:
-            raise ValueError(
-                f"the model is fitted on a matrix of shape {shape}, not {found.matrix.shape}"
-            )
-        snapshot = around(model, found, events)
-        if (
-            events.times is None and ranker_for(model).histories()
-        ):  # a refit would lose the model's times
-            snapshot = replace(
-                snapshot, history=history_without_events(model, snapshot.ledger, None, None)
-            )
+        ranker = ranker_for(model)
+        dataset = dataset_in(interactions, options, ranker.target, Forgotten())
+        shape, given = tuple(map(ranker.count, SIDES)), dataset.interactions.matrix.shape
+        if shape != given:
+            raise ValueError(f"the model is fitted on a matrix of shape {shape}, not {given}")
+        snapshot = snapshot_around(model, dataset)
+        if dataset.events.times is None and ranker.histories():  # a refit would lose its times
+            history = history_without_events(model, snapshot.ledger, None, None)
+            snapshot = replace(snapshot, history=history)
         return holding(replace(snapshot, access=access_of(interactions)), cls)
 
     def fit(
@@ -152,6 +158,11 @@ class Recommender(Queries):
         *,
         item_features: object = None,
         force: bool = False,
+        save_to: str | os.PathLike[str] | None = None,
+        early_stopping: int | None = None,
+        metric: str = "ndcg@10",
+        split: str | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         **options: Any,
     ) -> "Recommender":
         """Trains a fresh copy of the model, which then is `self.model`.
@@ -164,7 +175,18 @@ class Recommender(Queries):
             show_progress: Whether to show a progress bar.
             item_features: A file or a table with a column item, for the rules to read. A
                 `HybridRIR` also learns from it, and so can recommend items that have no events.
-            force: Let that table retire over half of the items that an earlier one had.
+            force: Let that table retire over half of the items that an earlier one had, and let
+                under a fifth of its events replace the model at `save_to`.
+            save_to: A model file to write, as `rir fit` does. If one is there, its forgotten people
+                and retired items stay, and so does any update of it during the fit.
+            early_stopping: Find the best epoch on a validation part, giving up after this many
+                worse ones, and then fit all the data for that long. It tries up to 100 epochs, or
+                `iterations` if that is more. With this or `checkpoint`, the default model is `RIR`.
+            metric: What early stopping maximises. `summary` gets the best epoch and its score.
+            split: Its validation part: "random", "time", "global-time" or "last". The default goes
+                by time, if the log has times.
+            checkpoint: A file that is saved each epoch. The same call goes on from it, and removes
+                it when done.
             **options: Those of `read_interactions`.
 
         Returns:
@@ -175,21 +197,28 @@ class Recommender(Queries):
             OSError: If the file can't be read.
             MemoryError: If the fit would not fit in memory.
         """
+        parse_metric(metric)
+        if early_stopping is None and (split is not None or metric != Schedule().metric):
+            raise ValueError("split and metric are for early_stopping, which is not given")
         with self._writing:
-            model, earlier = self.model, self._fitted
-            forgotten = earlier.history.forgotten if earlier else Forgotten()
-            found, events = interactions_in(
-                interactions, options, ranker_for(model).target, forgotten
+            model = self.model
+            schedule = Schedule(
+                optional(whole(1)).validate("early_stopping", early_stopping),
+                metric,
+                optional(one_of(*VALIDATION_SPLITS)).validate("split", split),
+                0,  # the seed of the split, as `rir fit` has it by default
+                None if checkpoint is None else Path(checkpoint),
+                show_progress,
             )
-            table = None if item_features is None else read_item_table(item_features, found.origin)
-            if self._chooses_model:
-                model = default_model(model, calls_for_hybrid(events, table is not None))
-            require_times(found, ranker_for(model).capabilities)
-            retired = retired_by(earlier, table, force) if earlier else as_ids([])
-            snapshot = around(
-                trained(model, found, events, table, show_progress), found, events, table
-            )
-            self._hold(with_past(snapshot, interactions, item_features, forgotten, retired))
+
+            def choose(dataset: Dataset, table: ItemTable | None, is_hybrid: bool) -> ModelRecipe:
+                return ModelRecipe(
+                    default_model(is_hybrid, model) if self._chooses_model else model
+                )
+
+            target, path = ranker_for(model).target, None if save_to is None else os.fspath(save_to)
+            job = FitJob(interactions, options, target, item_features, schedule, path, force)
+            self._hold(run_fit(job, choose, self._fitted))
         return self
 
     def update(self, interactions: object, *, once: bool = True, **options: Any) -> "Recommender":

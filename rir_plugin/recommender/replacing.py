@@ -15,7 +15,7 @@ from ..data.summary import Summary
 from ..history.forgotten import Forgotten
 from ..io.archive import is_archive
 from ..io.atomic import is_stream
-from .fitting import refitted
+from .refitting import refitted
 from .retiring import retired_by, unlisted
 from .snapshot import Snapshot
 
@@ -26,14 +26,14 @@ _LEAST_SHARE = 0.2  # of the events, that may replace a model; and of the ids, t
 class Predecessor:
     """The model in a file at some moment, if it held one."""
 
-    path: str
+    path: str | None
     signature: tuple[int, ...] | None
     snapshot: Snapshot | None
 
     @classmethod
-    def at(cls, path: str) -> "Predecessor":
+    def at(cls, path: str | None) -> "Predecessor":
         signature, snapshot = _signature(path), None
-        if signature and is_archive(path, "user_ids"):
+        if path and signature and is_archive(path, "user_ids"):
             try:
                 snapshot = Snapshot.load(path)
             except ValueError as error:  # a fit is how a damaged model is mended
@@ -55,7 +55,8 @@ class Predecessor:
         if count < _LEAST_SHARE * (held := earlier.history.stored.count):
             raise ValueError(
                 f"{self.path} holds {held:,} {what}, and this fit only {count:,}. To add them, run "
-                f"rir update {self.path} FILE; to replace the model all the same, give --force"
+                f"rir update {self.path} FILE; to replace the model all the same, give --force, "
+                "or force=True in Python"
             )
 
     def retired(self, interactions: Interactions, table: ItemTable | None, force: bool) -> Ids:
@@ -98,8 +99,8 @@ class Predecessor:
         return snapshot if any(share >= _LEAST_SHARE for share in shares) else None
 
 
-def _signature(path: str) -> tuple[int, ...] | None:
-    if is_stream(path) or not os.path.isfile(path):
+def _signature(path: str | None) -> tuple[int, ...] | None:
+    if path is None or is_stream(path) or not os.path.isfile(path):
         return None
     facts = os.stat(path)
     return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns

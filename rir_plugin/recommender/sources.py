@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..data.events import Events
 from ..data.interactions import Interactions
 from ..data.options import Weighting
@@ -17,10 +18,10 @@ from ..models.capabilities import Capabilities
 from ..settings import setting_names
 
 
-def interactions_in(
+def dataset_in(
     source: object, options: dict[str, Any], target: str | None, forgotten: Forgotten
-) -> tuple[Interactions, Events]:
-    """And their events, on any ids. `target` is the model's, for where the options have none."""
+) -> Dataset:
+    """Reads anything that a fit takes. `target` is the model's, for where the options have none."""
     if isinstance(source, Interactions):
         if options:
             raise TypeError(f"{min(options)} does not apply to interactions that are read already")
@@ -28,22 +29,22 @@ def interactions_in(
         events, weighting = events_of(given), weighting_of(given)
         is_as_read = events is given.events
         if not forgotten.unwanted(events).any() and not (is_as_read and target):
-            return given, events
+            return Dataset(given, events, weighting)
         with_times = False
     elif isinstance(source, Events):
         events, weighting = source, dict(options)
-        with_times = weighting.pop("with_times", False)
+        with_times, keep_ids = (weighting.pop(name, False) for name in ("with_times", "keep_ids"))
         if not forgotten.unwanted(events).any():
             weighting = {"target": target} | weighting
-            return events.to_interactions(with_times=with_times, **weighting), events
-        weighting.pop("keep_ids", None)
+            merged = events.to_interactions(keep_ids=keep_ids, with_times=with_times, **weighting)
+            return Dataset(merged, events, weighting)
     else:
         options = dict(options)
         with_times = options.pop("with_times", False)
         events, weighting = events_to_merge(source, options, "needed" if with_times else "if there")
     events = without_forgotten(events, forgotten)
     weighting = {"target": target} | weighting
-    return merged_events(events, weighting, with_times, name_of(source)), events
+    return Dataset(merged_events(events, weighting, with_times, name_of(source)), events, weighting)
 
 
 def without_forgotten(events: Events, forgotten: Forgotten) -> Events:
@@ -99,19 +100,3 @@ def with_values_like(events: Events, ledger: Ledger) -> Events:
             "count them as interest; leave them out, or pass --value-column none"
         )
     return events
-
-
-def calls_for_hybrid(events: Events | None, has_item_features: bool) -> bool:
-    """Whether there is more to learn from than a matrix."""
-    return has_item_features or not (
-        events is None or (events.times is None and events.kinds is None)
-    )
-
-
-def are_places(events: Events) -> bool:
-    """Whether the times only count each user's events, so that they say nothing across users."""
-    if events.times is None or (first := events.times.min()) not in (0, 1):
-        return False
-    counts = np.bincount(events.users)
-    is_used, sums = counts > 0, np.bincount(events.users, events.times - first)
-    return bool(is_used.sum() > 1 and np.array_equal(sums, counts * (counts - 1) / 2))

@@ -15,10 +15,10 @@ from ..models.trainer import Progress
 from .recipe import Recipe
 
 
-def fingerprint(matrix: csr_matrix, config: Recipe, *settings: object) -> str:
+def fingerprint(matrix: csr_matrix, recipe: Recipe, *settings: object) -> str:
     """Tells whether saved work belongs to this run. Threads change no result."""
-    params = {name: value for name, value in config.params.items() if name != "num_threads"}
-    digest = hashlib.sha256(json.dumps([config.model, params, *settings], sort_keys=True).encode())
+    params = {name: value for name, value in recipe.params.items() if name != "num_threads"}
+    digest = hashlib.sha256(json.dumps([recipe.model, params, *settings], sort_keys=True).encode())
     for array in (matrix.indptr, matrix.indices, matrix.data):
         digest.update(array.data)
     return digest.hexdigest()

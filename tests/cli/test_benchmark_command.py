@@ -54,8 +54,8 @@ def test_a_given_split_is_used_as_it_is(data, capsys):
 
 
 def test_tuning_never_sees_the_test_part(data, capsys, monkeypatch):
-    seen, tune = [], tuning.tune
-    monkeypatch.setattr(tuning, "tune", lambda *a, **k: seen.append(a[1]) or tune(*a, **k))
+    seen, tune = [], tuning.search
+    monkeypatch.setattr(tuning, "search", lambda *a, **k: seen.append(a[1]) or tune(*a, **k))
     found = results(capsys, "data.npz", "--models", "rir,als,bpr,popularity", "--tune", "3")
     assert ["tuned in 3 trials" in result["label"] for result in found] == [True] * 3 + [False]
     test = random_split(data, random_state=0)[1]

@@ -69,13 +69,13 @@ def test_every_shipped_file_runs(path, monkeypatch):
 
 
 def test_chosen_settings_are_used_until_tune_asks_again(monkeypatch, capsys):
-    shares, tune = [], tuning.tune
+    shares, tune = [], tuning.search
 
     def watched(config, validation, *others, **named):
         shares.append(validation.held_out.nnz / (validation.held_out + validation.train).nnz)
         return tune(config, validation, *others, **named)
 
-    monkeypatch.setattr(tuning, "tune", watched)
+    monkeypatch.setattr(tuning, "search", watched)
     text = "chosen: {ours <b>: {regularization: 7}}\npublished: {theirs: {ndcg@5: 0.1234}}"
     assert run(text) == 0
     ours, theirs = results()

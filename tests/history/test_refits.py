@@ -92,6 +92,7 @@ def test_an_earlier_file_updates_and_says_when_a_fit_is_due(rir):
 
 def test_a_fit_carries_over_what_happened_while_it_ran(shop, rir, monkeypatch):
     def run(training):
+        monkeypatch.setattr(Training, "run", train)  # the update's refit trains too
         assert main(f"update model week.csv untimed.csv {changes}".split()) == 0
         return train(training)
 

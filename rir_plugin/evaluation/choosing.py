@@ -1,0 +1,42 @@
+"""Chooses how a log is split, where the user has not."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.events import Events
+from ..data.options import NO_TARGET, TIME_SPLITS
+from .timeline import Timeline, has_known_pairs_later
+
+
+def usual_split(events: Events, repeats: int = 1) -> str:
+    """By time wherever that can be done, since a random split trains on the future."""
+    if events.times is None or events.times.min() == events.times.max():
+        return "random"
+    if not are_places(events) and has_known_pairs_later(events):
+        return "global-time"
+    return "time" if repeats == 1 else "random"  # a split of each user's events can't be repeated
+
+
+def are_places(events: Events) -> bool:
+    """Whether the times only count each user's events, so that they say nothing across users."""
+    if events.times is None or (first := events.times.min()) not in (0, 1):
+        return False
+    counts = np.bincount(events.users)
+    is_used, sums = counts > 0, np.bincount(events.users, events.times - first)
+    return bool(is_used.sum() > 1 and np.array_equal(sums, counts * (counts - 1) / 2))
+
+
+def timeline_for(dataset: Dataset, split: str | None) -> Timeline | None:
+    """What cuts the log for a split by time. Any other split has None."""
+    if split not in TIME_SPLITS:
+        return None
+    if dataset.events.times is None:
+        raise ValueError(f"the split {split!r} goes by time, but the log has no times")
+    return Timeline(dataset.events, split != "global-time", dataset.weighting, split == "last")
+
+
+def as_in_papers(weighting: dict[str, Any]) -> dict[str, Any]:
+    """In the papers' protocols every interaction trains and is a hit, at any rating or kind."""
+    return {"min_value": 0.0, "target": NO_TARGET} | weighting
