@@ -156,7 +156,7 @@ def test_the_callback_sees_each_epoch_and_a_usable_model(make, clustered):
         calls.append((epoch, seconds > 0, np.isfinite(loss), len(model.similar_items(0)[0])))
 
     model.fit(clustered, False, callback)
-    assert calls == [(epoch, True, True, 10) for epoch in range(max(len(calls), 1))]
+    assert calls == [(epoch, True, True, 10) for epoch in range(3)]
     assert_array_equal(model.item_factors, fitted(make, clustered, iterations=3).item_factors)
 
 
@@ -166,10 +166,7 @@ def test_a_second_fit_starts_warm(make, clustered):
     for _ in range(2):
         losses.append([])
         model.fit(clustered, False, lambda epoch, seconds, loss: losses[-1].append(loss))
-    if getattr(model, "float_users", False):  # its floats converge either way, and signs add noise
-        assert losses[0][0] != losses[1][0] < 1.02 * losses[0][0]
-    else:
-        assert losses[1][0] < losses[0][0]
+    assert losses[1][0] < losses[0][0]
 
 
 def test_a_refit_takes_a_larger_or_smaller_matrix(model, clustered):

@@ -82,6 +82,16 @@ def turn_to_corners(
     rotate(matrices, rotation, threads)
 
 
+def rotate_onto(matrices: list[NDArray], target: NDArray, threads: int) -> None:
+    """Rotates padded matrices together, in place, so that the first comes nearest to `target`."""
+    (count, bits), first = target.shape, matrices[0]
+    rotation = np.eye(first.shape[1], dtype=first.dtype)
+    with single_threaded_blas():
+        left, _, right = np.linalg.svd(first[:count, :bits].T.astype(np.float64) @ target)
+        rotation[:bits, :bits] = left @ right
+    rotate(matrices, rotation, threads)
+
+
 def _towards_corners(sample: NDArray, turn: NDArray) -> NDArray:
     for _ in range(_CORNER_ROUNDS):
         left, _, right = np.linalg.svd(sample.T @ np.sign(sample @ turn))

@@ -21,7 +21,7 @@ from ..fold_in import UserFoldIn
 from ..settings import DiscreteRIRSettings
 from ..square import SquareSolver
 from ..start import start_solver
-from .balance import turn_to_corners
+from .balance import rotate_onto, turn_to_corners
 from .start import FLOAT_EPOCHS, float_settings
 
 _LIST = 30  # the items at the top of a user's list, whose scores must be right for that user
@@ -70,14 +70,19 @@ class ScaledSolver:
     def _start(self) -> None:
         rows, settings = self._rows, self._settings
         floats = replace(float_settings(settings), rir_weight=settings.rir_weight)
-        start, self._warm = start_solver(rows, floats, *self._warm), ()
+        warm, self._warm = self._warm, ()
+        start = start_solver(rows, floats, *warm)
         for _ in range(FLOAT_EPOCHS):
             start.epoch()
         self.problem, self.bits, self.threads = start.problem, settings.bits, start.threads
         self.floats, self.user_factors = start.item_factors, start.user_factors
         self.floats -= self.floats.mean(axis=0, dtype=np.float64).astype(np.float32)
         generator = np.random.default_rng(settings.random_state)
-        turn_to_corners([self.user_factors, self.floats], self.bits, generator, self.threads)
+        earlier_items = warm[1][: rows.columns] if warm and warm[1][: rows.columns].any() else None
+        if earlier_items is None:
+            turn_to_corners([self.user_factors, self.floats], self.bits, generator, self.threads)
+        else:  # the earlier codes were fitted in a good rotation, which a random one would lose
+            rotate_onto([self.floats, self.user_factors], earlier_items, self.threads)
 
         chosen = np.sort(generator.permutation(len(rows))[:_MOST_JUDGES])
         self._seen = rows.take(chosen)
