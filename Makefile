@@ -11,7 +11,7 @@ KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plug
 KERNEL_TESTS := $(addprefix $(CURDIR)/tests/,solvers search models hybrid)
 READY := $(VENV)/tools $(VENV)/built
 
-.PHONY: demo test lint docs assembled sanitize check-packages test-lowest test-neon
+.PHONY: demo test lint docs assembled sanitize check-packages test-pandas-3 test-lowest test-neon
 .NOTPARALLEL:
 
 demo: $(VENV)/built
@@ -52,6 +52,11 @@ sanitize: $(READY)
 
 check-packages: $(READY)
 	.ci/check-packages $(BIN)/python
+
+# RecBole keeps $(VENV) on pandas 2, but a plain install gets pandas 3.
+test-pandas-3: $(READY)
+	$(PIP) --no-deps --upgrade --target build/pandas-3 "pandas>=3"
+	PYTHONPATH=build/pandas-3 $(BIN)/pytest -q tests/persistence
 
 # uv resolves each dependency in pyproject.toml to its lowest version.
 test-lowest: | $(BIN)/python

@@ -124,18 +124,18 @@ class Settings:
 
 def check_settings(settings: Settings) -> None:
     """Again, since a setting can be assigned. Each takes its plain form."""
-    for field in _declared(type(settings)):
+    for field in _declared_fields(type(settings)):
         value = field.metadata["check"].validate(field.name, getattr(settings, field.name))
         setattr(settings, field.name, value)
 
 
-def _declared(kind: type[Settings]) -> list[dataclasses.Field]:
+def _declared_fields(kind: type[Settings]) -> list[dataclasses.Field]:
     """A user's subclass may have plain fields too."""
     return [field for field in dataclasses.fields(kind) if "check" in field.metadata]
 
 
 def setting_names(kind: type[Settings]) -> list[str]:
-    return [field.name for field in _declared(kind)]
+    return [field.name for field in _declared_fields(kind)]
 
 
 def plain_values(settings: Settings) -> dict[str, Any]:

@@ -3,28 +3,70 @@
 import ast
 import collections
 import re
+from pathlib import Path
+
+import pytest
 
 from support.paths import ROOT
 
 
-def test_no_package_uses_a_private_name_that_only_another_defines():
-    defined, used = collections.defaultdict(set), []
-    for path in [*ROOT.glob("rir_plugin/**/*.py"), *ROOT.glob("adapters/**/*.py")]:
-        package = path.relative_to(ROOT).parts[:2]
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            name = (
-                getattr(node, "attr", None)
-                or getattr(node, "name", None)
-                or getattr(node, "id", "")
-            )
-            if not name.startswith("_") or name.startswith("__"):
-                continue
-            if isinstance(node, ast.alias) or isinstance(getattr(node, "ctx", None), ast.Load):
-                used.append((name, package, path.name))
-            else:
-                defined[name].add(package)
-    assert len(used) > 500
-    assert [use for use in used if defined[use[0]] and use[1] not in defined[use[0]]] == []
+def is_private(name):
+    return name.startswith("_") and not name.startswith("__")
+
+
+def names_defined_in(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif is_of_self(node) and isinstance(node.ctx, ast.Store):
+            yield node.attr
+
+
+def is_of_self(node):
+    return isinstance(node, ast.Attribute) and ast.unparse(node.value) in ("self", "cls", "super()")
+
+
+def foreign_private_names(sources):
+    """The uses of a private name that another package defines, in the texts of some modules.
+
+    An attribute's owner is not known without types, so its name must be the using package's alone.
+    Only a subclass may reach what it inherits, through `self`, and an override is its base's name.
+    """
+    trees = {path: ast.parse(text) for path, text in sources.items()}
+    statements = [(path, node) for path, tree in trees.items() for node in tree.body]
+    classes = {node.name: node for _, node in statements if isinstance(node, ast.ClassDef)}
+
+    def inherited(node):
+        bases = [classes.get(ast.unparse(base)) for base in getattr(node, "bases", ())]
+        return {name for b in bases if b for name in (*names_defined_in(b), *inherited(b))}
+
+    packages = collections.defaultdict(set)
+    for path, node in statements:
+        for name in set(names_defined_in(node)) - inherited(node):
+            packages[name].add(path.parts[:2])
+    foreign = set()
+    for path, tree in trees.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and not 0 < node.level <= len(path.parts) - 2:
+                foreign |= {(alias.name, str(path)) for alias in node.names}
+            elif isinstance(node, ast.Attribute) and not is_of_self(node):
+                foreign |= {(node.attr, str(path)) for _ in packages[node.attr] - {path.parts[:2]}}
+    return sorted(use for use in foreign if is_private(use[0]))
+
+
+def test_no_package_uses_a_private_name_of_another():
+    paths = [*ROOT.glob("rir_plugin/**/*.py"), *ROOT.glob("adapters/**/*.py")]
+    assert len(paths) > 100
+    assert foreign_private_names({p.relative_to(ROOT): p.read_text("utf-8") for p in paths}) == []
+
+
+@pytest.mark.parametrize("use", ["model._state", "model._state = 1", "from ..a.b import _state"])
+def test_a_private_name_is_foreign_even_where_its_user_has_one_of_that_spelling(use):
+    definition = "class A:\n    def _state(self): ...\n"
+    sources = {Path("p/a/b.py"): definition, Path("p/c/d.py"): definition + use}
+    assert foreign_private_names(sources) == [("_state", "p/c/d.py")]
 
 
 # Spark's Python has no public way to a Hadoop file system, or to a Param's default.

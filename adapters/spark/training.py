@@ -60,7 +60,7 @@ def train(
         side.rotation, fixed.rotation = np.eye(len(basis.total), dtype=np.float32), basis.rotation
         if cut:
             storage.cut(side.name, side.factors)
-        sums = _moments(side.factors)
+        sums = _summed_moments(side.factors)
         storage.release(earlier)
         return Basis.of(sums, rank, np.float32)
 
@@ -99,7 +99,7 @@ def _stepped(step: HalfStep, side: Moving, fixed: Moving) -> RDD:
     return by_block(solve, side.links, side.factors, routed(parcels, side.links.getNumPartitions()))
 
 
-def _moments(factors: RDD) -> Moments:
+def _summed_moments(factors: RDD) -> Moments:
     """Added in the order of blocks. With treeReduce, the order of arrival would change the bits."""
 
     def in_order(parts: Iterable[tuple[int, Moments]]) -> Moments:

@@ -79,9 +79,9 @@ class Timeline:
 
     def split(self, share: float) -> Parts:
         if not self.last_only:
-            return self._parts(*self.events.split(share, self.per_user))
+            return self._merged_parts(*self.events.split(share, self.per_user))
         last = last_events(self._times, self.events.users)
-        return self._parts(self.events.take(~last), self.events.take(last))
+        return self._merged_parts(self.events.take(~last), self.events.take(last))
 
     def cuts(self, share: float, count: int, first: float | None = None) -> list[float]:
         """The starts of so many windows at the log's end, each with that share of the events.
@@ -106,7 +106,7 @@ class Timeline:
 
     def window(self, start: float, end: float) -> Parts:
         times = self._times
-        return self._parts(
+        return self._merged_parts(
             self.events.take(times < start), self.events.take((times >= start) & (times < end))
         )
 
@@ -115,7 +115,7 @@ class Timeline:
         assert self.events.times is not None
         return self.events.times
 
-    def _parts(self, past: Events, future: Events) -> Parts:
+    def _merged_parts(self, past: Events, future: Events) -> Parts:
         if not len(future) or not len(past):
             cause = "no user has two events" if self.last_only else "all have the same time"
             raise ValueError(f"a split by time needs later events, but {cause}")

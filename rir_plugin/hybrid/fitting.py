@@ -70,7 +70,7 @@ def fit_hybrid(
     log = _log(rows, events, kinds, target, generator)
 
     def whole() -> tuple[Parts, Content | None]:
-        parts = _parts(rows, log, len(kinds), settings)
+        parts = _fitted_parts(rows, log, len(kinds), settings)
         return parts, features and features.content(parts.taste)[0]
 
     # Side by side, since each has steps that use one core.
@@ -124,7 +124,7 @@ def _weights(
         barred.holds(wanted.owners(), wanted.indices),
     )
     earlier = rows.where(seen.holds(rows.owners(), rows.indices))
-    taste, histories, table = parts = _parts(earlier, past, len(kinds), settings)
+    taste, histories, table = parts = _fitted_parts(earlier, past, len(kinds), settings)
     counts, threads = taste.problem.item_counts, taste.threads
     users, items = (f[:, : taste.factors] for f in (taste.user_factors, taste.item_factors))
     geometry, visitors = (
@@ -241,7 +241,7 @@ def _set_aside(log: Log, horizon: str, generator: np.random.Generator) -> NDArra
     )
 
 
-def _parts(rows: Rows, log: Log, kinds: int, settings: HybridSettings) -> Parts:
+def _fitted_parts(rows: Rows, log: Log, kinds: int, settings: HybridSettings) -> Parts:
     taste, clock = start_solver(rows, settings), Clock.of(log.times)
     for _ in taste.run(settings.iterations, with_loss=False):
         pass

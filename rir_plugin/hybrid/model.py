@@ -79,14 +79,14 @@ class HybridRIR(Model, HybridSettings):
     @property
     def weights(self) -> dict[str, tuple[float, float]]:
         """For each signal, its fitted weight among new items, and with repeats."""
-        state = self._fitted()
+        state = self._hybrid_state()
         names = (signal.name for signal in declared(state.kinds))
         return dict(zip(names, map(tuple, state.weights.T.tolist()), strict=True))
 
     @property
     def features(self) -> dict[str, tuple[str, float]]:
         """For each column that it has learnt from, its kind and its share of a description."""
-        if not (content := self._fitted().content):
+        if not (content := self._hybrid_state().content):
             return {}
         columns = zip(content.mapping.coders, content.mapping.shares.tolist(), strict=True)
         return {coder.name: (coder.kind, share**2) for coder, share in columns}
@@ -275,31 +275,31 @@ class HybridRIR(Model, HybridSettings):
         best = sorted((pair for pair in by_item.items() if pair[0] >= 0), key=lambda pair: -pair[1])
         return sum(by_item.values()), best[:count], shares
 
-    def _fitted(self) -> HybridState:
+    def _hybrid_state(self) -> HybridState:
         if self._state is None:
             raise ValueError(NOT_FITTED)
         return self._state
 
     def _space(self) -> FloatSpace:
-        state = self._fitted()
+        state = self._hybrid_state()
         young = state.content.young if state.content else None
         return FloatSpace(state.taste, self.dtype, self.num_threads, young)
 
     def _ranking_space(self, include_seen: bool) -> BlendSpace:
-        state = self._fitted()
+        state = self._hybrid_state()
         return BlendSpace(
             state, FloatSpace(state.taste, self.dtype, self.num_threads), include_seen
         )
 
     def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> HybridState:
-        state, taste = self._fitted(), self._space().storing(side, ids, histories)
+        state, taste = self._hybrid_state(), self._space().storing(side, ids, histories)
         users, places = np.unique(ids[::-1] if side == "user" else ids[:0], return_index=True)
         rows = histories.take(len(ids) - 1 - places)  # of a repeated id, the last
         state = state.changed(taste, users, state.pasts.take(users).matching(rows))
         return state.with_young_placed(np.unique(ids)) if side == "item" else state
 
     def _plain_state(self) -> State:
-        return self._fitted().plain()
+        return self._hybrid_state().plain()
 
     def _restore(self, state: State) -> None:
         self._state = HybridState.from_plain(state)

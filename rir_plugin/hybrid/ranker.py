@@ -18,14 +18,15 @@ from ..features.kinds import Columns
 from ..history.histories import Histories, Log
 from ..history.history import Change, History
 from ..io.names import place_named
-from ..models.base import with_users
+from ..models.base import state_of, with_state, with_users
+from ..models.float_space import FloatSpace
 from ..models.ranker import Contribution, FactorRanker, Session, fold_in
 from ..models.rir import RIR
 from ..search.index import Filter, Ranking
 from .explain import contributions_of
 from .fitting import neighbours_of
 from .model import HybridRIR
-from .state import HybridState
+from .state import BlendSpace
 
 
 @dataclass(frozen=True)
@@ -81,20 +82,21 @@ class HybridRanker(FactorRanker):
     def contributions(
         self, user: int, row: csr_matrix, item: int, include_seen: bool
     ) -> list[Contribution]:
-        space = self.model._ranking_space(include_seen)
+        state = self.model._hybrid_state()
+        taste = FloatSpace(state.taste, self.model.dtype, self.model.num_threads)
+        space = BlendSpace(state, taste, include_seen)
         return contributions_of(space, user, checked_rows(row, "the row"), item)
 
     def histories(self) -> Histories | None:
-        pasts = self.model._fitted().pasts
+        pasts = self.model._hybrid_state().pasts
         return pasts.whole if pasts.clock.unit else None
 
     def latest_items(self, user: int) -> NDArray[np.int32]:
-        return self.model._fitted().pasts.rows.row(user)[0]
+        return self.model._hybrid_state().pasts.rows.row(user)[0]
 
     def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> HybridRIR:
-        state, users = self.model._fitted(), change.users
-        taste = RIR(num_threads=self.model.num_threads)
-        taste._state = state.taste
+        state, users = self.model._hybrid_state(), change.users
+        taste = with_state(RIR(num_threads=self.model.num_threads), state.taste)
         rows = checked_rows(
             fold_in(taste, change, changed_items, fitted_counts), "the interactions"
         )
@@ -103,17 +105,17 @@ class HybridRanker(FactorRanker):
         log = Log.of(events, state.kinds, clock.now, change.history.ledger.target)
         log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
         histories = state.pasts.take(users).adding(log, len(rows), clock.after(log.times))
-        state = state.changed(taste._space().state, users, histories.matching(rows))
-        return self._with_state(state.with_young_placed(changed_items))
+        state = state.changed(state_of(taste), users, histories.matching(rows))
+        return with_state(self.model, state.with_young_placed(changed_items))
 
     def described(
         self, items: NDArray, columns: Columns, cold: NDArray[np.bool_]
     ) -> tuple[HybridRIR, int]:
-        state = self.model._fitted()
+        state = self.model._hybrid_state()
         assert state.content
         blocks, unseen = encoded(state.content.mapping.coders, columns, len(items))
         content = state.content.with_items(items, state.content.mapping.described(blocks), cold)
-        return self._with_state(state.with_content(content, items)), unseen
+        return with_state(self.model, state.with_content(content, items)), unseen
 
     def with_users(self, kept: NDArray, history: History) -> HybridRIR:
         """The neighbours are counted again, as a fit would count them."""
@@ -122,10 +124,5 @@ class HybridRanker(FactorRanker):
         table = neighbours_of(
             checked_rows(ledger.whole.liked, "the interactions"), events, self.model
         )
-        state = with_users(self.model, kept, ledger.counts)._fitted()
-        return self._with_state(replace(state, table=table))
-
-    def _with_state(self, state: HybridState) -> HybridRIR:
-        model = copy.copy(self.model)
-        model._state = state
-        return model
+        state = with_users(self.model, kept, ledger.counts)._hybrid_state()
+        return with_state(self.model, replace(state, table=table))

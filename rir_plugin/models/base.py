@@ -411,9 +411,19 @@ def with_users(model: Own, kept: NDArray, item_counts: NDArray) -> Own:
 
     The difference from the earlier counts would show the items of the users who are left out.
     """
-    fresh = copy.copy(model)
-    fresh._state = model._state.with_users(kept, item_counts)
-    return fresh
+    return with_state(model, state_of(model).with_users(kept, item_counts))
+
+
+def state_of(model: Model) -> Any:
+    """The model's fitted state, which is replaced whole and never changed."""
+    return model._state
+
+
+def with_state(model: Own, state: Any) -> Own:
+    """A copy of the model, with that fitted state."""
+    twin = copy.copy(model)
+    twin._state = state
+    return twin
 
 
 def _asked(

@@ -68,25 +68,25 @@ class Cache:
     """What is derived from a state. Pickles and deep copies start empty."""
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[str | Side, ...], Any] = {}
+        self._derived: dict[tuple[str | Side, ...], Any] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cache, ()
 
     def get(self, name: str, needs: tuple[Side, ...], build: Callable[[], Derived]) -> Derived:
         key = (name, *needs)
-        if key not in self._entries:
-            self._entries[key] = build()
-        return self._entries[key]
+        if key not in self._derived:
+            self._derived[key] = build()
+        return self._derived[key]
 
     def peek(self, name: str, needs: tuple[Side, ...]) -> Any:
         """None if it is not built."""
-        return self._entries.get((name, *needs))
+        return self._derived.get((name, *needs))
 
     def without(self, side: Side) -> "Cache":
         """For a state in which that side has changed."""
         kept = Cache()
-        kept._entries = {k: entry for k, entry in self._entries.copy().items() if side not in k[1:]}
+        kept._derived = {k: entry for k, entry in self._derived.copy().items() if side not in k[1:]}
         return kept
 
 

@@ -93,7 +93,7 @@ class Queries(ABC):
             checked_rules(rules),
             None if history is None else as_ids(history),
         )
-        return self._frame(request, None if users is None else "user")
+        return self._answer_as_frame(request, None if users is None else "user")
 
     @taking_rules
     def recommend_one(
@@ -157,7 +157,9 @@ class Queries(ABC):
         snapshot.catalogue.selection(checked)  # so that a bad rule raises here, and not later
         request, ids = Request(None, count, include_seen, rules=checked), snapshot.users.ids
         blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // min(count, len(snapshot.items))))
-        return (frozen._frame(request._replace(users=ids[block]), "user") for block in blocks)
+        return (
+            frozen._answer_as_frame(request._replace(users=ids[block]), "user") for block in blocks
+        )
 
     @taking_rules
     def recommend_new(
@@ -188,7 +190,7 @@ class Queries(ABC):
             ValueError: As for `recommend`.
         """
         name, count = None if user is None else id_text(user), COUNT.validate("n", n)
-        return self._frame(
+        return self._answer_as_frame(
             Request(
                 name,
                 count,
@@ -224,7 +226,7 @@ class Queries(ABC):
             ValueError: If it is not fitted, or a rule is not valid.
         """
         request = Request(id_text(user), None, True, _fallback(fallback), checked_rules(rules))
-        return self._frame(request._replace(candidates=as_ids(candidates)))
+        return self._answer_as_frame(request._replace(candidates=as_ids(candidates)))
 
     @taking_rules
     def similar(
@@ -253,7 +255,7 @@ class Queries(ABC):
         request = Request(
             n=COUNT.validate("n", n), fallback=_fallback(fallback), rules=checked_rules(rules)
         )
-        return self._frame(request._replace(similar_to=as_ids(items)), "item")
+        return self._answer_as_frame(request._replace(similar_to=as_ids(items)), "item")
 
     def best_users(self, item: object, n: int = 10, include_seen: bool = False) -> pd.DataFrame:
         """The users who are most likely to take an item soon, such as for a mailing.
@@ -300,7 +302,7 @@ class Queries(ABC):
         has_signals = snapshot.ranker.capabilities.has_signals
         return frames.explained(parts, snapshot.items.ids, count, has_signals)
 
-    def _frame(self, request: Request, key: str | None = None) -> pd.DataFrame:
+    def _answer_as_frame(self, request: Request, key: str | None = None) -> pd.DataFrame:
         snapshot = self._snapshot()
         return frames.of_lists(snapshot, request, answer(snapshot, request), key)
 

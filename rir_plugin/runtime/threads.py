@@ -171,7 +171,7 @@ class _SingleThreadedBlas:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._users: list[int] = []  # their threads
-        self._restore = contextlib.ExitStack()
+        self._restoring = contextlib.ExitStack()
         self._libraries: list[Any] | None = None
         os.register_at_fork(
             before=lambda: self._lock.acquire(),
@@ -187,7 +187,7 @@ class _SingleThreadedBlas:
             if not self._users:
                 # threadpoolctl's `limit` would take as long as the factorisation that follows.
                 for library in self._libraries:
-                    self._restore.callback(library.set_num_threads, library.num_threads)
+                    self._restoring.callback(library.set_num_threads, library.num_threads)
                     library.set_num_threads(1)
             self._users.append(threading.get_ident())
         try:
@@ -196,7 +196,7 @@ class _SingleThreadedBlas:
             with self._lock:
                 self._users.remove(threading.get_ident())
                 if not self._users:
-                    self._restore.close()
+                    self._restoring.close()
 
     def _forget_other_threads(self) -> None:
         self._lock = threading.RLock()

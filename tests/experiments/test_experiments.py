@@ -46,7 +46,10 @@ def results():
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_every_shipped_file_runs(path, monkeypatch):
     if not Experiment.is_in(path):
-        assert Config.read(path).params["factors"] >= 32
+        assert main(["benchmark", "data.npz", "--config", str(path), "--json", "out.json"]) == 0
+        (result,) = results()
+        assert Config.read(path).params.items() <= result["params"].items()
+        assert 0 < result["mean"]["ndcg@10"] <= 1
         return
     # One short trial, of one point in each sweep: the figures themselves need the real data.
     read = Experiment.read

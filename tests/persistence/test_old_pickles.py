@@ -4,18 +4,13 @@ import lzma
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from rir_plugin import DPR, RIR, DiscreteRIR, HammingIndex, Recommender
+from support.logs import log, reloaded
 from support.paths import SAVED
-
-pytestmark = pytest.mark.skipif(
-    np.__version__ < "2" or not pd.__version__.startswith("2."),
-    reason="NumPy 2 and pandas 2 wrote their parts of it",
-)
 
 
 @pytest.fixture
@@ -37,5 +32,7 @@ def test_unfitted_models_a_recommender_and_an_index_open(old):
     assert vars(recommender.model) == vars(DPR(7))
     wanted = Recommender.load(SAVED / "v1-recommender-square.npz").recommend("007")
     assert_frame_equal(old["recommender"].recommend("007"), wanted)
+    updated = reloaded(old["recommender"].update(log("zoe,001")))
+    assert_frame_equal(updated.recommend("zoe"), old["recommender"].recommend("zoe"))
     codes = old["dpr"].item_codes
     assert_array_equal(old["index"].search(codes, 3), HammingIndex(codes).search(codes, 3))

@@ -26,8 +26,6 @@ FORMS = ["file", "pickle"]
 
 
 def unpickled(name):
-    if not pd.__version__.startswith("2."):
-        pytest.skip("pandas 2 wrote its part of it")
     return pickle.loads(pickle.loads(lzma.decompress((KEPT / "pickles.xz").read_bytes()))[name])
 
 

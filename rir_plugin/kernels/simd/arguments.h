@@ -20,6 +20,10 @@ struct Fixed {
     int64_t factor_count{};
 };
 
+struct UserWeights {  // USER_WEIGHTS
+    double positives, negatives, pair, negative_pair;
+};
+
 template <class T>
 struct UserResults {
     T *statistics{}, *matrices{};

@@ -31,14 +31,15 @@ struct LogitSide {
     }
 
     bool begin(Descent& row, Terms& user) const {
-        const double* own = user_weights + 4 * row.number;
-        if (own[0] == 0) {
+        const UserWeights& weights = ((const UserWeights*)user_weights)[row.number];
+        if (weights.positives == 0) {
             set_zero(statistics + 4 * row.number, 4), set_zero(shared + 2 * row.number, 2);
             if (losses) losses[row.number] = 0;
             return false;
         }
-        user.positives = own[0], user.negatives = own[1], user.pair = own[2];
-        row.gram_weight = rir_weight * own[3] * own[1], row.regularization = regularization;
+        user.positives = weights.positives, user.negatives = weights.negatives, user.pair = weights.pair;
+        row.gram_weight = rir_weight * weights.negative_pair * weights.negatives;
+        row.regularization = regularization;
         const Index positives = positive_counts[row.number];
         user.pairs.resize(positives, row.count - positives, pair_block);
         user.pairs.curvature = row.pairs;

@@ -48,8 +48,8 @@ struct UserSide {
 
     // False for a user with no pair.
     bool begin(Descent& row, Terms& user) const {
-        const double* own = user_weights + 4 * row.number;
-        const float positives = own[0], negatives = own[1], pair = own[2];
+        const UserWeights& weights = ((const UserWeights*)user_weights)[row.number];
+        const float positives = weights.positives, negatives = weights.negatives, pair = weights.pair;
         if (positives == 0) {
             set_zero(statistics + 4 * row.number, 4);
             if (losses) losses[row.number] = 0;
@@ -58,7 +58,7 @@ struct UserSide {
         user.over_positives = 1 / positives, user.over_negatives = 1 / negatives;
         user.positive_weight = pair * negatives, user.pair_weight = pair * positives;
         user.all_pairs = user.pair_weight * negatives;
-        row.gram_weight = user.pair_weight + rir_weight * float(own[3]) * negatives;
+        row.gram_weight = user.pair_weight + rir_weight * float(weights.negative_pair) * negatives;
         user.spread = row.gram_weight * negatives;
         row.scale = (user.all_pairs + user.spread) / job.weight, row.regularization = regularization;
         return true;
