@@ -34,7 +34,11 @@ def main() -> None:
     for name, matrix in data_sets(options.data):
         timers = {model: partial(fit_seconds, build, matrix) for model, build in builds.items()}
         peer, *ours = in_turns(options.rounds, timers, np.min).values()
-        print_row(name, f"{peer:.2f}", *(f"{own:.3f} ({peer / own:.1f}x)" for own in ours))
+        print_row(
+            name,
+            f"{peer:.2f}",
+            *(f"{our_seconds:.3f} ({peer / our_seconds:.1f}x)" for our_seconds in ours),
+        )
 
 
 if __name__ == "__main__":

@@ -43,9 +43,13 @@ def measure(name: str, events: Events, threads: int, rounds: int) -> None:
 
     timers = {"one": lambda: request(theirs, 1), "ours": lambda: request(ours, 1)}
     times = in_turns(rounds, timers | {"all": lambda: request(theirs, threads)})
-    own = times.pop("ours")
-    cells = f"{fits['ours']:.2f}", against(fits["theirs"], fits["ours"], 1), f"{own * 1e6:.0f}"
-    print_row(name, f"{len(events):,}", *cells, against(min(times.values()), own, 1e-6))
+    our_seconds = times.pop("ours")
+    cells = (
+        f"{fits['ours']:.2f}",
+        against(fits["theirs"], fits["ours"], 1),
+        f"{our_seconds * 1e6:.0f}",
+    )
+    print_row(name, f"{len(events):,}", *cells, against(min(times.values()), our_seconds, 1e-6))
 
 
 def main() -> None:

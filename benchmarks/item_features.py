@@ -48,12 +48,12 @@ def lightfm(train: csr_matrix, columns: dict, trials: int, threads: int) -> Fact
         """After each five epochs. It draws its negatives from the items with events alone."""
         features = hstack([words, identity(len(known)).multiply(known) * ids], "csr", np.float32)
         features.eliminate_zeros()
-        model, found = LightFM(64, loss="warp", random_state=0, **settings), FactorModel()
+        model, scorer = LightFM(64, loss="warp", random_state=0, **settings), FactorModel()
         while True:
             model.fit_partial(train[:, known], None, features[known], epochs=5, num_threads=threads)
-            found.user_factors = np.column_stack([model.user_embeddings, np.ones(train.shape[0])])
-            found.item_factors = np.column_stack(model.get_item_representations(features)[::-1])
-            yield found
+            scorer.user_factors = np.column_stack([model.user_embeddings, np.ones(train.shape[0])])
+            scorer.item_factors = np.column_stack(model.get_item_representations(features)[::-1])
+            yield scorer
 
     def trial_score(trial: Any) -> float:
         settings = {

@@ -33,8 +33,8 @@ def measure(
     fit = seconds(lambda: fit_model(model, train, events, False))
     unit = min(before, epoch_seconds(peer, train))
     with threadpool_limits(threads, "blas"):
-        found = evaluate(quick_to_score(model), train, test, [20])
-    quality = (f"{found[name]:.4f}" for name in ("recall@20", "ndcg@20"))
+        figures = evaluate(quick_to_score(model), train, test, [20])
+    quality = (f"{figures[name]:.4f}" for name in ("recall@20", "ndcg@20"))
     size = model.factors, model.iterations
     return [family(config.model).label, *size, *quality, f"{fit:.2f}", f"{fit / unit:.1f}"]
 

@@ -35,7 +35,7 @@ def main() -> None:
     arguments.add_argument("config", help="RIR's settings, for the taste")
     options = arguments.parse_args()
     whole, taste = load_npz(options.train).tocsr(), Config.read(options.config).params
-    later, signals, found = latest(options.lines, whole), declared([]), []
+    later, signals, trials = latest(options.lines, whole), declared([]), []
     train = whole - later
     judged = np.random.default_rng(0).permutation(whole.shape[0])[:, None] < JUDGED_USERS
     groups = np.array([signal.group for signal in signals])
@@ -56,8 +56,8 @@ def main() -> None:
         model.fit(train)
         figures = evaluate(model, train, later.multiply(judged).tocsr(), [20])
         print(f"# {neighbours}, {window}: {figures['recall@20']:.4f}, {figures['ndcg@20']:.4f}")
-        found.append((figures["recall@20"] + figures["ndcg@20"], params))
-    best = max(found, key=lambda pair: pair[0])[1]
+        trials.append((figures["recall@20"] + figures["ndcg@20"], params))
+    best = max(trials, key=lambda pair: pair[0])[1]
     print(yaml.safe_dump({"model": "hybrid", "params": best}, sort_keys=False))
 
 

@@ -1,7 +1,7 @@
 """How far each hot path is from this machine's limits, and what a second thread gains.
 
 The arithmetic limit is the best rate of a product: BLAS's on large matrices or, since BLAS may not
-use the widest vectors, ours on rows in the cache. Coarse steps are held to the rate in 16-bit
+use the widest vectors, ours on rows in the cache. Quantised steps are held to the rate in 16-bit
 integers. The memory limit of a half-step is the time to read each interaction's vector once, in the
 same order and at the size that the step reads, and do one dot product with it.
 """
@@ -22,7 +22,7 @@ from rir_plugin import RIR, HammingIndex, kernels
 from rir_plugin.arrays.rows import Rows, checked_rows
 from rir_plugin.runtime.threads import even_blocks, run
 from rir_plugin.search import floats
-from rir_plugin.solvers import coarse, logit, square, steps
+from rir_plugin.solvers import logit, quantised, square, steps
 from rir_plugin.solvers.basis import padded_copy, padded_zeros
 from rir_plugin.solvers.start import start_solver
 
@@ -32,9 +32,9 @@ PHASES = [
     (square, "rotate", "rotations"),
     (square, "moments", "Gram products"),
     (square.Basis, "of", "eigenvectors"),
-    (coarse.Turner, "turn", "rotations"),
-    (coarse.Turner, "moments", "Gram products"),
-    (coarse.Turner, "basis", "eigenvectors"),
+    (quantised.Rotator, "rotate", "rotations"),
+    (quantised.Rotator, "moments", "Gram products"),
+    (quantised.Rotator, "basis", "eigenvectors"),
     (steps, "square_users", "user step"),
     (steps, "logit_users", "user step"),
     (steps, "update_items", "item step"),
@@ -45,12 +45,12 @@ PHASES = [
 
 def flops_per_second(threads: int) -> float:
     """From products of its own on each thread, since BLAS's threads go on spinning after a call."""
-    large, turn = np.ones((1536, 1536), np.float32), np.eye(128, dtype=np.float32)
+    large, rotation = np.ones((1536, 1536), np.float32), np.eye(128, dtype=np.float32)
 
     def cached(_: int) -> None:
-        rows = padded_zeros(768, len(turn), np.float32)
-        for _ in range(len(large) ** 3 // (rows.size * len(turn))):
-            kernels.dense.rotate(rows, turn)
+        rows = padded_zeros(768, len(rotation), np.float32)
+        for _ in range(len(large) ** 3 // (rows.size * len(rotation))):
+            kernels.dense.rotate(rows, rotation)
 
     works = [partial(run, f, range(threads), threads) for f in (lambda _: large @ large, cached)]
     return 2 * threads * len(large) ** 3 / min(seconds(work) for work in works * 7)
@@ -58,13 +58,13 @@ def flops_per_second(threads: int) -> float:
 
 def integer_operations_per_second(threads: int) -> float:
     size, count, repeats = 256, 384, 200
-    turn = padded_copy(np.eye(size), np.float32)
+    rotation = padded_copy(np.eye(size), np.float32)
 
     def cached(_: int) -> None:
         rows = padded_zeros(count, size, np.float32)
-        turner = coarse.Turner([rows], size, 1)
+        rotator = quantised.Rotator([rows], size, 1)
         for _ in range(repeats):
-            turner.turn(rows, turn)
+            rotator.rotate(rows, rotation)
 
     work = partial(run, cached, range(threads), threads)
     return 2 * threads * repeats * count * size**2 / min(seconds(work) for _ in range(7))
@@ -112,11 +112,11 @@ def fits(matrix: csr_matrix, loss: str, factors: int, options: argparse.Namespac
     epochs = [profile(solver.epoch) for _ in range(options.rounds)]
     read = solver.entries if isinstance(solver, logit.LogitSolver) else rows
     rate = flops_per_second(threads)
-    is_coarse = solver.progress()["coarse"]
+    is_quantised = solver.progress()["coarse"]
     product = sum(matrix.shape) * factors**2
-    product /= max(rate, integer_operations_per_second(threads)) if is_coarse else rate
+    product /= max(rate, integer_operations_per_second(threads)) if is_quantised else rate
     items, users = (
-        padded_copy(side[:, : factors // 2], np.float32) if is_coarse else side
+        padded_copy(side[:, : factors // 2], np.float32) if is_quantised else side
         for side in (solver.item_factors, solver.user_factors)
     )
     limits = {

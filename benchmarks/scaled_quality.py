@@ -44,8 +44,8 @@ class Quantised:
     def recommend(self, userid: NDArray, user_items: csr_matrix, N: int = 10) -> Any:
         ids, counts = np.empty((len(userid), N), np.int64), user_items.getnnz(axis=1)
         for rows in np.array_split(np.argsort(counts), min(20, len(userid))):
-            found = self.index.search(self.users[userid[rows]], N + int(counts[rows].max()))[1]
-            for row, listed in zip(rows, found, strict=True):
+            nearest = self.index.search(self.users[userid[rows]], N + int(counts[rows].max()))[1]
+            for row, listed in zip(rows, nearest, strict=True):
                 ids[row] = listed[~np.isin(listed, user_items[row].indices)][:N]
         return ids, np.broadcast_to(-np.arange(N, dtype=np.float32), ids.shape)
 
@@ -58,7 +58,7 @@ def shares(matrix: csr_matrix, threads: int) -> dict[str, float]:
         model.fit(train, show_progress=False)
         return model
 
-    floats, found = fitted(RIR()), {}
+    floats, ratios = fitted(RIR()), {}
     best = evaluate(floats, train, test)["ndcg@10"]
     for bits, kinds in PEERS.items():
         models = {
@@ -70,8 +70,8 @@ def shares(matrix: csr_matrix, threads: int) -> dict[str, float]:
         for kind in kinds:
             peer = Quantised(floats, kind)
             models[f"faiss {kind} | {peer.index.sa_code_size()}"] = peer.quickest()
-        found |= {name: evaluate(m, train, test)["ndcg@10"] / best for name, m in models.items()}
-    return found
+        ratios |= {name: evaluate(m, train, test)["ndcg@10"] / best for name, m in models.items()}
+    return ratios
 
 
 def main() -> None:

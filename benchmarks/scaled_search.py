@@ -54,14 +54,14 @@ def main() -> None:
             "fitted": partial(with_ours, ours, batch),
             "equal": partial(with_ours, flat, batch),
         }
-        found = in_turns(options.rounds, timers)
-        peer = min(found["1"], found[str(options.threads)])
+        timings = in_turns(options.rounds, timers)
+        peer = min(timings["1"], timings[str(options.threads)])
         for name in ("fitted", "equal"):
             print_row(
                 name,
                 QUERIES if batch else 1,
-                f"{found[name] * 1e3:.3f}",
-                against(peer, found[name]),
+                f"{timings[name] * 1e3:.3f}",
+                against(peer, timings[name]),
             )
 
 

@@ -24,14 +24,14 @@ REQUESTS, SECONDS_A_TURN = 2000, 0.3
 
 
 def latencies(call: Call, model: Any) -> list[float]:
-    found, end = [], time.perf_counter() + SECONDS_A_TURN
+    seconds_each, end = [], time.perf_counter() + SECONDS_A_TURN
     for number in range(REQUESTS):
         started = time.perf_counter()
         call(model, number)
-        found.append(time.perf_counter() - started)
+        seconds_each.append(time.perf_counter() - started)
         if started > end and number > 20:
             break
-    return found
+    return seconds_each
 
 
 def per_second(call: Call, model: Any, threads: int) -> float:
@@ -45,16 +45,16 @@ def compare(name: str, call: Call, ours: RIR, theirs: Any, options: argparse.Nam
     sides = [(ours, 1), (theirs, 1), (theirs, options.threads)]
     times: list[list[float]] = [[] for _ in sides]
     for _ in range(options.rounds):
-        for found, (model, blas_threads) in zip(times, sides, strict=True):
+        for timings, (model, blas_threads) in zip(times, sides, strict=True):
             time.sleep(0.15)  # BLAS's threads spin after a turn
             with threadpool_limits(blas_threads, "blas"):
-                found += latencies(call, model)
-    own, *peers = (np.percentile(found, [50, 99]) * 1e6 for found in times)
+                timings += latencies(call, model)
+    our_times, *peers = (np.percentile(timings, [50, 99]) * 1e6 for timings in times)
     peer = min(peers, key=lambda pair: pair[0])
     time.sleep(0.15)
     rates = (f"{per_second(call, model, options.threads):,.0f}" for model in (ours, theirs))
-    cells = (f"{value:,.0f}" for value in (*own, *peer))
-    print_row(name, *cells, f"{peer[0] / own[0]:.1f}x", *rates)
+    cells = (f"{value:,.0f}" for value in (*our_times, *peer))
+    print_row(name, *cells, f"{peer[0] / our_times[0]:.1f}x", *rates)
 
 
 def measure(matrix: csr_matrix, options: argparse.Namespace) -> None:

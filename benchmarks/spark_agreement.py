@@ -31,15 +31,15 @@ def main() -> None:
         frame = session.createDataFrame(pd.DataFrame({"user": users, "item": items}))
         single = None
         for blocks in options.blocks:
-            found = SparkRIR().setNumBlocks(blocks).fit(frame).to_local()
-            rows, columns = found.user_ids.astype(int), found.item_ids.astype(int)
+            gathered = SparkRIR().setNumBlocks(blocks).fit(frame).to_local()
+            rows, columns = gathered.user_ids.astype(int), gathered.item_ids.astype(int)
             parts = train[rows][:, columns], test[rows][:, columns]
             if single is None:
                 model = RIR(random_state=0)
                 model.fit(parts[0], show_progress=False)
                 single = figures(model, *parts)
                 print_row(name, "one machine", *(f"{value:.6g}" for value in single))
-            ours = figures(found.model, *parts)
+            ours = figures(gathered.model, *parts)
             cells = (f"{a:.6g} ({a / b - 1:+.2%})" for a, b in zip(ours, single, strict=True))
             print_row(name, blocks, *cells)
 

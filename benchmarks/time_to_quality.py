@@ -70,8 +70,8 @@ def race(
     most, theirs = peer.params["iterations"], []
     for steps in ({"cg_steps": count} for count in (3, 2, 1)):
         known = peer.changed(steps)
-        found = hastened(unset.changed(steps), known, rehearsed, part, trials, most)
-        for config in {described(config): config for config in (known, *found)}.values():
+        fastest = hastened(unset.changed(steps), known, rehearsed, part, trials, most)
+        for config in {described(config): config for config in (known, *fastest)}.values():
             if short := shortened(config, mark, test, most):
                 theirs.append(short)
         # With a third of the steps, an epoch costs over half as much.
@@ -84,8 +84,8 @@ def race(
     cells = [f"{best:.4f} ({described(peer)})", f"{times[quickest]:.3f} ({quickest})"]
     if not mine:
         return [*cells, "not reached"]
-    own = times[described(mine)]
-    return [*cells, f"{own:.3f}, {times[quickest] / own:.1f}x ({described(mine)})"]
+    our_seconds = times[described(mine)]
+    return [*cells, f"{our_seconds:.3f}, {times[quickest] / our_seconds:.1f}x ({described(mine)})"]
 
 
 def curve(config: Config, test: Validation, rounds: int) -> list[tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused at once. docs/limits.md lists them."""
+"""The sizes past which input is refused at once. docs/reference/limits.md lists them."""
 
 LINE_CHARACTERS = 32_000_000
 YAML_BYTES = 1_000_000
@@ -22,4 +22,4 @@ REQUEST_COLUMNS = 50
 
 def require(size: float, limit: float, what: str) -> None:
     if size > limit:
-        raise ValueError(f"{what} is past the limit of {limit:,.0f} (docs/limits.md)")
+        raise ValueError(f"{what} is past the limit of {limit:,.0f} (docs/reference/limits.md)")

@@ -123,14 +123,14 @@ class Settings:
 
 
 def check_settings(settings: Settings) -> None:
-    """Again, since a setting can be assigned. Each takes its plain form."""
+    """Checks every setting, since one can be assigned. Each takes its plain form."""
     for field in _declared_fields(type(settings)):
         value = field.metadata["check"].validate(field.name, getattr(settings, field.name))
         setattr(settings, field.name, value)
 
 
 def _declared_fields(kind: type[Settings]) -> list[dataclasses.Field]:
-    """A user's subclass may have plain fields too."""
+    """The fields that are settings. A user's subclass may have plain fields too."""
     return [field for field in dataclasses.fields(kind) if "check" in field.metadata]
 
 
@@ -163,7 +163,7 @@ def describe(name: str, default: object, check: Check[object], meaning: str) -> 
 
 
 def with_entries(docstring: str | None, entries: list[str]) -> str | None:
-    """With `entries` in place of the line `{settings}`. Under -OO there is no docstring."""
+    """Puts `entries` in place of the line `{settings}`. Under -OO there is no docstring."""
     return docstring and re.sub(
         r"(?m)^( *)\{settings\}$",
         lambda line: textwrap.indent("\n".join(entries), line[1]),

@@ -57,6 +57,6 @@ def test_each_is_refused_by_its_limit(rir):
 
 
 def test_the_docs_state_every_limit():
-    page = (ROOT / "docs" / "limits.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/limits.md").read_text("utf-8")
     stated = {name: value for name, value in vars(limits).items() if name.isupper()}
     assert [name for name, value in stated.items() if f"{value:,}" not in page] == []

@@ -89,3 +89,11 @@ def test_no_private_name_of_a_dependency_is_used_outside_recboles_adapter():
         elif isinstance(node, ast.alias):
             used.add(node.name)
     assert {name for name in used - ours if re.match("_[^_]", name)} - PUBLIC == UNAVOIDABLE
+
+
+def test_every_class_says_what_it_is():
+    paths = [*ROOT.glob("rir_plugin/**/*.py"), *ROOT.glob("adapters/**/*.py")]
+    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
+    classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
+    assert len(classes) > 200
+    assert [node.name for node in classes if not ast.get_docstring(node)] == []

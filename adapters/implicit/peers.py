@@ -21,6 +21,8 @@ _BIT_GENERATORS = {
 
 @dataclass(frozen=True)
 class Peer:
+    """Saves, loads and copies the models of one of implicit's classes."""
+
     kind: type
     bias_columns: int = 0
     attributes: tuple[str, ...] = ()  # settings that its constructor does not take
@@ -65,7 +67,7 @@ class Peer:
         return model
 
     def untrained_copy(self, model: Any) -> Any:
-        """Its `fit` drops all else that it has derived."""
+        """Copies the settings. The copy's `fit` drops all else that the model has derived."""
         fresh = copy.copy(model)
         fresh.user_factors = fresh.item_factors = fresh.fit_callback = None
         fresh.random_state = copy.deepcopy(model.random_state)

@@ -54,7 +54,7 @@ class ImplicitRanker(FactorRanker):
         return model
 
     def with_users(self, kept: NDArray, history: History) -> Any:
-        """By way of its file's contents, which leaves out the sums that it has cached."""
+        """Copies the model through its file's contents, which lack its cached sums."""
         archive = to_archive(self.model)
         archive.arrays["user_factors"] = archive.arrays["user_factors"][kept]
         return from_archive(archive)

@@ -27,7 +27,10 @@ KEY_OF = {"factors": "embedding_size", "bits": "embedding_size", "random_state":
 
 
 class HeldModel(GeneralRecommender):
-    """Subclasses declare their keys, build the held model and train it."""
+    """A RecBole model that holds a model on matrices.
+
+    Subclasses declare their keys, build the held model and train it.
+    """
 
     input_type = InputType.POINTWISE
     keys: ClassVar[dict[str, tuple[Any, Check]]]  # each config key's default and check
@@ -172,7 +175,7 @@ class HeldModel(GeneralRecommender):
 
     @staticmethod
     def _rows(ids: torch.Tensor) -> NDArray:
-        """-1 for the padding."""
+        """The held model's row for each of RecBole's ids, and -1 for the padding."""
         return ids.cpu().numpy() - 1
 
     def _tensor(self, array: NDArray) -> torch.Tensor:
@@ -195,7 +198,7 @@ class HeldModel(GeneralRecommender):
     # The state dict holds our own model file, so old checkpoints open as old files do.
 
     def get_extra_state(self) -> torch.Tensor:
-        """For torch's `state_dict`.
+        """The held model and its progress, as bytes for torch's `state_dict`.
 
         Returns:
             The bytes of a model file.
@@ -214,8 +217,8 @@ class HeldModel(GeneralRecommender):
         archive = Archive.read(io.BytesIO(state.cpu().numpy().tobytes()))
         held = from_archive(archive)
         if held.user_factors is not None:
-            found = (len(held.user_factors), len(held.item_factors), type(held))
-            if found != (*self.interactions.matrix.shape, type(self._held)):
+            sizes = (len(held.user_factors), len(held.item_factors), type(held))
+            if sizes != (*self.interactions.matrix.shape, type(self._held)):
                 raise ValueError("the checkpoint is of another model or another data set")
         asked, kept = (to_archive(m).header["settings"] for m in (self._held, held))
         changed = [

@@ -23,6 +23,8 @@ _SPLIT_KEYS = ("eval_args", "repeatable", "metrics", "topk", "val_interval", "th
 
 
 class Outcome(NamedTuple):
+    """The test metrics, times and checkpoint of one RecBole run."""
+
     metrics: dict[str, float]  # on the test part
     best_epoch: int
     seconds_to_best: float  # of training, the model's constructor included and validation not
@@ -34,7 +36,7 @@ class Outcome(NamedTuple):
 def load_config(
     model: str | None, dataset: str | None, files: Sequence[str], overrides: Sequence[str]
 ) -> Any:
-    """`overrides` are RecBole's `--key=value` arguments, which it reads from sys.argv."""
+    """Builds RecBole's configuration. `overrides` are its `--key=value` arguments."""
     for file in files:
         parse_yaml(checked_text(file), file, build=False)
     arguments, sys.argv = sys.argv, ["rir", *overrides]
@@ -50,7 +52,7 @@ def load_config(
 
 
 def check_together(configs: Sequence[Any]) -> None:
-    """That each key of the command line applies to some model, and that all share a split."""
+    """Refuses a key of the command line that no model takes, and splits that differ."""
     known = set(_KEYS_WITHOUT_DEFAULT)
     for config in configs:
         keys = set(config.internal_config_dict).union(*config.parameters.values())

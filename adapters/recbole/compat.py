@@ -25,7 +25,7 @@ def apply() -> None:
 
 
 def restore_numpy_aliases() -> None:
-    """RecBole builds np.float and its like from names that NumPy 2 dropped.
+    """Restores the names that NumPy 2 dropped, from which RecBole builds np.float.
 
     It does so only when a Config is made, which loading a checkpoint skips; so it is done here.
     """
@@ -38,7 +38,10 @@ def restore_numpy_aliases() -> None:
 
 
 def _import_with_stand_in(module: str, absent: str, **attributes: Any) -> None:
-    """The stand-in is gone afterwards, so nobody else mistakes it for the real package."""
+    """Imports a module while a stand-in takes the place of an absent package.
+
+    The stand-in is gone afterwards, so nobody else mistakes it for the real package.
+    """
     stand_in = sys.modules[absent] = types.ModuleType(absent)
     vars(stand_in).update(attributes)
     try:
@@ -48,7 +51,10 @@ def _import_with_stand_in(module: str, absent: str, **attributes: Any) -> None:
 
 
 def import_without_kmeans() -> None:
-    """In 1.2.0 every general model's import needs kmeans_pytorch, which only LDiffRec uses."""
+    """Imports RecBole's general models without kmeans_pytorch.
+
+    In 1.2.0 every general model's import needs kmeans_pytorch, which only LDiffRec uses.
+    """
 
     def kmeans(*arguments: Any, **options: Any) -> Any:
         return importlib.import_module("kmeans_pytorch").kmeans(*arguments, **options)
@@ -58,7 +64,9 @@ def import_without_kmeans() -> None:
 
 
 def import_without_ray() -> None:
-    """quick_start imports ray only to report to it. 1.2.0 does not install ray, and the release
+    """Imports RecBole's quick_start without ray.
+
+    quick_start imports ray only to report to it. 1.2.0 does not install ray, and the release
     that 1.2.1 pins needs np.bool8 and pkg_resources.
     """
 
@@ -74,7 +82,9 @@ def import_without_ray() -> None:
 
 
 def allow_pickled_checkpoints() -> None:
-    """From 2.6 torch.load refuses the Config in a checkpoint. Only RecBole's calls are let off.
+    """Lets RecBole load its checkpoints.
+
+    From 2.6 torch.load refuses the Config in a checkpoint. Only RecBole's calls are let off.
 
     load_data_and_model imports torch inside the function, so there is no name of its own to patch.
     """
@@ -92,13 +102,19 @@ def allow_pickled_checkpoints() -> None:
 
 
 def restore_dok_update() -> None:
-    """LightGCN, NGCF and their kin fill their graph through a method that SciPy 1.13 dropped."""
+    """Restores a method of SciPy's dok_matrix that RecBole calls.
+
+    LightGCN, NGCF and their kin fill their graph through a method that SciPy 1.13 dropped.
+    """
     if not hasattr(scipy.sparse.dok_matrix, "_update"):
         scipy.sparse.dok_matrix._update = lambda matrix, entries: matrix._dict.update(entries)
 
 
 def collect_plain_values() -> None:
-    """1.2.1 calls .cpu() on all that it collected, and the coverage metrics collect counts."""
+    """Lets RecBole's collector hold values that are no tensors.
+
+    1.2.1 calls .cpu() on all that it collected, and the coverage metrics collect counts.
+    """
     if importlib.metadata.version("recbole") != "1.2.1":
         return
     from recbole.evaluator import Collector

@@ -11,7 +11,7 @@ from rir_plugin.data.interactions import Interactions
 
 
 def training_log(config: Any, dataset: Any) -> tuple[Interactions, Events]:
-    """The events have times where RecBole splits by them."""
+    """RecBole's training data. The events have times where RecBole splits by them."""
     table = dataset.inter_feat
     users, items = (
         np.asarray(table[field]) - 1 for field in (dataset.uid_field, dataset.iid_field)

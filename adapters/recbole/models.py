@@ -41,6 +41,8 @@ def _meanings(kind: Any) -> dict[str, str]:
 
 
 class SolverModel(HeldModel):
+    """A RecBole model that holds one of this package's, and trains it epoch by epoch."""
+
     kind: ClassVar[Any]
 
     def __init__(self, config: Any, dataset: Any) -> None:
@@ -135,7 +137,10 @@ class HybridRIR(SolverModel):
 
 
 class CodesModel(SolverModel):
-    """RecBole sorts scores itself, so they must carry the tie rule and the shortlist."""
+    """A RecBole model that holds binary codes.
+
+    RecBole sorts scores itself, so they must carry the order of ties and the shortlist.
+    """
 
     _bonus: NDArray | None = None
 

@@ -7,7 +7,7 @@ from recbole.trainer import Trainer
 
 
 class _NoOptimizer:
-    """Checkpoints save and load an optimiser's state."""
+    """A stand-in for the optimiser whose state RecBole's checkpoints save and load."""
 
     def state_dict(self) -> dict[str, Any]:
         return {}
@@ -17,6 +17,8 @@ class _NoOptimizer:
 
 
 class SolverTrainer(Trainer):
+    """RecBole's trainer for models that run their epochs themselves, with no gradients."""
+
     def _build_optimizer(self, **options: Any) -> _NoOptimizer:
         return _NoOptimizer()
 

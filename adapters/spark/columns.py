@@ -15,7 +15,7 @@ class Checked(NamedTuple):
     problem: str
 
     def or_error(self) -> Column:
-        """For a frame that is not read until later."""
+        """The expression, which raises on bad input once its frame is read."""
         return sql.when(self.bad, sql.raise_error(sql.lit(self.problem))).otherwise(self.value)
 
 
@@ -32,7 +32,10 @@ def type_of(frame: DataFrame, name: str) -> DataType:
 
 
 def ids(frame: DataFrame, name: str) -> Checked:
-    """As text or integers. Floats, which StringIndexer makes, must be whole and exact."""
+    """Reads a column of ids as text or integers.
+
+    Floats, which StringIndexer makes, must be whole and exact.
+    """
     column, kind = quoted(name), type_of(frame, name)
     if isinstance(kind, StringType):
         bad = column.isNull() | column.rlike(r"(?U)\A\s*\z")
@@ -62,7 +65,7 @@ def values(frame: DataFrame, name: str) -> Checked:
 
 
 def interactions(frame: DataFrame, user: str, item: str, value: str) -> tuple[DataFrame, int]:
-    """With the columns user, item and value, and its number of rows. It reads the frame once."""
+    """A frame with the columns user, item and value, and its length. It reads it once."""
     if user.lower() == item.lower():
         raise ValueError(f"userCol and itemCol are both {user!r}")
     columns = {"user": ids(frame, user), "item": ids(frame, item)}

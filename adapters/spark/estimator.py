@@ -82,8 +82,10 @@ class SparkRIR(Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritabl
             message = "checkpointInterval has no effect on a cluster without setCheckpointDir"
             warnings.warn(message, stacklevel=3)
         with Storage(context) as storage:
-            graph = Graph.of(frame, settings, blocks, storage)
-            tables = Tables.of(frame, graph, train(graph, settings, interval, storage), settings)
+            graph = Graph.from_frame(frame, settings, blocks, storage)
+            tables = Tables.from_fit(
+                frame, graph, train(graph, settings, interval, storage), settings
+            )
         model = SparkRIRModel(tables, self.uid)
         for param in filter(self.isSet, model.params):
             model.set(param, self.getOrDefault(param))

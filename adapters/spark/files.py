@@ -1,4 +1,4 @@
-"""A fitted model in Spark ML's folder format (docs/files.md)."""
+"""A fitted model in Spark ML's folder format (docs/reference/files.md)."""
 
 import uuid
 from typing import Any
@@ -16,12 +16,14 @@ FORMAT_VERSION = 1
 
 
 class Writer(MLWriter):
+    """Saves a SparkRIRModel as a folder."""
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self._model = model
 
     def save(self, path: str) -> None:
-        """Beside the place first, so that an earlier model goes only once this one is whole."""
+        """Writes beside the path first, so that an earlier model goes only once this is whole."""
         system, location = file_system(self.sc, str(path))
         if system.exists(location) and not self.shouldOverwrite:
             raise FileExistsError(f"{path} exists; use write().overwrite().save to replace it")
@@ -43,7 +45,7 @@ class Writer(MLWriter):
         ours = {
             "format_version": FORMAT_VERSION,
             "settings": plain_values(tables.settings),
-            "objective": tables.objective.plain(),
+            "objective": tables.objective.serialised(),
             "users": tables.user_count,
             "items": tables.item_count,
         }
@@ -51,6 +53,8 @@ class Writer(MLWriter):
 
 
 class Reader(MLReader):
+    """Loads a SparkRIRModel from its folder."""
+
     def __init__(self, kind: Any) -> None:
         super().__init__()
         self._kind = kind

@@ -25,6 +25,8 @@ ENTRY_BYTES = 16
 
 
 class Side(NamedTuple):
+    """The blocks of all users or of all items, with their links to the other side."""
+
     blocks: RDD  # of Block
     links: RDD  # of Links
     count: int  # type: ignore[assignment]
@@ -32,6 +34,8 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
+    """The interactions, laid out in blocks of users and blocks of items for a fit."""
+
     users: Side
     items: Side
     objective: Objective
@@ -39,10 +43,10 @@ class Graph:
     item_facts: RDD  # for each block of users, from `_facts_of_items`
 
     @classmethod
-    def of(
+    def from_frame(
         cls, frame: DataFrame, settings: RIRSettings, counts: tuple[int, int], storage: Storage
     ) -> "Graph":
-        """`frame` is from `columns.interactions`, and `counts` has the numbers of blocks."""
+        """Lays out a frame from `columns.interactions`. `counts` has the numbers of blocks."""
         users = storage.hold(_user_blocks(frame, counts, settings))
         shares = routed(users.flatMap(lambda pair: pair[1].shares(pair[0])), counts[1])
         items = storage.hold(
@@ -51,7 +55,7 @@ class Graph:
             )
         )
         shaped = Objective.shaped_by(settings)
-        census = items.map(lambda pair: Census.of(pair[1].rows, shaped)).collect()
+        census = items.map(lambda pair: Census.from_rows(pair[1].rows, shaped)).collect()
         offsets = np.cumsum([0, *(block.items for block in census)])
         if not offsets[-1]:
             raise ValueError("no pair has values that add up to more than zero")
@@ -103,7 +107,7 @@ def _fitting(block: Block, settings: RIRSettings, side: str) -> Block:
 def _facts_of_items(
     source: int, block: Block, offsets: NDArray[np.int64]
 ) -> Iterator[tuple[int, tuple[int, NDArray]]]:
-    """To each block of users, the count and the number of each item that it has."""
+    """Sends each block of users the count and the number of each item that it has."""
     facts = np.column_stack([block.rows.counts, np.arange(offsets[source], offsets[source + 1])])
     for target, route in enumerate(block.routes):
         if len(route):

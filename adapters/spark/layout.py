@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 1 << 21
 
 
 def split_by_user(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """From rows of user, item, value, seed and block, to a packed table for each block."""
+    """Packs rows of user, item, value, seed and block into one table for each block."""
     for _, group in itertools.groupby(_numbered(batches), lambda pair: pair[0] // _ROWS_AT_ONCE):
         table = pa.Table.from_batches(batch for _, batch in group).sort_by("block")
         blocks, firsts, sizes = np.unique(table["block"], return_index=True, return_counts=True)
@@ -55,7 +55,10 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """Of users or of items. Its columns are the other side's rows, by block and then by id."""
+    """One block of users or of items.
+
+    Its columns are the other side's rows, by block and then by id.
+    """
 
     ids: pa.Array
     rows: Rows
@@ -96,7 +99,7 @@ class Block:
         return cls(user_ids, rows, starts, routes, item_ids.take(order), seeds[order])
 
     def shares(self, source: int) -> Iterator[tuple[int, Share]]:
-        """Of a block of users, each with the block of items that it is for."""
+        """Splits a block of users' entries, and gives each part with its block of items."""
         by_item = self.rows.transposed().to_scipy()
         for target, route in enumerate(self.routes):
             items = np.arange(self.starts[target], self.starts[target + 1])

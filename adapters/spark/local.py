@@ -17,7 +17,7 @@ from .tables import Tables
 
 
 def to_recommender(tables: Tables) -> Recommender:
-    """With ids as text and in order, as the reader has them."""
+    """Collects the tables into a Recommender, whose ids are text and sorted."""
     entries, rows = (
         tables.items.agg(sql.sum("count")).head()[0],
         tables.user_count + tables.item_count,
@@ -33,7 +33,7 @@ def to_recommender(tables: Tables) -> Recommender:
         "user_terms": matrix(users["terms"]),
         "item_counts": items["count"].to_numpy(),
     }
-    header = {"settings": plain_values(tables.settings), "objective": tables.objective.plain()}
+    header = {"settings": plain_values(tables.settings), "objective": tables.objective.serialised()}
     model = RIR.from_state(header | arrays)
     ids = (table["id"].to_numpy() for table in (users, items))
     return Recommender.from_fitted(model, Interactions(seen.sorted_indices(), *ids))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
-    """Made by `SparkRIR.fit` or `load`. Only differences between one user's scores matter.
+    """A fitted SparkRIR, from `fit` or `load`. Only one user's scores compare.
 
     Args:
         tables: What a fit or a file gives; programs don't call this constructor.
@@ -100,7 +100,7 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
         return to_recommender(self._tables)
 
     def write(self) -> Writer:
-        """For `write().overwrite().save(path)`.
+        """Makes a writer, as for `write().overwrite().save(path)`.
 
         Returns:
             A writer that replaces an earlier model only once this one is whole.
@@ -109,7 +109,7 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
 
     @classmethod
     def read(cls) -> Reader:
-        """What `load` reads with.
+        """Makes the reader that `load` uses.
 
         Returns:
             A reader whose `load` raises ValueError for a damaged folder or a newer format.
@@ -139,10 +139,10 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
     def _recommend(self, users: DataFrame, most: int, count: int, unseen: bool) -> DataFrame:
         count = whole(1, MOST_IDS).validate("numItems", count)
         users = users.select("id", "features", *["seen"] * FLAG.validate("excludeSeen", unseen))
-        found = best_items(self._tables, users, min(most, self._tables.user_count), count)
+        lists = best_items(self._tables, users, min(most, self._tables.user_count), count)
         pair = StructType().add(self.getItemCol(), self._tables.items.schema["id"].dataType)
         best = sql.col("best").cast(ArrayType(pair.add("rating", FloatType())))
-        return found.select(sql.col("id").alias(self.getUserCol()), best.alias("recommendations"))
+        return lists.select(sql.col("id").alias(self.getUserCol()), best.alias("recommendations"))
 
 
 def _key(dataset: DataFrame, name: str, table: DataFrame) -> Column:

@@ -98,6 +98,8 @@ def documenting_params(kind: Documented) -> Documented:
 
 
 class _CheckedParams(Params):
+    """Spark Params that are checked as they are set."""
+
     _declared: ClassVar[Declared] = {}
 
     def __init__(self, uid: str | None = None) -> None:
@@ -109,7 +111,7 @@ class _CheckedParams(Params):
         self._setDefault(**{name: parts[0] for name, parts in self._declared.items()})
 
     def _put(self, values: dict[str, Any]) -> Any:
-        """All or none."""
+        """Sets all of these values or, if one is not valid, none."""
         for name in values:
             if not isinstance(getattr(self, name, None), Param):
                 known = ", ".join(param.name for param in self.params)
@@ -122,16 +124,18 @@ class _CheckedParams(Params):
 
 @_declaring(_FOR_EVALUATORS)
 class EvaluatorParams(_CheckedParams):
-    pass
+    """The Params of UserAUCEvaluator."""
 
 
 @_declaring(_FOR_MODELS)
 class ModelParams(_CheckedParams):
-    pass
+    """The Params that a fitted model shares with its estimator."""
 
 
 @_declaring(_FOR_FITS)
 class FitParams(ModelParams):
+    """The Params of SparkRIR."""
+
     def _settings(self) -> RIRSettings:
         chosen = {ours: self.getOrDefault(name) for name, ours in _SETTINGS.items()}
         return RIRSettings(**chosen, random_state=self.getOrDefault("seed") % 2**64)

@@ -19,7 +19,10 @@ _CHUNK_NUMBERS = 1 << 22  # of factors, or of results
 
 
 def best_items(tables: Tables, users: DataFrame, user_count: int, count: int) -> DataFrame:
-    """Columns id and best, which lists (item, rating). `users` may have the column seen."""
+    """Each user's best items, as columns id and best, which lists (item, rating).
+
+    `users` may have the column seen.
+    """
     rank, count = tables.settings.factors, min(count, tables.item_count)
     item_rows = max(1, _CHUNK_NUMBERS // rank)
     user_chunks = max(
@@ -44,12 +47,12 @@ def best_items(tables: Tables, users: DataFrame, user_count: int, count: int) ->
                 yield from _search(asking, offered.sort_by("number"), count).to_batches()
 
     user_type, item_type = (t.schema["id"].dataType.simpleString() for t in (users, tables.items))
-    found = pairs.mapInArrow(
+    lists = pairs.mapInArrow(
         search, f"id {user_type}, best array<struct<lag:float,item:{item_type}>>"
     )
     merged = sql.slice(sql.sort_array(sql.flatten(sql.collect_list("best"))), 1, count)
     rated = sql.transform(merged, lambda best: sql.struct(best["item"], -best["lag"]))
-    return found.groupBy("id").agg(rated.alias("best"))
+    return lists.groupBy("id").agg(rated.alias("best"))
 
 
 def _chunks(frame: DataFrame, chunk: Column, chunks: int, name: str) -> DataFrame:
@@ -64,7 +67,10 @@ def _chunks(frame: DataFrame, chunk: Column, chunks: int, name: str) -> DataFram
 
 
 def _search(users: pa.Table, items: pa.Table, count: int) -> pa.Table:
-    """`items` have consecutive numbers. A lag is minus a score, so that the best sorts first."""
+    """Searches one block of items, which have consecutive numbers.
+
+    A lag is minus a score, so that the best sorts first.
+    """
     seen = None
     if "seen" in users.column_names:
         offsets, numbers = lists(users["seen"])

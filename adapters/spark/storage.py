@@ -10,18 +10,21 @@ from pyspark.sql import DataFrame
 
 
 def file_system(context: SparkContext, path: str) -> tuple[Any, Any]:
-    """Hadoop's, and its form of the path. PySpark has no interface of its own to these."""
+    """Hadoop's file system for a path, and its form of it. PySpark has no interface to these."""
     location = context._jvm.org.apache.hadoop.fs.Path(path)
     return location.getFileSystem(context._jsc.hadoopConfiguration()), location
 
 
 def can_cut_lineage(context: SparkContext) -> bool:
-    """Without files, a lost executor's part could not be rebuilt. Local mode has none to lose."""
+    """Whether an RDD may forget how it was computed.
+
+    Without files, a lost executor's part could not be rebuilt. Local mode has none to lose.
+    """
     return bool(context.getCheckpointDir()) or context.master.partition("[")[0] == "local"
 
 
 def pinned(frame: DataFrame) -> DataFrame:
-    """Computed now and, where that is safe, free of what it was computed from."""
+    """Computes a frame at once and, where that is safe, frees it of what it came from."""
     context = frame.sparkSession.sparkContext
     if context.getCheckpointDir():
         return frame.checkpoint()
@@ -38,13 +41,16 @@ def routed(pairs: RDD, blocks: int) -> RDD:
 
 @functools.cache
 def _settle_worker() -> None:
-    """Spark collects garbage after each task, and walking all imports outlasts most tasks."""
+    """Keeps a worker's imports out of its garbage collections.
+
+    Spark collects garbage after each task, and walking all imports outlasts most tasks.
+    """
     gc.collect()
     gc.freeze()
 
 
 def by_block(task: Callable[[int, Iterator[Any]], Any], *sources: RDD) -> RDD:
-    """`task(block, values)` makes each block's one value from the sources' values, in their order.
+    """Makes each block's one value, by `task(block, values)` on the sources' values in order.
 
     The sources are partitioned alike, so their union shuffles nothing.
     """
@@ -63,7 +69,10 @@ def by_block(task: Callable[[int, Iterator[Any]], Any], *sources: RDD) -> RDD:
 
 
 class Storage:
-    """As a context manager, it releases whatever it still holds."""
+    """The RDDs that a fit has cached or checkpointed.
+
+    As a context manager, it releases whatever it still holds.
+    """
 
     def __init__(self, context: SparkContext) -> None:
         self._context = context
@@ -88,7 +97,7 @@ class Storage:
         rdd.unpersist(blocking=True)
 
     def cut(self, name: str, rdd: RDD) -> None:
-        """At the next job that computes `rdd`."""
+        """Cuts the lineage of `rdd`, at the next job that computes it."""
         if self._context.getCheckpointDir():
             rdd.checkpoint()
             self._files.setdefault(name, []).append(rdd)
@@ -96,7 +105,7 @@ class Storage:
             rdd.localCheckpoint()
 
     def drop_checkpoints(self, name: str, keep: int) -> None:
-        """All of that name but the last `keep`."""
+        """Deletes all checkpoints of that name but the last `keep`."""
         written = self._files.get(name, [])
         while len(written) > keep:
             if path := written.pop(0).getCheckpointFile():
@@ -105,7 +114,10 @@ class Storage:
 
 
 def permission_for(context: Any, system: Any, location: Any) -> Any:
-    """That of the folder which is there. A new one is private, since it holds the interactions."""
+    """The permission of the folder that is there, or else a private one.
+
+    A model's folder holds the interactions.
+    """
     if system.exists(location):
         return system.getFileStatus(location).getPermission()
     return context._jvm.org.apache.hadoop.fs.permission.FsPermission("700")

@@ -1,4 +1,4 @@
-"""A fitted model's two data frames (docs/files.md), made from the blocks of its fit."""
+"""A fitted model's two data frames (docs/reference/files.md), made from the blocks of its fit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ _ROWS_AT_ONCE = 8192
 
 @dataclass(frozen=True)
 class Tables:
+    """A fitted model as two data frames, of users and of items, with its settings."""
+
     users: DataFrame
     items: DataFrame
     user_count: int
@@ -35,10 +37,10 @@ class Tables:
     objective: Objective
 
     @classmethod
-    def of(
+    def from_fit(
         cls, frame: DataFrame, graph: Graph, sides: tuple[Moving, Moving], settings: RIRSettings
     ) -> "Tables":
-        """`frame` is what was fitted."""
+        """Makes the tables from the factors that were fitted to `frame`."""
         rank, offsets, rotation = settings.factors, graph.item_offsets, sides[1].rotation
 
         def users(_: int, received: Iterator[Any]) -> list[Any]:
@@ -56,7 +58,7 @@ class Tables:
             block, factors = next(received), next(received)
             return [
                 block.ids,
-                matrix_column(factors.turned(rotation, task_threads())[:, :rank]),
+                matrix_column(factors.rotated(rotation, task_threads())[:, :rank]),
                 np.arange(offsets[source], offsets[source + 1], dtype=np.int32),
                 block.rows.counts,
             ]

@@ -29,7 +29,7 @@ def task_threads() -> int:
 
 @dataclass
 class Moving:
-    """One side's factors. They are turned only when next used, by `rotation`."""
+    """One side's factors. They are rotated only when next used, by `rotation`."""
 
     name: str
     links: RDD
@@ -41,7 +41,7 @@ class Moving:
 def train(
     graph: Graph, settings: RIRSettings, interval: int, storage: Storage
 ) -> tuple[Moving, Moving]:
-    """The same steps as SquareSolver's. Returns the users and the items, not yet all computed."""
+    """Runs SquareSolver's steps on blocks. Returns users and items, not yet all computed."""
     rank, objective, plan = settings.factors, graph.objective, PLANS[settings.solver]
     basis = expected_basis(graph.items.count, rank, np.float32)
     starts = (
@@ -62,7 +62,7 @@ def train(
             storage.cut(side.name, side.factors)
         sums = _summed_moments(side.factors)
         storage.release(earlier)
-        return Basis.of(sums, rank, np.float32)
+        return Basis.from_moments(sums, rank, np.float32)
 
     basis = half_step(users, items, basis, plan, cut=False)
     for epoch in range(1, settings.iterations + 1):
@@ -81,7 +81,7 @@ def _user_start(block: Block, rank: int) -> Factors:
 
 
 def _item_start(block: Block, rank: int, objective: Objective) -> Factors:
-    """An item's start depends on its id and the seed, and not on its block."""
+    """A block's cold start. An item's depends on its id and the seed, and not on its block."""
     vectors = padded_zeros(len(block.rows), rank, np.float32)
     fill_random(vectors, block.seeds, rank, task_threads())
     return Factors(vectors, objective.negative_weights(block.rows.counts, np.float32), block.routes)
@@ -100,7 +100,7 @@ def _stepped(step: HalfStep, side: Moving, fixed: Moving) -> RDD:
 
 
 def _summed_moments(factors: RDD) -> Moments:
-    """Added in the order of blocks. With treeReduce, the order of arrival would change the bits."""
+    """Adds the blocks' moments in order. With treeReduce, arrival would change the bits."""
 
     def in_order(parts: Iterable[tuple[int, Moments]]) -> Moments:
         return added(part for _, part in sorted(parts, key=lambda pair: pair[0]))

@@ -11,7 +11,7 @@ def pack(signs: NDArray, bits: int) -> NDArray[np.uint8]:
 
 
 def unpack(codes: NDArray[np.uint8], bits: int) -> NDArray[np.float32]:
-    """As -1 and +1, so that a dot product is bits less twice the Hamming distance."""
+    """Unpacks codes to -1 and +1, so that a dot product is bits less twice the distance."""
     signs = np.unpackbits(codes, axis=1, count=bits, bitorder="little").astype(np.float32)
     signs *= 2
     signs -= 1

@@ -31,7 +31,7 @@ def grown(
 
 
 class Patched:
-    """A matrix, as far as reading its rows goes."""
+    """A matrix with some rows replaced, which shares the others with its base."""
 
     def __init__(self, base: NDArray, later: dict[int, NDArray], count: int, changes: int) -> None:
         self._parts = base, later, changes  # replaced whole
@@ -60,8 +60,8 @@ class Patched:
         return rows
 
     @classmethod
-    def of(cls, matrix: "Matrix", ids: NDArray[np.int32], rows: NDArray) -> "Matrix":
-        """As `grown`."""
+    def with_rows(cls, matrix: "Matrix", ids: NDArray[np.int32], rows: NDArray) -> "Matrix":
+        """A matrix with these rows set, as `grown` gives, but without a whole copy."""
         base, later, changes = matrix._parts if isinstance(matrix, Patched) else (matrix, {}, 0)
         count, changes = max(len(matrix), int(ids.max(initial=-1)) + 1), changes + len(ids)
         if changes + count - len(matrix) > MOST_PATCHED * len(base):
@@ -84,14 +84,14 @@ class Entries(NamedTuple):
         return np.repeat(np.arange(len(self.indptr) - 1), np.diff(self.indptr))
 
     @classmethod
-    def of(cls, owners: NDArray, count: int, *columns: NDArray) -> "Entries":
-        """`owners` must not decrease."""
+    def from_owners(cls, owners: NDArray, count: int, *columns: NDArray) -> "Entries":
+        """Makes rows from each entry's row number. `owners` must not decrease."""
         return cls(np.searchsorted(owners, np.arange(count + 1)), columns)
 
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
-    """Entries by row. A row that was never set is empty."""
+    """Entries by row, of which some can be replaced cheaply. A row never set is empty."""
 
     base: Entries
     later: dict[int, Sequence[NDArray]] = field(default_factory=dict)
@@ -105,7 +105,7 @@ class Ragged:
         return [column[first:end] for column in columns]
 
     def take(self, numbers: NDArray) -> Entries:
-        """-1 gives an empty row."""
+        """The entries of these rows. -1 gives an empty row."""
         if len(numbers) > len(self.later):
             changed = np.flatnonzero(np.isin(numbers, np.fromiter(self.later, np.int64)))
         else:
@@ -124,7 +124,7 @@ class Ragged:
         return self.base if is_whole else self.take(np.arange(count))
 
     def replacing(self, numbers: NDArray, entries: Entries) -> "Ragged":
-        """With those entries in these distinct rows."""
+        """A copy that has those entries in these distinct rows."""
         changes = self.changes + len(numbers)
         if changes > MOST_PATCHED * (len(self.base.indptr) - 1):
             base = self.whole()
@@ -160,7 +160,7 @@ def _gathered(
 
 
 def _taken(column: NDArray, places: NDArray) -> NDArray:
-    """A place past the end gives any value."""
+    """The column's values at these places. A place past the end gives any value."""
     if len(column) and column.strides[0]:
         return column.take(places, axis=0, mode="clip")
     # `take` would first copy the whole of a column that is one value, broadcast.

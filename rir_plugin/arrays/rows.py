@@ -53,7 +53,7 @@ class Rows:
         return self._select(indptr, np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1]))
 
     def where(self, keep: NDArray[np.bool_]) -> "Rows":
-        """With only the entries marked in `keep`."""
+        """A copy with only the entries that are marked in `keep`."""
         return self._select(self.indptr - np.searchsorted(np.flatnonzero(~keep), self.indptr), keep)
 
     def _select(self, indptr: NDArray[np.int64], entries: NDArray) -> "Rows":
@@ -61,7 +61,7 @@ class Rows:
         return Rows(indptr, self.indices[entries], self.columns, values)
 
     def squared(self, count: int) -> "Rows":
-        """Grown to so many rows and columns."""
+        """A copy that is grown to so many rows and columns."""
         if count == len(self) == self.columns:
             return self
         return Rows(
@@ -69,7 +69,7 @@ class Rows:
         )
 
     def compacted(self) -> tuple["Rows", NDArray | slice]:
-        """With unused columns left out where that pays, and the columns kept: at least one."""
+        """A copy without unused columns, where that pays, and the columns kept: one or more."""
         if len(self.indices) > self.columns:
             return self, slice(None)
         if len(self) == 1 and len(self.indices):
@@ -95,7 +95,7 @@ class Rows:
         return counts
 
     def transposed(self, threads: int = 1) -> "Rows":
-        """The same for any number of threads. Values must be floats."""
+        """The transpose, which is the same for any number of threads. Values must be floats."""
         entries = len(self.indices)
         # Each part needs a cursor for every column, which must not outweigh the entries.
         parts = max(1, min(threads, entries // (self.columns + 10_000)))

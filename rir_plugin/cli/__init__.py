@@ -46,6 +46,8 @@ _COMMANDS = (
 
 
 class _Parser(argparse.ArgumentParser):
+    """An argument parser whose errors take one line."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
@@ -80,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run_and_exit() -> NoReturn:
-    """As a process of its own."""
+    """Runs the command as a process of its own."""
     status = main()
     if status > 128:  # a stopped fit may still be inside a long call, which exit would wait for
         with contextlib.suppress(AttributeError, OSError):
@@ -117,7 +119,7 @@ def _drop_unwritten() -> None:
 
 
 def _is_the_users(error: Exception) -> bool:
-    """Anything else is a fault of ours, and its traceback is what a report needs."""
+    """Whether the user's input is the cause. A fault of ours keeps its traceback."""
     from implicit.recommender_base import ModelFitError
 
     kinds = (ValueError, LookupError, OSError, ImportError, MemoryError, ModelFitError)

@@ -145,7 +145,7 @@ def run(options: argparse.Namespace) -> None:
         figure.y if figure.is_curve and figure.y in metrics else curve_metric,
         options.validation_share or (None if leaves_one_out else 0.1),
         times_search=not experiment,
-        tunes_with_repeats=options.include_seen,
+        tunes_including_seen=options.include_seen,
         table=reading.item_table(
             options, dataset.interactions.item_ids, dataset.interactions.origin
         ),
@@ -204,7 +204,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _deliver(shown: str, files: dict[str, Callable[[], str]], sources: list[str | None]) -> None:
-    """An output that fails costs none of the others."""
+    """Prints the table and writes the files. One that fails costs none of the others."""
     from ..io.atomic import descriptor_of, write_text
     from ..io.permissions import access_of
 
@@ -223,7 +223,7 @@ def _deliver(shown: str, files: dict[str, Callable[[], str]], sources: list[str 
 
 
 def _fill_in(options: argparse.Namespace, from_file: dict[str, Any]) -> None:
-    """Flags win over an experiment file, and it over the usual values."""
+    """Fills in the options: flags win over an experiment file, and it over the defaults."""
     if options.test or options.split in TIME_SPLITS:  # these can't be repeated
         from_file = {k: v for k, v in from_file.items() if k not in ("split", "splits")}
     for name, value in (options.usual | from_file).items():

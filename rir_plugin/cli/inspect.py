@@ -25,18 +25,18 @@ def _of_log(options: argparse.Namespace) -> dict[str, Any]:
     if not options.item_features:
         shared.refuse_given(options, ["feature_kinds"], "it is for --item-features")
     events, weighting = reading.read_events(options, options.file, "optional")
-    found = merged_events(events, weighting, False, options.file)
-    values = found.matrix.data
-    summary = found.summary | {
+    interactions = merged_events(events, weighting, False, options.file)
+    values = interactions.matrix.data
+    summary = interactions.summary | {
         "lowest_value": float(values.min()),
         "highest_value": float(values.max()),
-        "first_users": found.user_ids[:5].tolist(),
-        "first_items": found.item_ids[:5].tolist(),
+        "first_users": interactions.user_ids[:5].tolist(),
+        "first_items": interactions.item_ids[:5].tolist(),
     }
     if options.item_features:
-        table = read_item_table(options.item_features, found.origin)
+        table = read_item_table(options.item_features, interactions.origin)
         overrides = HybridRIR(feature_kinds=options.feature_kinds).feature_kinds
-        summary["item_table"] = table.coverage(found.item_ids) | table.summary
+        summary["item_table"] = table.coverage(interactions.item_ids) | table.summary
         summary["feature_kinds"] = kinds_of(table.columns, overrides)
     return summary
 

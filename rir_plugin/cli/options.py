@@ -48,7 +48,7 @@ def at_least(lowest: int) -> Callable[[str], int]:
 
 
 def flags_in(arguments: list[str]) -> set[str]:
-    """By their names in Python. argparse does not tell a default from a value that was given."""
+    """The flags that were given, by their names in Python. argparse can't tell that."""
     return {a[2:].partition("=")[0].replace("-", "_") for a in arguments if a.startswith("--")}
 
 
@@ -57,7 +57,7 @@ def refuse_given(options: argparse.Namespace, names: Iterable[str], reason: str)
 
 
 def with_ids_marked(arguments: list[str]) -> list[str]:
-    """argparse would take an id such as -nike for a flag. `an_id` takes the mark off again."""
+    """Marks ids such as -nike, which argparse would take for flags. `an_id` undoes it."""
     marked, takes_ids = [], False
     for argument in arguments:
         flag, equals, value = argument.partition("=")
@@ -77,7 +77,7 @@ def an_id(text: str) -> str:
 
 
 def add_ids(add: Callable[..., object], flag: str, meaning: str, **more: Any) -> None:
-    """`add` is a parser's or a group's `add_argument`."""
+    """Adds a flag that takes ids. `add` is a parser's or a group's `add_argument`."""
     add(flag, nargs="+", action="extend", type=an_id, metavar="ID", help=meaning, **more)
 
 
@@ -86,7 +86,7 @@ def output(text: str) -> str:
 
 
 def kept_file(text: str) -> Path:
-    """One that is read again, which a stream can't be."""
+    """The path of a file that is read again, and so can't be a stream."""
     return Path(output(text))
 
 
@@ -112,7 +112,7 @@ def _assignment(text: str) -> tuple[str, str]:
 
 
 def add_setting_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("settings (docs/settings.md)").add_argument
+    add = parser.add_argument_group("settings (docs/reference/settings.md)").add_argument
     add("--factors", type=at_least(1), metavar="K", help="length of the vectors (default: 64)")
     add("--bits", type=at_least(1), metavar="R", help="length of the codes (default: 64)")
     add(
@@ -128,7 +128,7 @@ def add_setting_options(parser: argparse.ArgumentParser) -> None:
 
 
 def shared_settings(options: argparse.Namespace) -> dict[str, Any]:
-    """Those for every model that takes them, where nothing else gives a value."""
+    """The settings for every model that takes them, where nothing else gives a value."""
     return {
         "factors": options.factors or 64,
         "bits": options.bits or 64,
@@ -143,7 +143,7 @@ def flagged_settings(options: argparse.Namespace, *flags: str) -> dict[str, Any]
 
 
 def assigned_settings(options: argparse.Namespace, splits: bool = True) -> dict[str, Any]:
-    """Where the command `splits`, --seed has a use beside a model's own."""
+    """The settings of --set. Where the command `splits`, --seed may differ from theirs."""
     from ..io.yaml_files import parse_yaml
 
     assigned: dict[str, Any] = {}
@@ -163,13 +163,13 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def named_config(options: argparse.Namespace, splits: bool = True) -> "Config | None":
-    """None if the model is left to the data. Either way, bad settings are refused at once."""
+    """The model that the flags name, or None. Either way, bad settings are refused at once."""
     config = chosen_config(options, splits, "hybrid")
     return config if options.model or options.config or "target" in config.params else None
 
 
 def chosen_config(options: argparse.Namespace, splits: bool, usual: str) -> "Config":
-    """Flags win over the file. The model is the `usual` one, unless another is named."""
+    """The model that is named, or else the `usual` one. Flags win over a file's settings."""
     from ..experiments.config import Config
 
     config = Config.read(options.config) if options.config else Config(options.model or usual, {})

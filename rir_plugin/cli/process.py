@@ -11,7 +11,7 @@ from typing import IO, Any
 
 
 class Stopped(BaseException):
-    """As KeyboardInterrupt, for the signals that schedulers and closing terminals send."""
+    """A KeyboardInterrupt for the signals that schedulers and closing terminals send."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -36,14 +36,14 @@ class _Messages:
 
 
 def discard(stream: IO[str]) -> None:
-    """Or Python would try its buffer again at exit, and change the status."""
+    """Points a broken stream at nothing, or Python would flush it at exit and change the status."""
     with open(os.devnull, "wb") as null:
         os.dup2(null.fileno(), stream.fileno())
 
 
 @contextlib.contextmanager
 def as_command(name: str) -> Iterator[None]:
-    """All is put back afterwards, since a program may call `main`."""
+    """Sets up streams, warnings and signals, and restores them: a program may call `main`."""
 
     def stop(number: int, _: object) -> None:
         raise Stopped(number)
@@ -87,7 +87,7 @@ def on_threads(requested: int | None) -> Iterator[None]:
 
 
 def report(line: str, output: str | None) -> None:
-    """A remark on work that is done. It keeps out of an output that is standard output too."""
+    """Prints a remark on work that is done, but never into the command's own output."""
     from ..io.atomic import descriptor_of
 
     if output and descriptor_of(output) == 1:

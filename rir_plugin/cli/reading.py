@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from ..experiments.config import Config
     from ..io.tables import Times
 
-FILE_HELP = "a log as CSV, JSON lines, .xlsx, Parquet or .npz (docs/input.md), or ml-100k"
+FILE_HELP = "a log as CSV, JSON lines, .xlsx, Parquet or .npz (docs/data.md), or ml-100k"
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
-    """A flag for each declared option. Its value is checked where Python's is."""
-    add = parser.add_argument_group("reading (docs/input.md)").add_argument
+    """Adds a flag for each declared option. Its value is checked where Python's is."""
+    add = parser.add_argument_group("reading (docs/data.md)").add_argument
     for field in _input_fields():
         flag, check = flag_of(field.name), field.metadata["check"]
         meaning = field.metadata["meaning"].replace("%", "%%")
@@ -90,7 +90,7 @@ def add_feature_kinds(parser: argparse.ArgumentParser) -> None:
 def read_events(
     options: argparse.Namespace, path: str, times: "Times", config: "Config | None" = None
 ) -> tuple["Events", dict[str, Any]]:
-    """And the options for merging them, among which is any target of that model."""
+    """Reads a log. Returns its events, and the options for merging them, with any target."""
     from ..io.reading import events_to_merge
 
     given = input_values(options)
@@ -115,7 +115,7 @@ def for_the_task(config: "Config", options: argparse.Namespace, dataset: "Datase
 
 
 def read_test(options: argparse.Namespace, train: "Interactions", alone: bool) -> "Interactions":
-    """As the training data was read. Unless it is read `alone`, it may be another kind of file."""
+    """Reads --test as the training data was. Unless `alone`, it may be another kind of file."""
     from ..evaluation.timeline import merged_like
     from ..io.reading import events_to_merge, naming
 

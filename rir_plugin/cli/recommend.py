@@ -13,7 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     shared.add_ids(add, "--user", "users that the model knows")
     add("--all", action="store_true", help="every user, written as it goes")
-    shared.add_ids(add, "--history", "the items of a visit, the latest last; of one --user or none")
+    shared.add_ids(
+        add, "--history", "the items of a session, the latest last; of one --user or none"
+    )
     shared.add_ids(add, "--candidates", "put just these items in the order of one --user")
     add(
         "--unknown",

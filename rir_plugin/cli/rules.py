@@ -18,7 +18,7 @@ _OTHERS = [name for name in RULES if name not in _OF_IDS]
 
 
 def add_rule_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("rules (docs/rules.md)").add_argument
+    add = parser.add_argument_group("rules (docs/lists.md)").add_argument
     for name, rule in RULES.items():
         flag, meaning = shared.flag_of(name), rule.meaning.replace("%", "%%")
         if name in _OTHERS:

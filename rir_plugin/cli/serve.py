@@ -1,4 +1,4 @@
-"""Answer requests over HTTP, and follow the model file as it is replaced (docs/server.md).
+"""Answer requests over HTTP, and follow the model file as it is replaced (docs/running.md).
 
 If RIR_TOKEN is set, requests need it as a bearer token. If not, lists need none on this machine,
 and a token is made and printed for the explorer and the routes that show customers.

@@ -27,7 +27,7 @@ _MOST_TESTED = 0.6  # of the events, in the windows of a split that was not aske
 
 
 def add_split_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("split and metrics (docs/evaluation.md)").add_argument
+    add = parser.add_argument_group("split and metrics (docs/choosing.md)").add_argument
     add(
         "--split",
         choices=SPLITS,
@@ -57,7 +57,7 @@ def add_validation_split(parser: argparse.ArgumentParser) -> None:
 
 
 def check(options: argparse.Namespace) -> None:
-    """Before anything is read."""
+    """Refuses options that don't go together, before anything is read."""
     limits.require(options.splits, limits.SPLITS, f"a run of {options.splits:,} splits")
     if options.test and options.split:
         raise ValueError("give --test or --split, not both")
@@ -124,7 +124,7 @@ def given_parts(
 ) -> "Parts":
     from ..evaluation.timeline import Parts
 
-    return _reported(Parts.of(train, read_test(options, train, alone), events))
+    return _reported(Parts.from_interactions(train, read_test(options, train, alone), events))
 
 
 def splits_of(options: argparse.Namespace, dataset: "Dataset") -> "list[Callable[[], Parts]]":
@@ -161,7 +161,7 @@ def splits_of(options: argparse.Namespace, dataset: "Dataset") -> "list[Callable
 
 
 def _moment(options: argparse.Namespace) -> float | None:
-    """Read as a cell of the log would be."""
+    """The time of --cut, which is read as a cell of the log would be."""
     import pyarrow as pa
 
     from ..io.cells import BadCells

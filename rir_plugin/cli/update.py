@@ -83,7 +83,7 @@ def _with_items(before: "Snapshot", options: argparse.Namespace) -> "Snapshot":
 
 
 def _refitted_if_due(snapshot: "Snapshot", asked: bool | None) -> tuple["Snapshot", str | None]:
-    """And what to say of that."""
+    """Refits if that is asked for or due. Returns the snapshot, and a remark on it."""
     from ..recommender.refitting import refitted, why_refit
 
     done = f"refitted on the model's {snapshot.history.stored.count:,} events"

@@ -23,20 +23,20 @@ def distinct(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
 
 def _distinct_texts(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
     places, first, table = np.empty(len(column), np.int32), 0, _Table(0, 0)
-    found: list[pa.Array] = []
+    distinct: list[pa.Array] = []
     for batch in pa.table({"text": column}).to_batches(_ROWS_AT_ONCE):
         texts = batch[0].fill_null("")
         rows, words = (table.used + _most_used(texts)).tolist()
         if 2 * rows > len(table.slots) or words > len(table.store):
             table = _Table(rows, words)
-            for earlier in found:
+            for earlier in distinct:
                 table.number(earlier, np.empty(len(earlier), np.int32))
         known, numbers = table.used[0], places[first : first + len(texts)]
         table.number(texts, numbers)
         new = np.flatnonzero(numbers >= known)
-        found.append(texts.take(new[np.unique(numbers[new], return_index=True)[1]]))
+        distinct.append(texts.take(new[np.unique(numbers[new], return_index=True)[1]]))
         first += len(texts)
-    return places, pa.concat_arrays(found)
+    return places, pa.concat_arrays(distinct)
 
 
 def _offsets(texts: pa.Array) -> NDArray[np.int64]:
@@ -63,7 +63,7 @@ class _Table:
 
 
 def sorted_distinct(column: pa.ChunkedArray | pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
-    """As `distinct`, but sorted, so that the order of rows changes nothing."""
+    """The result of `distinct`, sorted so that the order of rows changes nothing."""
     places, cells = distinct(pa.chunked_array([column]) if isinstance(column, pa.Array) else column)
     order = pc.sort_indices(cells).to_numpy()
     ranks = np.empty(len(order), np.int32)

@@ -26,7 +26,7 @@ from .weighting import (
 
 
 class NothingLeft(ValueError):
-    pass
+    """The error for events of which no interaction is left to train on."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,7 +157,7 @@ class Events:
             ValueError: If an option is not valid, or no pair is left.
         """
         options = Weighting(**weighting)
-        kinds = None if self.kinds is None else Kinds.of(self.kinds)
+        kinds = None if self.kinds is None else Kinds.from_names(self.kinds)
         # A part of a log keeps what was chosen for the whole.
         origin = dict(self.origin or {})
         if "target" not in origin or options.target is not None:
@@ -181,7 +181,7 @@ class Events:
         standings = None
         if meanings is not None:
             standings = standings_by_kind(self, meanings, origin["target"] is not None)[1]
-        found = Interactions(
+        interactions = Interactions(
             matrix,
             self.user_ids,
             self.item_ids,
@@ -195,17 +195,19 @@ class Events:
             standings=with_low_ratings(standings, matrix.data, origin["highest_low_rating"]),
             events=self,
         )
-        found = withholding(found, keep)
-        found = found if keep_ids else without_unused_ids(found)
-        if not found.matrix.nnz:
-            raise NothingLeft("no interactions are left: " + describe_losses(found.summary))
-        users, items = found.matrix.shape
-        sizes: Summary = {"users": users, "items": items, "interactions": found.matrix.nnz}
-        if found.standings is not None:
-            sizes["negative_interactions"] = int((found.standings == Standing.NEGATIVE).sum())
+        interactions = withholding(interactions, keep)
+        interactions = interactions if keep_ids else without_unused_ids(interactions)
+        if not interactions.matrix.nnz:
+            raise NothingLeft("no interactions are left: " + describe_losses(interactions.summary))
+        users, items = interactions.matrix.shape
+        sizes: Summary = {"users": users, "items": items, "interactions": interactions.matrix.nnz}
+        if interactions.standings is not None:
+            sizes["negative_interactions"] = int(
+                (interactions.standings == Standing.NEGATIVE).sum()
+            )
         if origin["target"] is not None:
             sizes["target"] = origin["target"]
-        return replace(found, summary=sizes | found.summary)
+        return replace(interactions, summary=sizes | interactions.summary)
 
     def to_frame(self) -> pd.DataFrame:
         """The events as a table.
@@ -223,7 +225,7 @@ class Events:
 
 
 def meanings_of(events: Events, target: str | None = None) -> NDArray[np.int8] | None:
-    return None if events.kinds is None else Kinds.of(events.kinds).meanings(target)
+    return None if events.kinds is None else Kinds.from_names(events.kinds).meanings(target)
 
 
 def signed_values(events: Events, meanings: NDArray[np.int8] | None, usual: float = 1.0) -> NDArray:
@@ -243,7 +245,7 @@ def standings_by_kind(
 
 
 def events_on(events: Events, user_ids: Ids, item_ids: Ids) -> Events:
-    """In another's rows and columns, without the events that those don't know."""
+    """The events on other ids, without those whose user or item the ids lack."""
     if events.user_ids is user_ids and events.item_ids is item_ids:
         return events
     users, items = IdMap(user_ids).find(events.user_ids), IdMap(item_ids).find(events.item_ids)
@@ -253,7 +255,10 @@ def events_on(events: Events, user_ids: Ids, item_ids: Ids) -> Events:
 
 
 def events_in(events: Events, users: IdMap, items: IdMap) -> tuple[Events, NDArray]:
-    """As `events_on`, in time that follows the events, and with blank ids. And the rows it kept."""
+    """The events on other maps, with blank ids, and the rows that were kept.
+
+    Unlike that of `events_on`, its time depends on the events alone.
+    """
 
     def rows(known: IdMap, ids: Ids, places: NDArray) -> NDArray[np.int32]:
         used, places = np.unique(places, return_inverse=True)

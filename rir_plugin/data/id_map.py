@@ -39,7 +39,7 @@ class IdMap:
         return np.concatenate([first, self._later_ids]) if self._later else first
 
     def names(self, rows: NDArray) -> Ids:
-        """As `ids[rows]`."""
+        """The ids of these rows, as `ids[rows]` gives them."""
         first = self._index.to_numpy()
         names, is_later = np.empty(len(rows), object), rows >= len(first)
         names[~is_later] = first[rows[~is_later]]
@@ -53,10 +53,12 @@ class IdMap:
         rows = self._as_spelled(ids)
         if len(missing := np.flatnonzero(rows < 0)):
             plain = np.array([plain_id(name) for name in ids[missing]], object)
-            found = self._as_spelled(plain)
+            respelled_rows = self._as_spelled(plain)
             if others := self._other_spellings():
-                found = np.where(found < 0, [others.get(name, -1) for name in plain], found)
-            rows[missing] = found
+                respelled_rows = np.where(
+                    respelled_rows < 0, [others.get(name, -1) for name in plain], respelled_rows
+                )
+            rows[missing] = respelled_rows
         return rows
 
     def _as_spelled(self, ids: Ids) -> NDArray[np.intp]:
@@ -66,7 +68,7 @@ class IdMap:
         return rows
 
     def get(self, name: str) -> int:
-        """As `find`, for one id."""
+        """The row of one id, or -1, as `find` gives it."""
         try:
             return self._later[name] if name in self._later else self._index.get_loc(name)
         except KeyError:
@@ -84,13 +86,13 @@ class IdMap:
         return pa.array(self.ids, pa.large_string())
 
     def _other_spellings(self) -> dict[str, int]:
-        """Stored ids may be padded with spaces, or be a file's 17850.0 as it was written."""
+        """The rows by the plain spelling of ids that are padded, or written as 17850.0."""
         if self._spellings is None:
             self._spellings = _other_spellings_among(self.ids, 0)
         return self._spellings
 
     def extended(self, ids: Ids) -> "IdMap":
-        """With those of `ids` that are new after the others, sorted."""
+        """A map that also has the new ones among `ids`, sorted, after the others."""
         return self._followed_by(np.sort(ids[self.find(ids) < 0]))
 
     def _followed_by(self, new: Ids) -> "IdMap":
@@ -105,7 +107,7 @@ class IdMap:
         return longer
 
     def numbering(self, ids: "Ids | IdMap", places: NDArray) -> tuple["IdMap", NDArray]:
-        """With the ids at these places too, and their rows there."""
+        """A map that also has the ids at these places, and their rows in it."""
         used, places = np.unique(places, return_inverse=True)
         names = ids.names(used) if isinstance(ids, IdMap) else ids[used]
         rows = self.find(names)

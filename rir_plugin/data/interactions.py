@@ -33,7 +33,7 @@ class Pairs(NamedTuple):
         return users.find(self.user_ids)[self.users], items.find(self.item_ids)[self.items]
 
     def matrix_on(self, users: IdMap, items: IdMap) -> csr_matrix:
-        """Without the pairs that those ids don't know."""
+        """The pairs as a matrix on those ids, without the pairs that the ids lack."""
         rows, columns = self.on(users, items)
         known = (rows >= 0) & (columns >= 0)
         shape = (len(users), len(items))
@@ -96,7 +96,7 @@ class Interactions:
 
 
 def entries_with(interactions: Interactions, *standings: Standing) -> csr_matrix:
-    """The matrix with only the pairs that stand so. HAD must be among them."""
+    """The matrix with only the pairs of these standings. HAD must be among them."""
     matrix, known = interactions.matrix, interactions.standings
     if known is None or (kept := np.isin(known, standings)).all():
         return matrix
@@ -104,16 +104,18 @@ def entries_with(interactions: Interactions, *standings: Standing) -> csr_matrix
     return csr_matrix((matrix.data[kept], matrix.indices[kept], indptr), matrix.shape)
 
 
-def with_items(found: Interactions, item_ids: Ids) -> Interactions:
-    """With empty columns for the ids that follow its own."""
-    matrix = found.matrix
+def with_items(interactions: Interactions, item_ids: Ids) -> Interactions:
+    """The interactions with an empty column for each of the ids that follow theirs."""
+    matrix = interactions.matrix
     wider = csr_matrix(
         (matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], len(item_ids))
     )
-    return replace(found, matrix=wider, item_ids=item_ids)
+    return replace(interactions, matrix=wider, item_ids=item_ids)
 
 
-def trained_pairs(found: Interactions) -> Pairs:
-    entries = found.matrix.tocoo()
-    ids = found.user_ids, found.item_ids
-    return Pairs(entries.row, entries.col, *ids, entries.data, found.rated_at, found.standings)
+def trained_pairs(interactions: Interactions) -> Pairs:
+    entries = interactions.matrix.tocoo()
+    ids = interactions.user_ids, interactions.item_ids
+    return Pairs(
+        entries.row, entries.col, *ids, entries.data, interactions.rated_at, interactions.standings
+    )

@@ -16,14 +16,17 @@ TYPES = [
 
 @dataclass(frozen=True, eq=False)
 class ItemTable:
-    """Columns hold text, numbers, flags, or lists of text or of floats. An empty cell is null."""
+    """The items' ids and columns.
+
+    A column holds text, numbers, flags, or lists of text or of floats. An empty cell is null.
+    """
 
     items: IdMap
     columns: dict[str, pa.Array]  # a cell for each item
     summary: Summary = field(default_factory=dict)
 
     def coverage(self, items: Ids) -> Summary:
-        """Beside the items of a log."""
+        """Counts the log's items that the table lacks, and the table's that the log lacks."""
         described = int((self.items.find(items) >= 0).sum())
         return {
             "items": len(self.items),
@@ -36,25 +39,25 @@ class ItemTable:
         return {name: cells_at(cells, rows) for name, cells in self.columns.items()}
 
     def after(self, items: Ids) -> Ids:
-        """Those items, and then its others."""
+        """Those items, followed by the table's other items."""
         return IdMap(items).extended(self.items.ids).ids
 
     def with_rows_of(self, other: "ItemTable") -> "ItemTable":
-        """Its cells win. A column that it lacks stays as it is."""
+        """A table with the rows of `other` added or changed. Other columns stay."""
         items, columns = self.items.extended(other.items.ids), {}
-        own, theirs = self.items.find(items.ids), other.items.find(items.ids)
+        ours, theirs = self.items.find(items.ids), other.items.find(items.ids)
         for name in self.columns | other.columns:
             old, new = self.columns.get(name), other.columns.get(name)
             if old is None or new is None:
-                columns[name] = cells_at(new, theirs) if old is None else cells_at(old, own)
+                columns[name] = cells_at(new, theirs) if old is None else cells_at(old, ours)
             else:
-                rows = np.where(theirs < 0, own, len(old) + theirs)
+                rows = np.where(theirs < 0, ours, len(old) + theirs)
                 columns[name] = pa.concat_arrays(_alike(old, new)).take(rows)
         return ItemTable(items, columns, other.summary)
 
 
 def cells_at(column: pa.Array, rows: np.ndarray) -> pa.Array:
-    """Row -1 gives an empty cell."""
+    """The cells in these rows. Row -1 gives an empty cell."""
     return column.take(pa.array(rows, mask=rows < 0))
 
 
@@ -67,7 +70,7 @@ def is_vector(column: pa.Array) -> bool:
 
 
 def _alike(old: pa.Array, new: pa.Array) -> list[pa.Array]:
-    """Reading has matched their types, but for whole numbers and an empty column."""
+    """Two columns in one type. Reading has left only whole numbers and empty ones to match."""
     if old.type == new.type:
         return [old, new]
     if old.null_count == len(old):

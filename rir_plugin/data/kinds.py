@@ -16,7 +16,7 @@ from .options import NO_TARGET
 
 
 class Meaning(enum.IntEnum):
-    """Those from UNDO on say no."""
+    """What a kind of event says of a user's interest. Those from UNDO on are negative."""
 
     LOOK = 0  # a view or a click
     INTEREST = 1  # any kind that is not known to be another, such as a cart or a play
@@ -51,14 +51,14 @@ _LOOKS = _set("view viewed pageview pv click clicked impression detail visit sel
 
 
 def folded(kind: str) -> str:
-    """Kinds with the same result are one, such as add_to_cart and AddToCart. -1 is not 1."""
+    """One spelling for kinds such as add_to_cart and AddToCart. -1 stays apart from 1."""
     text = unicodedata.normalize("NFKC", kind).strip().casefold()
     return re.sub(r"[\s._-]", "", text) if re.match(r"[^\W\d_]", text) else text
 
 
 @functools.lru_cache(4096)
 def meaning_of(kind: str) -> Meaning:
-    """An event with no kind is a purchase."""
+    """What a kind means. An event with no kind is a purchase."""
     kind = unicodedata.normalize("NFKC", kind)
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", kind).lower())
     words = [word for word in words if word not in _FILLERS] or words
@@ -76,13 +76,13 @@ def meaning_of(kind: str) -> Meaning:
 
 
 class Kinds(NamedTuple):
-    """Some events' kinds, by number."""
+    """The kinds of some events: a number for each event, and a name for each number."""
 
     codes: NDArray[np.intp]  # for each event, a place among the names
     names: list[str]  # each as it was first spelt; "" is no kind
 
     @classmethod
-    def of(cls, kinds: Ids) -> "Kinds":
+    def from_names(cls, kinds: Ids) -> "Kinds":
         codes, spellings = pd.factorize(kinds)
         texts = [*map(str, spellings), ""]  # a missing one has the code -1
         places, _ = pd.factorize(np.array([*map(folded, texts)], object))
@@ -90,7 +90,7 @@ class Kinds(NamedTuple):
         return cls(places[codes], [texts[first].strip() for first in firsts])
 
     def meanings(self, target: str | None = None) -> NDArray[np.int8]:
-        """Each event's. The target's events are the purchases, whatever it is called."""
+        """Each event's meaning. The target's events are the purchases, whatever it is called."""
         known = np.array([*map(meaning_of, self.names)], np.int8)
         if target is not None:
             known[known == Meaning.PURCHASE] = Meaning.INTEREST
@@ -108,7 +108,7 @@ class Kinds(NamedTuple):
 
 
 def chosen_target(names: Sequence[str], given: str | None) -> str | None:
-    """The one that is given, or else the one kind that plainly means a purchase."""
+    """The target that is given, or else the one kind that plainly means a purchase."""
     names = [name for name in names if name]
     if given is None:
         purchases = [name for name in names if meaning_of(name) == Meaning.PURCHASE]

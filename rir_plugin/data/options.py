@@ -14,6 +14,8 @@ SPLITS = ("random", "leave-one-out", *TIME_SPLITS, "items")
 
 @dataclass(eq=False, kw_only=True)
 class Weighting(Settings):
+    """The options that say how events merge into interactions, and which of those train."""
+
     repeats: str = setting(
         "auto",
         one_of("auto", "sum", "latest"),

@@ -33,7 +33,7 @@ def plain_id(text: str) -> str:
 
 
 def respelled_column(texts: pa.Array) -> pa.Array:
-    """Beside 1.1, a 1.0 is more likely a version than a number, so then none is respelled."""
+    """Respells a column's whole floats, unless it has others: beside 1.1, 1.0 is a version."""
     marked = pc.match_substring_regex(texts, f"^{_FLOAT}$")
     floats = texts.filter(marked).to_pylist()
     whole = list(map(respelled, floats))

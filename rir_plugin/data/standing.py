@@ -13,6 +13,8 @@ _LOW = 0.4  # of the scale's top: two stars of five, or four points of ten
 
 
 class Standing(enum.IntEnum):
+    """Where a user stands with an item, after all their events with it."""
+
     HAD = 0  # it trains, is a sale, and is not recommended again
     LOOKED = 1  # with no event of the target: it trains, is no sale, and may be recommended
     NEGATIVE = 2  # it does not train, is no sale, and is not recommended back
@@ -25,7 +27,7 @@ def standings_of(
     times: NDArray | None,
     has_target: bool,
 ) -> Standings:
-    """Of each pair, from all its events. `pairs` numbers each event's, and refunds are negative."""
+    """Each pair's standing. `pairs` numbers each event's pair, and refunds are negative."""
     values = np.ones(len(pairs)) if values is None else values
     count = int(pairs.max(initial=-1)) + 1
 
@@ -57,7 +59,10 @@ def _disliked(pairs: NDArray, meanings: NDArray[np.int8], times: NDArray | None)
 
 
 def highest_low_rating(ratings: csr_matrix) -> float | None:
-    """Up to which a rating says no. None where most items are that low, as weights of views are."""
+    """The highest rating that is negative feedback.
+
+    It is None where most items are that low, as the weights of views are.
+    """
     given = ratings.data > 0
     if not given.any():
         return None
@@ -70,7 +75,7 @@ def highest_low_rating(ratings: csr_matrix) -> float | None:
 def with_low_ratings(
     standings: Standings | None, values: NDArray, highest_low: float | None
 ) -> Standings | None:
-    """None stands for pairs that are all HAD."""
+    """The standings, with low ratings as dislikes. None stands for pairs that are all HAD."""
     if highest_low is None:
         return standings
     usual = Standing.HAD if standings is None else standings

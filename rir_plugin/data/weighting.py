@@ -14,7 +14,7 @@ Shape = tuple[int, int]
 
 
 def summed(users: NDArray, items: NDArray, values: NDArray, shape: Shape) -> csr_matrix:
-    """With an entry for every pair, even one that adds up to zero."""
+    """The sums of the values, with an entry for every pair, even one that adds up to zero."""
     matrix = csr_matrix((values, (users, items)), shape=shape)
     if not np.isfinite(matrix.data).all():
         raise ValueError("the values of a repeated pair add up to infinity")
@@ -64,7 +64,7 @@ def _ends(users: NDArray, items: NDArray, times: NDArray | None, last: bool) -> 
 
 
 def training_entries(matrix: csr_matrix, options: Weighting) -> tuple[Mask, dict[str, int]]:
-    """And how many others there are, for each reason."""
+    """Marks the entries that train, and counts the others by reason."""
     keep = matrix.data > 0
     counts = {"dropped_not_positive": int((~keep).sum())}
     if options.min_value is not None:
@@ -89,40 +89,40 @@ def _in_core(matrix: csr_matrix, among: Mask, min_count: int) -> Mask:
         users, items, left = users[enough], items[enough], left[enough]
 
 
-def withholding(found: Interactions, keep: Mask) -> Interactions:
-    """With the entries that are not marked moved from the matrix to `withheld`."""
+def withholding(interactions: Interactions, keep: Mask) -> Interactions:
+    """Moves the entries that are not marked from the matrix to `withheld`."""
     if keep.all():
-        return found
-    pairs = trained_pairs(found)
+        return interactions
+    pairs = trained_pairs(interactions)
     (user_rows, users), (item_rows, items) = (
         np.unique(side[~keep], return_inverse=True) for side in (pairs.users, pairs.items)
     )
     withheld = Pairs(
         users.astype(np.int32),
         items.astype(np.int32),
-        found.user_ids[user_rows],
-        found.item_ids[item_rows],
+        interactions.user_ids[user_rows],
+        interactions.item_ids[item_rows],
         pairs.values[~keep],
-        None if found.rated_at is None else found.rated_at[~keep],
-        None if found.standings is None else found.standings[~keep],
+        None if interactions.rated_at is None else interactions.rated_at[~keep],
+        None if interactions.standings is None else interactions.standings[~keep],
     )
-    matrix = found.matrix.copy()
+    matrix = interactions.matrix.copy()
     matrix.data[~keep] = 0
     matrix.eliminate_zeros()
-    columns = {name: getattr(found, name) for name in ("times", "rated_at", "standings")}
+    columns = {name: getattr(interactions, name) for name in ("times", "rated_at", "standings")}
     kept = {name: column[keep] for name, column in columns.items() if column is not None}
-    return replace(found, matrix=matrix, withheld=withheld, **kept)
+    return replace(interactions, matrix=matrix, withheld=withheld, **kept)
 
 
-def without_unused_ids(found: Interactions, keep_first: Shape = (0, 0)) -> Interactions:
-    matrix = found.matrix
+def without_unused_ids(interactions: Interactions, keep_first: Shape = (0, 0)) -> Interactions:
+    matrix = interactions.matrix
     users, items = matrix.getnnz(axis=1) > 0, matrix.getnnz(axis=0) > 0
     users[: keep_first[0]] = items[: keep_first[1]] = True
     dropped = {"dropped_users": int((~users).sum()), "dropped_items": int((~items).sum())}
     return replace(
-        found,
+        interactions,
         matrix=matrix[users][:, items] if any(dropped.values()) else matrix,
-        user_ids=found.user_ids[users],
-        item_ids=found.item_ids[items],
-        summary=found.summary | dropped,
+        user_ids=interactions.user_ids[users],
+        item_ids=interactions.item_ids[items],
+        summary=interactions.summary | dropped,
     )

@@ -11,7 +11,7 @@ from .timeline import Timeline, has_known_pairs_later
 
 
 def usual_split(events: Events, repeats: int = 1) -> str:
-    """By time wherever that can be done, since a random split trains on the future."""
+    """The default split: by time where that can be done, as a random one trains on the future."""
     if events.times is None or events.times.min() == events.times.max():
         return "random"
     if not are_places(events) and has_known_pairs_later(events):

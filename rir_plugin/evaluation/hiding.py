@@ -16,7 +16,10 @@ _TESTED = 0.1  # of the other items' events, so that these can be judged too
 def hiding_items(
     whole: Interactions, events: Events, weighting: dict[str, Any], share: float, seed: int
 ) -> Parts:
-    """Every item keeps its column. The others are cut by time, if there are times."""
+    """Hides a share of the items from training, though they keep their columns.
+
+    The other items' events are cut by time, if there are times.
+    """
     hidden = np.random.default_rng(seed).random(len(whole.item_ids)) < share
     events = events_on(events, whole.user_ids, whole.item_ids)
     if events.times is None:

@@ -58,7 +58,7 @@ def evaluate(
 
     Returns:
         ndcg, recall, precision, map, mrr, hit_rate and coverage, each as `name@cutoff`, and `auc`
-            on request. docs/evaluation.md defines them.
+            on request. docs/choosing.md defines them.
 
     Raises:
         ValueError: If the shapes differ, a cutoff is below 1, or nothing in `test` is new.
@@ -72,8 +72,8 @@ def evaluate(
         >>> evaluate(model, train, test, cutoffs=[1])["recall@1"]
         1.0
     """
-    found = figures_of(model, train, test, cutoffs, auc, include_seen)
-    return {name: float(values.mean()) for name, values in found.items()}
+    figures = figures_of(model, train, test, cutoffs, auc, include_seen)
+    return {name: float(values.mean()) for name, values in figures.items()}
 
 
 def figures_of(
@@ -84,7 +84,7 @@ def figures_of(
     auc: bool = False,
     include_seen: bool = False,
 ) -> Figures:
-    """As `evaluate`, before the means."""
+    """Each user's figure for each metric, of which `evaluate` gives the means."""
     cutoffs = [whole(1, MOST_IDS).validate("a cutoff", cutoff) for cutoff in np.atleast_1d(cutoffs)]
     if not cutoffs:
         raise ValueError("cutoffs is empty")
@@ -130,20 +130,20 @@ def _top_metrics(
         all_hits = real & wanted.holds(np.arange(len(batch))[:, None], ids)
         for cutoff in offered:
             hits, best = all_hits[:, :cutoff], np.minimum(wanted.counts, cutoff)
-            found = hits.sum(axis=1)
+            figures = hits.sum(axis=1)
             per_user = {
                 "ndcg": (hits * discounts[:cutoff]).sum(axis=1) / np.cumsum(discounts)[best - 1],
-                "recall": found / wanted.counts,
-                "precision": found / cutoff,
+                "recall": figures / wanted.counts,
+                "precision": figures / cutoff,
                 "map": (hits * hits.cumsum(axis=1) / ranks[:cutoff]).sum(axis=1) / best,
                 "mrr": (hits / ranks[:cutoff]).max(axis=1),
-                "hit_rate": found > 0,
+                "hit_rate": figures > 0,
             }
             for name, values in per_user.items():
                 parts[f"{name}@{cutoff}"].append(values)
             offered[cutoff][ids[:, :cutoff][real[:, :cutoff]]] = True
-    found = {name: np.concatenate(values, dtype=np.float64) for name, values in parts.items()}
-    return found | {
+    figures = {name: np.concatenate(values, dtype=np.float64) for name, values in parts.items()}
+    return figures | {
         f"coverage@{cutoff}": used.mean(keepdims=True) for cutoff, used in offered.items()
     }
 
@@ -171,9 +171,9 @@ def _aucs(model: Ranker, seen: Rows, held_out: Rows, users: NDArray) -> NDArray:
 
 
 def _scores_by_recommend(model: Ranker, users: NDArray, seen: csr_matrix) -> NDArray:
-    """Items that the model does not return tie for last."""
-    ids, found = model.recommend(users, seen, N=seen.shape[1])
+    """Scores from a model's `recommend`. Items that it does not return tie for last."""
+    ids, row_scores = model.recommend(users, seen, N=seen.shape[1])
     scores = np.full(seen.shape, FILTERED, np.float64)
     returned = (ids >= 0) & (ids < seen.shape[1])
-    scores[np.nonzero(returned)[0], ids[returned]] = found[returned]
+    scores[np.nonzero(returned)[0], ids[returned]] = row_scores[returned]
     return scores

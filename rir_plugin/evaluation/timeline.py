@@ -16,6 +16,8 @@ from ..data.standing import Standing
 
 
 class Parts(NamedTuple):
+    """The training part and the test part of a split, on the same ids."""
+
     train: csr_matrix
     test: csr_matrix  # of known users, and known items that are new to them
     seen: csr_matrix  # to leave out of rankings: as `Interactions.seen`
@@ -29,7 +31,9 @@ class Parts(NamedTuple):
     hidden: NDArray[np.bool_] | None = None  # items of which nothing trains, on purpose
 
     @classmethod
-    def of(cls, train: Interactions, test: Interactions, events: Events | None = None) -> "Parts":
+    def from_interactions(
+        cls, train: Interactions, test: Interactions, events: Events | None = None
+    ) -> "Parts":
         users, items = (
             IdMap(train.user_ids).extended(test.user_ids),
             IdMap(train.item_ids).extended(test.item_ids),
@@ -126,12 +130,12 @@ class Timeline:
             raise ValueError(f"after the cut, {error}") from None
         if (target := train.summary.get("target")) and not entries_with(test, Standing.HAD).nnz:
             raise ValueError(f"no event after the cut is of the kind {target!r}")
-        parts = Parts.of(train, test, past)
+        parts = Parts.from_interactions(train, test, past)
         return parts._replace(past=replace(self, events=past))
 
 
 def merged_like(origin: Origin, events: Events) -> Interactions:
-    """Test events, with the target and the bounds of the training part, but every user and item."""
+    """Merges test events with the training part's target and bounds, but drops no id."""
     chosen = {name: origin.get(name) for name in ("target", "highest_low_rating")}
     options = {name: origin[name] for name in ("repeats", "min_value") if name in origin}
     return replace(events, origin=(events.origin or {}) | chosen).to_interactions(**options)

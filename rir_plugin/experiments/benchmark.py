@@ -31,7 +31,7 @@ _COUNTED = ("unknown", "also_in_training", "cold_users", "cold_items")
 
 @dataclass
 class Entry:
-    """A row of the table."""
+    """One model of a benchmark, with its measurements: a row of the table."""
 
     config: Config
     origin: str = "defaults"  # where its settings come from
@@ -77,7 +77,7 @@ class Entry:
 
 
 def _by_name(runs: Sequence[Mapping[str, float | None]]) -> dict[str, list[float]]:
-    """A window may lack a figure, as that of repeats."""
+    """Each figure's values over the runs. A window may lack one, such as that of repeats."""
     columns: dict[str, list[float]] = {}
     for name, value in (pair for run in runs for pair in run.items()):
         if value is not None:
@@ -91,6 +91,8 @@ def _spread(values: list[float]) -> float | None:
 
 @dataclass(frozen=True)
 class Protocol:
+    """How a benchmark tunes, scores and times its models."""
+
     cutoffs: Sequence[int] = (10,)
     auc: bool = False
     tuning_metric: str = "ndcg@10"
@@ -98,7 +100,7 @@ class Protocol:
     curve_metric: str | None = None  # to record learning curves in
     validation_share: float | None = 0.1  # None for one item a user
     times_search: bool = True
-    tunes_with_repeats: bool = False
+    tunes_including_seen: bool = False
     table: ItemTable | None = None  # for the models that learn from descriptions
 
 
@@ -152,7 +154,7 @@ def run_benchmark(
 
 
 def _compare(entries: list[Entry], figures: dict[int, Figures]) -> None:
-    """With the best baseline in each figure. Of several splits, the weakest evidence is kept."""
+    """Tests each entry against each figure's best baseline. Of splits, the weakest counts."""
     baselines = [place for place in figures if family(entries[place].config.model).is_baseline]
     for name in figures[baselines[0]] if baselines else ():
         best = max(baselines, key=lambda place: figures[place][name].mean())
@@ -163,12 +165,16 @@ def _compare(entries: list[Entry], figures: dict[int, Figures]) -> None:
 
 
 def learning_curve(config: Config, scorer: Validation) -> list[dict[str, float]]:
-    """From a fit of its own, so that scoring does not disturb the timed one."""
+    """The score by epoch, from a second fit, so that scoring disturbs no timed one."""
     curve: list[dict[str, float]] = []
 
-    def record(now: Progress) -> None:
-        point = {"epochs": now.epochs, "seconds": now.seconds, scorer.metric: now.score}
-        curve.append(point if now.loss is None else point | {"loss": now.loss})
+    def record(progress: Progress) -> None:
+        point = {
+            "epochs": progress.epochs,
+            "seconds": progress.seconds,
+            scorer.metric: progress.score,
+        }
+        curve.append(point if progress.loss is None else point | {"loss": progress.loss})
 
     with threadpool_limits(1, "blas"):
         scorer.follow(config.build(), record)
@@ -176,11 +182,11 @@ def learning_curve(config: Config, scorer: Validation) -> list[dict[str, float]]
 
 
 def _tune(entry: Entry, train: csr_matrix, past: Timeline | None, protocol: Protocol) -> None:
-    """Where the test part is the latest, so is the validation part."""
+    """Tunes an entry. Where the test part is the latest, so is the validation part."""
     from .tuning import search  # Optuna is slow to import
 
     seed, share = protocol.seed, protocol.validation_share
-    repeats = family(entry.config.model).for_repeats or protocol.tunes_with_repeats
+    repeats = family(entry.config.model).includes_seen or protocol.tunes_including_seen
     validation = Validation.split(train, protocol.tuning_metric, share, seed, past, repeats)
     if past and (used := entry.point.get(DATA_SHARE, 1)) < 1:  # `past` has every event
         validation = replace(validation, train=random_split(validation.train, 1 - used, seed)[0])
@@ -191,7 +197,10 @@ def _tune(entry: Entry, train: csr_matrix, past: Timeline | None, protocol: Prot
 def _measure(
     config: Config, fitted: csr_matrix, parts: Parts, protocol: Protocol
 ) -> tuple[Figures, dict[str, float]]:
-    """`fitted` may be a part of `train`; the whole is left out of rankings, so parts compare."""
+    """Fits, times and scores one model.
+
+    `fitted` may be a part of `train`. The whole is left out of rankings, so that parts compare.
+    """
     table, ids = protocol.table, parts.item_ids
     features = table.rows_for(ids) if table and ids is not None else None
     # implicit trains fastest with BLAS on one thread, but recommends fastest with all of them.
@@ -214,7 +223,7 @@ def _measure(
 
 
 def _bytes_per_item(model: Any) -> int:
-    """Of what a search reads."""
+    """The bytes that a search reads for each item."""
     if not isinstance(model, CodeModel):
         return model.item_factors[0].nbytes
     state = model.state_dict()
@@ -226,7 +235,7 @@ def _bytes_per_item(model: Any) -> int:
 
 
 def _time_recommend(model: Any, train: csr_matrix) -> float:
-    """For every user's top ten."""
+    """The seconds that every user's top ten take."""
     users, seconds = np.arange(train.shape[0]), 0.0
     for block in even_blocks(len(users), 10_000):
         seen = train[block]

@@ -38,6 +38,8 @@ _PEER_RULES = {
 
 @dataclass(frozen=True)
 class Family:
+    """A model that a command can name: its class, its fixed settings, and how it is tuned."""
+
     label: str
     kind: type
     fixed: Params = field(default_factory=dict)
@@ -45,7 +47,7 @@ class Family:
     most_epochs: int = 0  # in a tuning trial
     # The values of its "auto" settings on given data, which their ranges multiply.
     units: Callable[[Rows, Any], Params] = lambda rows, model: {}
-    for_repeats: bool = False  # so it is tuned on lists that may have them
+    includes_seen: bool = False  # so it is tuned on lists that may have them
 
     @property
     def is_baseline(self) -> bool:
@@ -139,7 +141,7 @@ FAMILIES = {
     "dcf": Family("DCF", DCF, most_epochs=4),
     "pph": Family("PPH", PPH, most_epochs=48),
     "best-sellers": Family("best-sellers", BestSellers, most_epochs=1),
-    "buy-again": Family("buy again", BuyAgain, most_epochs=1, for_repeats=True),
+    "buy-again": Family("buy again", BuyAgain, most_epochs=1, includes_seen=True),
     "neighbours": Family("item neighbours", ItemNeighbours, most_epochs=1),
     "tf-idf": Family("TF-IDF likeness", Likeness),
     "popularity": Family("popularity", Popularity),

@@ -12,15 +12,17 @@ from .catalogue import Params, family
 
 
 class Config(NamedTuple):
+    """The name of a model's family, and the settings that are given for it."""
+
     model: str
     params: Params
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Config":
-        return cls.of(read_yaml(path), path)
+        return cls.from_values(read_yaml(path), path)
 
     @classmethod
-    def of(cls, values: Any, source: object) -> "Config":
+    def from_values(cls, values: Any, source: object) -> "Config":
         if (
             not isinstance(values, dict)
             or "model" not in values

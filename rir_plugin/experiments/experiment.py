@@ -1,4 +1,4 @@
-"""An experiment file: a protocol, its models, their sweeps and a figure (docs/evaluation.md)."""
+"""An experiment file: a protocol, its models, their sweeps and a figure (docs/choosing.md)."""
 
 import itertools
 import math
@@ -44,6 +44,8 @@ _KEYS = (*_INHERITED, "extends", "title", "only", "sweep", "published", "figure"
 
 @dataclass(frozen=True)
 class Experiment:
+    """The contents of an experiment file: its protocol, its models and its figure."""
+
     title: str
     options: dict[str, Any]
     entries: list[Entry]
@@ -56,7 +58,7 @@ class Experiment:
 
     @classmethod
     def read(cls, path: Path, trials: int | None = None) -> "Experiment":
-        """With `trials`, every model is tuned again, whatever the file has chosen for it."""
+        """Reads the file. With `trials`, every model is tuned again, whatever it has chosen."""
         values = _with_parents(path, ())
         try:
             options = _mapping(values.get("options"), "options", _OPTIONS)
@@ -65,7 +67,7 @@ class Experiment:
                 str(values.get("title", path.name)),
                 {name: _OPTIONS[name].validate(name, value) for name, value in options.items()},
                 _entries(values, trials),
-                Figure.of(figure) if figure else None,
+                Figure.from_values(figure) if figure else None,
             )
         except ValueError as error:
             raise ValueError(f"in {path}, {error}") from None
@@ -105,7 +107,7 @@ def _entries(values: dict[str, Any], trials: int | None) -> list[Entry]:
     entries: list[Entry] = []
     for name in names:
         model = _mapping(models[name], name, ("model", "params", "ranges", "sweep"))
-        config = Config.of({k: v for k, v in model.items() if k in Config._fields}, name)
+        config = Config.from_values({k: v for k, v in model.items() if k in Config._fields}, name)
         budget = whole(1).validate("trials", trials or values.get("trials", 20))
         ranges, origin = _ranges(config, model.get("ranges")), "given in the file"
         if chosen.get(name) is not None and not trials:
@@ -133,10 +135,10 @@ def _add_published(entries: list[Entry], published: Any) -> None:
 
 
 def _ranges(config: Config, given: Any) -> dict[str, Range]:
-    """Each on the scale of the model's own range."""
-    own, ranges = family(config.model).tuning_ranges(), {}
-    for name, ends in _mapping(given, "ranges", own).items():
-        log = own[name].log
+    """The file's tuning ranges, each on the scale of the model's declared one."""
+    declared, ranges = family(config.model).tuning_ranges(), {}
+    for name, ends in _mapping(given, "ranges", declared).items():
+        log = declared[name].log
         ends = _list_of(number(1e-15 if log else -1e15, 1e15)).validate(
             f"the range of {name}", ends
         )

@@ -14,12 +14,14 @@ _WITH_LOSS = "calculate_training_loss"
 
 
 class Figure(NamedTuple):
+    """What a chart of a benchmark shows on its axes."""
+
     x: str  # "epochs", "fit_seconds", a swept setting, or a title for each model's last one
     y: str  # a metric, "fit_seconds" or, against epochs, "loss"
     log: str = ""  # the axes that are logarithmic
 
     @classmethod
-    def of(cls, values: dict[str, Any]) -> "Figure":
+    def from_values(cls, values: dict[str, Any]) -> "Figure":
         if not {"x", "y"} <= set(values):
             raise ValueError("figure needs an x and a y")
         log = one_of("", "x", "y", "xy").validate("log", values.get("log", ""))
@@ -41,7 +43,7 @@ class Figure(NamedTuple):
         return self.x if self.x in point else list(point)[-1]
 
     def check(self, metrics: list[str], entries: list[Entry]) -> None:
-        """That it can be drawn, before anything is measured."""
+        """Refuses a figure that can't be drawn, before anything is measured."""
         if self.y not in (*metrics, "loss", "fit_seconds"):
             raise ValueError(f"the figure shows {self.y}, but the metrics are {', '.join(metrics)}")
         if self.y == "loss" and not any(e.config.params.get(_WITH_LOSS) for e in entries):

@@ -30,7 +30,7 @@ GROUPS = {
 
 def judged(model: Any, parts: Parts, cutoffs: Sequence[int], auc: bool) -> Figures:
     model = quick_to_score(model)
-    found = figures_of(model, parts.seen, parts.test, cutoffs, auc) if parts.test.nnz else {}
+    figures = figures_of(model, parts.seen, parts.test, cutoffs, auc) if parts.test.nnz else {}
     views = {} if parts.hidden is None else _by_group(model, parts, parts.hidden, cutoffs)
     if parts.repeats is not None and parts.repeats.nnz:
         for view, test in zip(VIEWS, (parts.repeats, parts.repeats + parts.test), strict=False):
@@ -40,7 +40,7 @@ def judged(model: Any, parts: Parts, cutoffs: Sequence[int], auc: bool) -> Figur
         fallback.fit(parts.train, events=parts.events)
         seen.resize(parts.with_cold.shape)
         views[VIEWS[2]] = figures_of(_WithFallback(model, fallback), seen, parts.with_cold, cutoffs)
-    return found | {name + view: v for view, more in views.items() for name, v in more.items()}
+    return figures | {name + view: v for view, more in views.items() for name, v in more.items()}
 
 
 def _by_group(
@@ -57,7 +57,7 @@ def _by_group(
 
 @dataclass
 class Among:
-    """Ranks only some items."""
+    """A view of a model that ranks only some items."""
 
     model: Any
     items: NDArray
@@ -70,7 +70,7 @@ class Among:
 
 @dataclass
 class _WithFallback:
-    """Users whom the model does not know get recent best-sellers."""
+    """A view of a model that gives recent best-sellers to the users whom it lacks."""
 
     model: Any
     fallback: BestSellers
@@ -92,7 +92,7 @@ def interval(values: NDArray) -> float | None:
 
 
 def paired_p(first: NDArray, second: NDArray) -> float:
-    """Of the two-sided t-test on each user's difference."""
+    """The p-value of the two-sided t-test on each user's difference."""
     differences = first - second
     if len(differences) < 2 or not differences.any():
         return 1.0

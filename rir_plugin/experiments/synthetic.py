@@ -8,7 +8,7 @@ from ..runtime.threads import even_blocks
 
 
 def power_law_matrix(users: int, items: int, interactions: int, seed: int = 0) -> csr_matrix:
-    """About that many ones, with long-tailed users and items, and 50 groups of like taste."""
+    """A matrix of about so many ones, with long tails and 50 groups of like taste."""
     generator = np.random.default_rng(seed)
     activity = generator.lognormal(0, 1, users)
     counts = np.clip(np.rint(activity * interactions / activity.sum()), 1, max(items // 2, 1))

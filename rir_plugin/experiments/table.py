@@ -43,7 +43,7 @@ def heading(record: dict[str, Any]) -> str:
 
 
 def columns_for(results: list[dict[str, Any]], metrics: list[str]) -> list[str]:
-    """Where codes are compared, the first metric is given under random ties too."""
+    """The table's columns. Among codes, the first metric is given under random ties too."""
     shuffled, times = f"{metrics[0]} random ties", ["fit_seconds", "recommend_seconds"]
     if not any(shuffled in result["mean"] for result in results):
         return metrics + times
@@ -51,7 +51,7 @@ def columns_for(results: list[dict[str, Any]], metrics: list[str]) -> list[str]:
 
 
 def table_rows(results: list[dict[str, Any]], columns: Sequence[str]) -> list[list[str]]:
-    """The titles first. Published figures follow the model that they are for."""
+    """The table's cells, the titles first. Published figures follow the model they are for."""
     rows = [["model", *map(title, columns)]]
     for result in results:
         rows.append([result["label"], *(cell(result, column) for column in columns)])
@@ -77,7 +77,7 @@ def certainty_rows(results: list[dict[str, Any]], metrics: list[str]) -> list[li
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """The first column to the left, the others to the right."""
+    """Lays out rows as text, with the first column to the left and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])

@@ -1,1 +1,1 @@
-"""From an item table's columns to numbers (docs/features.md)."""
+"""From an item table's columns to numbers (docs/data.md)."""

@@ -21,7 +21,7 @@ _CLASSES = 8  # of a number, by its quantiles
 
 @dataclass(frozen=True, eq=False)
 class Coder:
-    """Of one column."""
+    """What encodes one column of the item table: its vocabulary or classes, and their scales."""
 
     name: str
     kind: str
@@ -48,7 +48,7 @@ class Coder:
         return coder, coder._weighted(counts[:, kept])
 
     def encoded(self, cells: pa.Array) -> tuple[Block, int]:
-        """And how many tokens it has never seen."""
+        """Encodes the cells. Returns their rows, and the number of tokens never seen before."""
         if self.kind == "embedding":
             (filled, vectors), size = vectors_in(self.name, cells), len(self.scales)
             block = np.zeros((len(cells), size), np.float32)
@@ -68,16 +68,16 @@ class Coder:
 
 
 def fitted_coders(columns: Columns, kinds: dict[str, str]) -> tuple[list[Coder], list[Block]]:
-    """Without the columns that are for the rules, or that say nothing."""
-    found = [Coder.fitted(name, k, columns[name]) for name, k in kinds.items() if k != "rules"]
-    found = [pair for pair in found if len(pair[0].scales)]
-    return [coder for coder, _ in found], [block for _, block in found]
+    """Fits a coder to each column, but for those that are for the rules or say nothing."""
+    fitted = [Coder.fitted(name, k, columns[name]) for name, k in kinds.items() if k != "rules"]
+    fitted = [pair for pair in fitted if len(pair[0].scales)]
+    return [coder for coder, _ in fitted], [block for _, block in fitted]
 
 
 def encoded(coders: list[Coder], columns: Columns, count: int) -> tuple[list[Block], int]:
-    """A column that is missing is empty."""
-    found = [c.encoded(columns.get(c.name, pa.nulls(count, pa.string()))) for c in coders]
-    return [block for block, _ in found], sum(unseen for _, unseen in found)
+    """Encodes each coder's column, and counts unseen tokens. A missing column is empty."""
+    encodings = [c.encoded(columns.get(c.name, pa.nulls(count, pa.string()))) for c in coders]
+    return [block for block, _ in encodings], sum(unseen for _, unseen in encodings)
 
 
 def unit_rows(block: Block) -> Block:
@@ -93,7 +93,7 @@ def _counts(rows: NDArray, tokens: NDArray, *shape: int) -> csr_matrix:
 
 
 def _edges(numbers: NDArray) -> list[float]:
-    """Each class ends at one, and holds it."""
+    """The edges that divide numbers into classes. Each class holds the edge at which it ends."""
     numbers = numbers[np.isfinite(numbers)]
     if len(distinct := np.unique(numbers)) <= _CLASSES:
         return distinct[:-1].tolist()

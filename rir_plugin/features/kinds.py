@@ -47,7 +47,7 @@ def _inferred(cells: pa.Array) -> str:
 
 
 def numbers_in(name: str, cells: pa.Array) -> NDArray[np.float64]:
-    """NaN for an empty cell."""
+    """The cells as numbers, with NaN for an empty one."""
     try:
         return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowException as error:

@@ -16,7 +16,7 @@ Tokens = tuple[NDArray, pa.Array]  # each one's row, and its text
 
 
 def tokens_of(name: str, cells: pa.Array, kind: str, edges: Sequence[float]) -> Tokens:
-    """`edges` divide numbers into classes."""
+    """The tokens of a column's cells. `edges` divide numbers into classes."""
     rows = np.arange(len(cells))
     if kind == "number":
         numbers = numbers_in(name, cells)
@@ -40,14 +40,14 @@ def tokens_of(name: str, cells: pa.Array, kind: str, edges: Sequence[float]) -> 
 
 
 def _with_pairs_of_words(rows: NDArray, words: pa.Array) -> Tokens:
-    """Those that follow each other, which tell one line of products from another."""
+    """Adds the bigrams, which tell one line of products from another."""
     firsts = np.flatnonzero(rows[1:] == rows[:-1])
     pairs = pc.binary_join_element_wise(words.take(firsts), words.take(firsts + 1), " ")
     return np.concatenate([rows, rows[firsts]]), pa.concat_arrays([words, pairs])
 
 
 def _composed(texts: pa.Array) -> pa.Array:
-    """Arrow's NFKC differs between its versions, and a model's tokens must not."""
+    """Normalises texts in Python. Arrow's NFKC differs by version, and tokens must not."""
     cells = (text and unicodedata.normalize("NFKC", text) for text in texts.to_pylist())
     return pa.array(cells, pa.string())
 
@@ -58,7 +58,7 @@ def _flattened(rows: NDArray, lists: pa.Array) -> Tokens:
 
 
 def _with_pairs_of_characters(rows: NDArray, words: pa.Array) -> Tokens:
-    """In place of each unspaced run. A Han character is also a word by itself."""
+    """Replaces each unspaced run by its bigrams. A Han character is a word too."""
     runs = pc.match_substring_regex(words, f"^[{_UNSPACED}]").to_numpy(zero_copy_only=False)
     parts = [
         [run[at : at + 2] for at in range(max(len(run) - 1, 1))]

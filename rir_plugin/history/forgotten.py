@@ -14,11 +14,13 @@ from ..data.spelling import plain_id
 
 @dataclass(frozen=True)
 class Forgotten:
+    """The requests to be forgotten: for the hash of each id, the time up to which it holds."""
+
     until: Mapping[int, float] = field(default_factory=dict)  # for each hash, a time
 
     @classmethod
-    def of(cls, users: Ids, times: NDArray) -> "Forgotten":
-        """Each user's events up to that time are unwanted."""
+    def from_users(cls, users: Ids, times: NDArray) -> "Forgotten":
+        """Requests by which each user's events up to that time are unwanted."""
         order = np.argsort(times)  # of two spellings of an id, the later time counts
         return cls(dict(zip(map(_hash, users[order]), times[order].tolist(), strict=True)))
 
@@ -31,7 +33,7 @@ class Forgotten:
         return Forgotten(dict(self.until.items() - earlier.until.items()))
 
     def times_of(self, users: Ids) -> NDArray[np.float64]:
-        """NaN for those who have not asked."""
+        """The time of each user's request, or NaN for one who has not asked."""
         if not self.until:
             return np.full(len(users), np.nan)
         return np.array([self.until.get(_hash(user), np.nan) for user in users], np.float64)
@@ -43,7 +45,7 @@ class Forgotten:
 
 
 def _hash(user: str) -> int:
-    """Model files hold these. The personal string keeps tables of common hashes from applying."""
+    """The hash that model files hold. Its personal string defeats tables of common hashes."""
     text = plain_id(user).encode(errors="surrogatepass")
     return int.from_bytes(
         hashlib.blake2b(text, digest_size=8, person=b"rir-plugin").digest(), "big"

@@ -31,18 +31,24 @@ class Log(NamedTuple):
         )
 
     @classmethod
-    def of(cls, events: Events, kinds: list[str], now: float, target: str | None = None) -> "Log":
-        """Without the events that say no. One with no time happens `now`; no kind is the target."""
+    def from_events(
+        cls, events: Events, kinds: list[str], moment: float, target: str | None = None
+    ) -> "Log":
+        """Sorts the events, without negative feedback.
+
+        One with no time happens at `moment`, and one with no kind is of the target's.
+        """
         places = {folded(name): place for place, name in enumerate(kinds)}
         if target is not None:
             places[""] = places.get(folded(target), -1)
         codes = np.full(len(events), places.get("", -1), np.int8)
         wanted = np.ones(len(events), bool) if events.values is None else events.values > 0
         if events.kinds is not None:
-            own = Kinds.of(events.kinds)
-            codes = np.array([places.get(folded(n), -1) for n in own.names], np.int8)[own.codes]
-            wanted &= own.meanings(target) < Meaning.UNDO
-        times = np.full(len(events), now) if events.times is None else events.times
+            event_kinds = Kinds.from_names(events.kinds)
+            by_code = np.array([places.get(folded(n), -1) for n in event_kinds.names], np.int8)
+            codes = by_code[event_kinds.codes]
+            wanted &= event_kinds.meanings(target) < Meaning.UNDO
+        times = np.full(len(events), moment) if events.times is None else events.times
         log = cls(
             events.users.astype(np.int32), events.items.astype(np.int32), times.astype(float), codes
         )
@@ -50,49 +56,55 @@ class Log(NamedTuple):
         return log.take(order[wanted[order]])
 
     @classmethod
-    def of_pairs(cls, users: NDArray, items: NDArray, now: float) -> "Log":
+    def from_pairs(cls, users: NDArray, items: NDArray, moment: float) -> "Log":
         count = len(users)
         return cls(
             users.astype(np.int32),
             items.astype(np.int32),
-            np.full(count, now),
+            np.full(count, moment),
             np.full(count, -1, np.int8),
         )
 
 
 class Clock(NamedTuple):
-    now: float
+    """A model's present moment, and its unit of time: the median age of the events."""
+
+    present: float
     unit: float  # the events' median age at the fit; 0 where they have no order
 
     @classmethod
-    def of(cls, times: NDArray) -> "Clock":
-        """From increasing times. A few that are far ahead, as mistyped years are, set nothing."""
+    def from_times(cls, times: NDArray) -> "Clock":
+        """The clock of increasing times. A few far ahead, as mistyped years are, set nothing."""
         if not len(times):
             return cls(0.0, 0.0)
-        now = float(times[len(times) - 1 - len(times) // 2000])
-        return cls(now, now - float(times[len(times) // 2]) or now - float(times[0]))
+        present = float(times[len(times) - 1 - len(times) // 2000])
+        return cls(present, present - float(times[len(times) // 2]) or present - float(times[0]))
 
     def decay(self, times: NDArray, half_life: float) -> NDArray[np.float64]:
         if not self.unit:
             return np.ones(len(times))
-        return np.exp2(np.minimum(times - self.now, 0) / (self.unit * half_life))
+        return np.exp2(np.minimum(times - self.present, 0) / (self.unit * half_life))
 
     def after(self, times: NDArray) -> "Clock":
-        """Moved on by later events, whose times increase."""
+        """The clock as later events leave it, whose times must increase."""
         if not len(times):
             return self
         # A mistyped year must not end every trend, so few events move it only a little.
-        likely = times[times <= max(times[(len(times) - 1) // 2], self.now) + 2 * self.unit]
-        furthest = self.now + self.unit * max(0.02, len(likely) / 200)
-        return self._replace(now=min(max(self.now, Clock.of(likely).now), furthest))
+        likely = times[times <= max(times[(len(times) - 1) // 2], self.present) + 2 * self.unit]
+        furthest = self.present + self.unit * max(0.02, len(likely) / 200)
+        return self._replace(
+            present=min(max(self.present, Clock.from_times(likely).present), furthest)
+        )
 
     def fading(self, moments: NDArray) -> NDArray[np.float64]:
-        """What is left now of a repeat that counted 1 at each of those moments."""
+        """What is left at present of a repeat that counted 1 at each of those moments."""
         return self.decay(moments, _HALF_LIFE)
 
 
 @dataclass(frozen=True, eq=False)
 class Histories:
+    """Each user's distinct items, the latest first, with their last times and counts."""
+
     indptr: NDArray[np.int64]
     items: NDArray[np.int32]  # each user's, the latest first
     times: NDArray[np.float64]  # of a pair's last event
@@ -100,7 +112,7 @@ class Histories:
     clock: Clock
 
     @classmethod
-    def of(cls, log: Log, users: int, kinds: int, clock: Clock) -> "Histories":
+    def from_log(cls, log: Log, users: int, kinds: int, clock: Clock) -> "Histories":
         nothing = np.empty(0, np.int32), np.empty(0), np.empty((0, 2 + kinds), np.float32)
         return cls(np.zeros(1, np.int64), *nothing, clock).adding(log, users, clock)
 
@@ -109,12 +121,12 @@ class Histories:
         return Rows(self.indptr, self.items, 0)
 
     def adding(self, log: Log, users: int, clock: Clock) -> "Histories":
-        """With these events too, for so many users, as of that clock."""
+        """The histories with these events too, for so many users, as of that clock."""
         fresh = np.empty((len(log.users), self.counts.shape[1]), np.float32)
         fresh[:, 0], fresh[:, 1] = 1, clock.fading(log.times)
         fresh[:, 2:] = fresh[:, 1:2] * (log.kinds[:, None] == np.arange(fresh.shape[1] - 2))
         earlier = self.counts[::-1].copy()
-        earlier[:, 1:] *= clock.fading(np.array([self.clock.now]))
+        earlier[:, 1:] *= clock.fading(np.array([self.clock.present]))
         owners = np.concatenate([self.rows.owners()[::-1], log.users])
         items, times = (
             np.concatenate([self.items[::-1], log.items]),
@@ -135,20 +147,20 @@ class Histories:
         indptr = np.concatenate([[0], np.cumsum(np.bincount(owners[order[last]], minlength=users))])
         return Histories(indptr, items[order[last]], times[order[last]], counts[last], clock)
 
-    def visited(self, items: NDArray) -> "Histories":
-        """Of one user, as `adding` with these items now, but in a fraction of its time."""
+    def after_session(self, items: NDArray) -> "Histories":
+        """One user's history with these items at present: a quick case of `adding`."""
         every = np.concatenate([items[::-1], self.items])
         _, firsts, places = np.unique(every, return_index=True, return_inverse=True)
         counts = np.zeros((len(firsts), self.counts.shape[1]), np.float32)
         counts[places[len(items) :]] = self.counts
         counts[:, :2] += np.bincount(places[: len(items)], minlength=len(firsts))[:, None]
         order = np.argsort(firsts)
-        times = np.concatenate([np.full(len(items), self.clock.now), self.times])[firsts[order]]
+        times = np.concatenate([np.full(len(items), self.clock.present), self.times])[firsts[order]]
         indptr = np.array([0, len(order)])
         return Histories(indptr, every[firsts[order]], times, counts[order], self.clock)
 
     def matching(self, rows: Rows) -> "Histories":
-        """With just the pairs in `rows`. Those that are new happen now."""
+        """The histories with just the pairs in `rows`. New pairs happen at present."""
         kept = rows.holds(self.rows.owners(), self.items)
         left = self.rows.where(kept)
         trimmed = replace(
@@ -166,7 +178,9 @@ class Histories:
             left.owners().astype(np.int64) << 32 | left.indices,
         )
         return trimmed.adding(
-            Log.of_pairs(owners[new], rows.indices[new], self.clock.now), len(rows), self.clock
+            Log.from_pairs(owners[new], rows.indices[new], self.clock.present),
+            len(rows),
+            self.clock,
         )
 
 

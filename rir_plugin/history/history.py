@@ -41,7 +41,7 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The events are the record. The ledger and the sales are views, kept up as events come."""
+    """A model's events, with the views that are kept up as events come: ledger and sales."""
 
     stored: Stored
     ledger: Ledger
@@ -56,22 +56,22 @@ class History:
     has_forgotten_since_fit: bool = False
 
     @classmethod
-    def of(cls, interactions: Interactions, events: Events) -> "History":
-        """The events are those that were merged, on any ids."""
-        ledger = Ledger.of(replace(interactions, events=None))
+    def from_fit(cls, interactions: Interactions, events: Events) -> "History":
+        """The history of a fit. The events are those that were merged, on any ids."""
+        ledger = Ledger.from_interactions(replace(interactions, events=None))
         store, sales = EventStore.of_events(events), best_sellers(events, ledger)
         end = None if events.times is None else float(events.times.max())
         return cls(store, ledger, sales, fitted_until=end)
 
     @classmethod
-    def of_pairs(
+    def from_pairs(
         cls, ledger: Ledger, sales: Trend | None, histories: Histories | None
     ) -> "History":
-        """For a model whose events are lost. A hybrid's `histories` still have some times."""
-        until = sales.clock.now if sales else ledger.newest
+        """The history of a model whose events are lost. A hybrid still has some times."""
+        until = sales.clock.present if sales else ledger.newest
         if histories:  # its clock leaves out the very last events, in case their year is mistyped
-            (now, unit), times = histories.clock, histories.times
-            until = float(times[times <= now + unit].max(initial=now))
+            (present, unit), times = histories.clock, histories.times
+            until = float(times[times <= present + unit].max(initial=present))
         stored = Implied(ledger, histories)
         return cls(stored, ledger, sales, holds_all_events=False, merged_until=until)
 
@@ -86,17 +86,17 @@ class History:
         return self.ledger.typical if is_rating else 1.0
 
     def events(self) -> Events:
-        """All of them, as one source that is read as the fitted one was."""
+        """All events, as one source that is read as the fitted one was."""
         origin = self.ledger.origin or {}
         events = self.store.events(self.usual_value, keep_ids="numbered" in origin)
         return replace(events, are_ratings=origin.get("repeats") == "latest", origin=origin)
 
     def with_events(self, events: Events, weighting: Weighting, once: bool) -> Change:
-        """Without those of forgotten people and, if each is to count `once`, those that it has."""
+        """Adds events, but not those of forgotten people or, if `once`, those that it has."""
         self._require_same_calendar(events)
         store, ids = self.store, (events.user_ids, events.item_ids)
-        arrival = self.sales.clock.now if self.sales else np.nan
-        new, kind_names = Records.of(events, store.kind_names, arrival)
+        arrival = self.sales.clock.present if self.sales else np.nan
+        new, kind_names = Records.from_events(events, store.kind_names, arrival)
         is_unwanted, is_known = self.forgotten.unwanted(events), np.zeros(len(events), bool)
         held = store.of_same_pairs(events) if len(events) else new
         if once and len(held.users):
@@ -147,8 +147,12 @@ class History:
         return Change(history, known, users, items, len(self.ledger.items), summary)
 
     def _require_same_calendar(self, events: Events) -> None:
-        """Or every event would seem new, and to have happened in 1970."""
-        if self.sales is None or self.sales.clock.now < _DATES_FROM or not has_own_times(events):
+        """Refuses times that are no dates: all would seem new, and from 1970."""
+        if (
+            self.sales is None
+            or self.sales.clock.present < _DATES_FROM
+            or not has_own_times(events)
+        ):
             return
         times, (first, last) = np.asarray(events.times), _SERIAL_DAYS
         if len(times) and first < times.min() <= times.max() < last:
@@ -168,7 +172,7 @@ class History:
         return is_known
 
     def events_beyond(self, earlier: "History") -> list[Events]:
-        """Those that it has and `earlier` lacks: a source with times, and one without."""
+        """The events that it has and `earlier` lacks: those with times, and those without."""
         store, before = self.store, earlier.store
         records, ids = store.records(), (store.users.ids, store.items.ids)
         held = before.records()
@@ -189,21 +193,21 @@ class History:
         return [timed, replace(untimed, times=None)]
 
     def with_item_ids(self, item_ids: Ids) -> "History":
-        """With more items after the ledger's, which have no events."""
-        ledger = Ledger.of(with_items(self.ledger.whole, item_ids))
+        """A history with more items after the ledger's, which have no events."""
+        ledger = Ledger.from_interactions(with_items(self.ledger.whole, item_ids))
         return replace(self, ledger=ledger, sales=self.sales and widened(self.sales, len(item_ids)))
 
     def requests_to_forget(self, users: Ids, moment: float) -> Forgotten:
-        """An event of theirs that it has is unwanted even if its time is ahead of the clock."""
+        """Requests that cover all these users' events, even any ahead of the clock."""
         records, ends = (
             self.store.records(self.store.users.find(users)),
             np.full(len(users), moment),
         )
         np.fmax.at(ends, records.users, records.times)
-        return Forgotten.of(users, ends)
+        return Forgotten.from_users(users, ends)
 
     def without(self, requests: Forgotten) -> "History":
-        """With no trace of those people, in any spelling, and with every view derived again."""
+        """A history with no trace of those people in any spelling, and with fresh views."""
         history = replace(self, forgotten=self.forgotten.joined(requests))
         store, users, withheld = self.store, self.ledger.users.ids, self.ledger.withheld.users.ids
         rows, *others = (
@@ -215,7 +219,7 @@ class History:
             return history
         if len(others[0]) == len(users):
             raise ValueError("these are all the users, and a model needs one; delete it instead")
-        ledger = Ledger.of(self.ledger.without(names))
+        ledger = Ledger.from_interactions(self.ledger.without(names))
         history = replace(history, stored=store.without(rows), ledger=ledger)
         sales = self.sales and history._sales_again(self.sales.clock)
         return replace(history, sales=sales, has_forgotten_since_fit=True)

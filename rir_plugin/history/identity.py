@@ -1,4 +1,4 @@
-"""Which of some events a model has already (docs/updates.md).
+"""Which of some events a model has already (docs/running.md).
 
 Two events are the same if they agree in every field that both have, and a time or an event's id
 is among those. Equal events can be real, so each stored event answers for one new event only.
@@ -45,7 +45,10 @@ def already_held(
 
 
 def sorts_of(kind_names: Sequence[str], target: str | None) -> NDArray[np.int8]:
-    """An event with no kind may be the target or, with no target, any that does not say no."""
+    """Marks the kinds that an event with no kind may be of.
+
+    That is the target or, with no target, any kind that is not negative.
+    """
     meanings = Kinds(np.arange(len(kind_names) + 1), [*kind_names, ""]).meanings(target)
     return (meanings == Meaning.PURCHASE if target else meanings < Meaning.UNDO).astype(np.int8)
 
@@ -69,7 +72,7 @@ def _fields_of(records: Records) -> NDArray:
 
 
 def _key(records: Records, name: str) -> NDArray:
-    """Numbers are rounded, since text, Parquet and data frames differ in their last bits."""
+    """A field as a key. Numbers are rounded, since formats differ in their last bits."""
     column = getattr(records, name)
     if name == "values":
         return column.clip(-1e38, 1e38).astype(np.float32)

@@ -25,15 +25,17 @@ class Withheld(NamedTuple):
     rows: Ragged  # as a Ledger's `trained`
 
     @classmethod
-    def of(cls, pairs: Pairs | None) -> "Withheld":
+    def from_pairs(cls, pairs: Pairs | None) -> "Withheld":
         pairs = pairs or Pairs(_NO_ROWS, _NO_ROWS, _NO_IDS, _NO_IDS, np.empty(0))
         order = np.argsort(pairs.users, kind="stable")
         columns = _columns(pairs.items, pairs.values, pairs.rated_at, pairs.standings)
-        rows = Entries.of(pairs.users[order], len(pairs.user_ids), *(c[order] for c in columns))
+        rows = Entries.from_owners(
+            pairs.users[order], len(pairs.user_ids), *(c[order] for c in columns)
+        )
         return cls(IdMap(pairs.user_ids), IdMap(pairs.item_ids), Ragged(rows))
 
     def pairs(self, without: NDArray = _NO_ROWS) -> Pairs | None:
-        """Of all users but those."""
+        """The withheld pairs of all users but those."""
         kept = np.setdiff1d(np.arange(len(self.users)), without)
         entries = self.rows.take(kept)
         items, values, rated_at, standings = entries.columns
@@ -41,8 +43,8 @@ class Withheld(NamedTuple):
         items, places = np.unique(items, return_inverse=True)
         ids = self.users.ids[users], self.items.ids[items]
         rows = owners.astype(np.int32), places.astype(np.int32)
-        found = Pairs(*rows, *ids, values, rated_at, _unless_usual(standings))
-        return found if len(values) else None
+        pairs = Pairs(*rows, *ids, values, rated_at, _unless_usual(standings))
+        return pairs if len(values) else None
 
 
 class Audiences(NamedTuple):
@@ -55,7 +57,7 @@ class Audiences(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    """It never changes."""
+    """Each user's items and values. An update makes a new one, which shares unchanged rows."""
 
     users: IdMap
     items: IdMap
@@ -78,28 +80,36 @@ class Ledger:
             vars(self).update(trained=trained, withheld=withheld, buyers=self.counts)
 
     @classmethod
-    def of(cls, found: Interactions) -> "Ledger":
-        users, items, matrix = IdMap(found.user_ids), IdMap(found.item_ids), found.matrix
-        seen = found.seen
-        columns = _columns(matrix.indices, matrix.data, found.rated_at, found.standings)
-        counts = buyers = found.liked.getnnz(axis=0).astype(np.int64)
-        if found.standings is not None:
-            buyers = np.bincount(matrix.indices[found.standings == Standing.HAD], None, len(items))
-        times = found.rated_at, found.withheld and found.withheld.rated_at
+    def from_interactions(cls, interactions: Interactions) -> "Ledger":
+        users, items, matrix = (
+            IdMap(interactions.user_ids),
+            IdMap(interactions.item_ids),
+            interactions.matrix,
+        )
+        seen = interactions.seen
+        columns = _columns(
+            matrix.indices, matrix.data, interactions.rated_at, interactions.standings
+        )
+        counts = buyers = interactions.liked.getnnz(axis=0).astype(np.int64)
+        if interactions.standings is not None:
+            buyers = np.bincount(
+                matrix.indices[interactions.standings == Standing.HAD], None, len(items)
+            )
+        times = interactions.rated_at, interactions.withheld and interactions.withheld.rated_at
         ledger = cls(
             users,
             items,
             Ragged(Entries(matrix.indptr, columns)),
             Ragged(Entries(seen.indptr, [seen.indices])),
-            Withheld.of(found.withheld),
+            Withheld.from_pairs(interactions.withheld),
             counts,
             buyers,
-            found.origin,
+            interactions.origin,
             float(np.median(matrix.data[:100_000])) if matrix.nnz else 1.0,
             max((float(t.max()) for t in times if t is not None and len(t)), default=None),
-            has_refusals=bool(counts.sum() < matrix.nnz or found.withheld),
+            has_refusals=bool(counts.sum() < matrix.nnz or interactions.withheld),
         )
-        vars(ledger)["whole"] = found
+        vars(ledger)["whole"] = interactions
         return ledger
 
     @cached_property
@@ -107,7 +117,7 @@ class Ledger:
         return self.without(_NO_IDS)
 
     def without(self, names: Ids) -> Interactions:
-        """With no trace of those users."""
+        """The interactions, with no trace of those users."""
         kept = np.setdiff1d(np.arange(len(self.users)), self.users.find(names))
         indptr, (items, values, rated_at, standings) = self.trained.take(kept)
         withheld = self.withheld.pairs(self.withheld.users.find(names))
@@ -122,7 +132,7 @@ class Ledger:
         )
 
     def known(self, times: Any) -> NDArray | None:
-        """A rating with no time counts as before 1970, where others have one."""
+        """The ratings' times, if any is known. One with no time counts as before 1970."""
         return None if self.newest is None else np.nan_to_num(times, nan=0.0)
 
     @property
@@ -142,7 +152,7 @@ class Ledger:
         return is_empty
 
     def matrix(self, users: NDArray) -> csr_matrix:
-        """What trains of these users."""
+        """These users' rows of the matrix that trains."""
         indptr, (items, values, _, standings) = self.trained.take(users)
         if not (kept := standings != Standing.NEGATIVE).all():
             indptr, items, values = np.append(0, np.cumsum(kept))[indptr], items[kept], values[kept]
@@ -165,9 +175,9 @@ class Ledger:
         assert by_item is not None
         earlier = by_item.take(items[items < len(by_item)]).indices
         users = np.union1d(earlier, users[np.isin(later, items)])
-        found = self.matrix(users)[:, items].tocoo()
+        audience = self.matrix(users)[:, items].tocoo()
         return csr_matrix(
-            (found.data, (found.col, users[found.row])), (len(items), len(self.users))
+            (audience.data, (audience.col, users[audience.row])), (len(items), len(self.users))
         )
 
     @cached_property
@@ -187,7 +197,7 @@ class Ledger:
         return csr_matrix((np.ones(len(items)), items, indptr), (len(users), len(self.items)))
 
     def row_of(self, items: NDArray, values: NDArray | None = None) -> csr_matrix:
-        """From increasing items. SciPy's constructor would take longer than a search."""
+        """A CSR row of increasing items. SciPy's constructor would take longer than a search."""
         row, (blank, ones) = csr_matrix.__new__(csr_matrix), self._blank_row
         vars(row).update(blank)
         row.indices, row.data = items, ones[: len(items)] if values is None else values
@@ -199,7 +209,7 @@ class Ledger:
         return vars(csr_matrix((1, len(self.items)))), np.ones(len(self.items), np.float32)
 
     def withheld_from(self, name: str) -> NDArray:
-        """The model's items that someone has had who need not be among its users."""
+        """The model's items that someone has had, even if they are no user of it."""
         row = self.withheld.users.find(np.array([name], object))
         withheld, _, _, standings = self.withheld.rows.take(row).columns
         items = self.items.find(self.withheld.items.names(withheld[standings != Standing.LOOKED]))
@@ -209,7 +219,7 @@ class Ledger:
 def _columns(
     items: NDArray, values: NDArray, rated_at: NDArray | None, standings: Standings | None
 ) -> tuple[NDArray, ...]:
-    """What is not known takes no memory."""
+    """The columns of the ledger's entries. One that is not known takes no memory."""
     return (
         items,
         values,

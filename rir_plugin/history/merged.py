@@ -30,7 +30,7 @@ def events_of(interactions: Interactions) -> Events:
 
 
 def _last_times(matrix: csr_matrix, users: NDArray, items: NDArray, times: Any) -> NDArray | None:
-    """Of each entry, among those events. One with no event counts as among the first."""
+    """Each entry's last time among those events. One with no event counts as of the first."""
     if not len(users):
         return None
     latest = merged(users, items, 1 + np.arange(len(times)), times, matrix.shape, latest=True)[0]
@@ -39,7 +39,7 @@ def _last_times(matrix: csr_matrix, users: NDArray, items: NDArray, times: Any) 
 
 
 def _merge_to(events: Events, interactions: Interactions) -> bool:
-    """A program may have changed the matrix since."""
+    """Whether the events still merge to that matrix, which a program may have changed."""
     matrix, origin = interactions.matrix, interactions.origin or {}
     known = events_on(events, interactions.user_ids, interactions.item_ids)
     values = signed_values(known, meanings_of(known, origin.get("target")))
@@ -55,7 +55,7 @@ def _merge_to(events: Events, interactions: Interactions) -> bool:
 
 
 def _one_for_each_pair(interactions: Interactions, times: NDArray | None) -> Events:
-    """`times` has one for each entry of the matrix."""
+    """An event for each pair. `times` has one for each entry of the matrix."""
     pairs, withheld = trained_pairs(interactions), interactions.withheld
     users, items = IdMap(pairs.user_ids), IdMap(pairs.item_ids)
     rows, places, values = pairs.users, pairs.items, pairs.values
@@ -97,6 +97,6 @@ class Implied:
                 pairs.matrix, histories.rows.owners(), histories.items, histories.times
             )
         events = replace(_one_for_each_pair(pairs, times), origin=None)
-        records = Records.of(events, ())[0]
+        records = Records.from_events(events, ())[0]
         records = records._replace(timings=np.full(len(events), Timing.LATEST, np.int8))
-        return EventStore.of(records, events.user_ids, events.item_ids, ())
+        return EventStore.from_records(records, events.user_ids, events.item_ids, ())

@@ -1,4 +1,4 @@
-"""The stored events as a model file holds them (docs/files.md)."""
+"""The stored events as a model file holds them (docs/reference/files.md)."""
 
 import json
 from dataclasses import dataclass
@@ -17,12 +17,14 @@ _DAMAGED = "the model file is damaged: its events"
 
 @dataclass(frozen=True, eq=False)
 class Packed:
+    """The events as a model file holds them. They are unpacked only when they are needed."""
+
     count: int
     table: NDArray[np.uint8]  # Parquet, with a row for each event
     names: NDArray[np.uint8]  # JSON: the lists of users, items and kinds
 
     @classmethod
-    def of(cls, stored: Stored) -> "Packed":
+    def from_stored(cls, stored: Stored) -> "Packed":
         if isinstance(stored, Packed):
             return stored
         store = stored.opened()
@@ -57,7 +59,9 @@ class Packed:
         bounds = {"users": len(users), "items": len(items), "kinds": len(kinds)}
         if not (are_names and len(table) == self.count and _are_sound(records, bounds)):
             raise ValueError(f"{_DAMAGED} don't fit their ids")
-        return EventStore.of(records, np.array(users, object), np.array(items, object), (*kinds,))
+        return EventStore.from_records(
+            records, np.array(users, object), np.array(items, object), (*kinds,)
+        )
 
 
 def _are_sound(records: Records, bounds: dict[str, int]) -> bool:

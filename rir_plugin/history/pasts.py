@@ -15,12 +15,14 @@ HALF_LIVES = (0.15, 0.02)  # of the two trends, in the events' median age
 
 @dataclass(frozen=True, eq=False)
 class Pasts:
+    """All users' histories in a form that updates can patch, with the items' trends."""
+
     rows: Ragged  # as in Histories, and the moment up to which the counts have decayed
     users: int
     trends: list[Trend]
 
     @classmethod
-    def of(cls, histories: Histories, items: int) -> "Pasts":
+    def from_histories(cls, histories: Histories, items: int) -> "Pasts":
         sales, clock = _sales(histories, 1.0), histories.clock
         trends = [
             Trend(life, clock, np.empty(0)).adding(sales, items, clock) for life in HALF_LIVES
@@ -52,7 +54,7 @@ class Pasts:
         return Histories(indptr, items, times, counts, self.clock)
 
     def replacing(self, users: NDArray, histories: Histories, items: int) -> "Pasts":
-        """Those of distinct users. The clock becomes theirs."""
+        """Replaces these distinct users' histories, and takes the clock from `histories`."""
         both = zip(_sales(self.take(users), -1.0), _sales(histories, 1.0), strict=True)
         sales = Sales._make(map(np.concatenate, both))
         return Pasts(
@@ -63,7 +65,7 @@ class Pasts:
 
 
 def _entries(histories: Histories) -> Entries:
-    moments = np.broadcast_to(histories.clock.now, len(histories.items))
+    moments = np.broadcast_to(histories.clock.present, len(histories.items))
     return Entries(histories.indptr, (histories.items, histories.times, histories.counts, moments))
 
 

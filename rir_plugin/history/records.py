@@ -21,6 +21,8 @@ class Timing(enum.IntEnum):
 
 
 class Records(NamedTuple):
+    """Stored events as columns, with users, items and kinds by number."""
+
     users: NDArray[np.integer]
     items: NDArray[np.integer]
     times: NDArray[np.float64]  # NaN in a log that has none at all
@@ -31,13 +33,13 @@ class Records(NamedTuple):
     timings: NDArray[np.int8]
 
     @classmethod
-    def of(
+    def from_events(
         cls, events: Events, kind_names: Sequence[str], arrival: float = np.nan
     ) -> tuple["Records", tuple[str, ...]]:
-        """And the kinds' names, with any new ones after the others."""
+        """Returns the events' records, and the kinds' names with any new ones last."""
         kinds, names = None, list(kind_names)
         if events.kinds is not None:
-            codes, given = Kinds.of(events.kinds)
+            codes, given = Kinds.from_names(events.kinds)
             places = {folded(name): place for place, name in enumerate(names)} | {"": -1}
             names += [name for name in given if folded(name) not in places]
             places |= {folded(name): place for place, name in enumerate(names)}
@@ -58,7 +60,7 @@ class Records(NamedTuple):
 
     @classmethod
     def filled(cls, users: NDArray, columns: dict[str, NDArray | None]) -> "Records":
-        """A column that is missing takes no memory."""
+        """Records from the columns that are given. One that is missing takes no memory."""
         every = {
             name: np.broadcast_to(missing, len(users))
             if (column := columns.get(name)) is None
@@ -80,14 +82,14 @@ class Records(NamedTuple):
         return ~np.isnan(column) if np.isnan(missing) else column != missing
 
     def known_columns(self) -> dict[str, NDArray]:
-        """All but the users, and but those in which every field is missing."""
+        """The columns in which some record has a value, but for the users."""
         first = Records._make(c[:1] if c.strides == (0,) else c for c in self)
         return {name: getattr(self, name) for name in MISSING if first.has(name).any()}
 
     def events(
         self, user_ids: Ids, item_ids: Ids, kind_names: Sequence[str], usual_value: float = 1.0
     ) -> Events:
-        """Beside events that have times, those with none come first."""
+        """The records as Events. Beside events that have times, those with none come first."""
         columns = self.known_columns()
         times, values, kinds = map(columns.get, ("times", "values", "kinds"))
         return Events(
@@ -116,6 +118,6 @@ MISSING: dict[str, np.generic] = {
 
 
 def has_own_times(events: Events) -> bool:
-    """An item's place in a list orders it, but does not tell it from the next list's."""
+    """Whether the times tell events apart. An item's place in a list only orders it."""
     is_list = (events.origin or {}).get("options", {}).get("format") == "lists"
     return events.times is not None and not is_list

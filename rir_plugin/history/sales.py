@@ -13,10 +13,10 @@ _DAY, _MOST_DAYS = 86_400, 4096  # a log of a few weeks has shorter days
 
 
 def best_sellers(events: Events, ledger: Ledger, clock: Clock | None = None) -> Trend | None:
-    """None where there are no times. The clock is that of the events, unless one is given."""
+    """Each item's decayed sales, or None with no times. The default clock is the events'."""
     if events.times is None:
         return None
-    clock = clock or Clock.of(np.sort(events.times))
+    clock = clock or Clock.from_times(np.sort(events.times))
     if not clock.unit:
         return None
     nothing = Trend(_HALF_LIFE, clock, np.zeros(len(ledger.items)))
@@ -27,7 +27,7 @@ def best_sellers(events: Events, ledger: Ledger, clock: Clock | None = None) -> 
 def exchanging(
     trend: Trend, earlier: tuple[Events, Ledger], later: tuple[Events, Ledger], clock: Clock
 ) -> Trend:
-    """With the sales of some pairs as they are now, so that a return takes its sale back.
+    """Replaces some pairs' earlier sales by their later ones, so a return takes its sale back.
 
     The events are in the rows and columns of the later ledger.
     """
@@ -41,14 +41,14 @@ def widened(trend: Trend, items: int) -> Trend:
 
 
 def _sales(events: Events, ledger: Ledger, trend: Trend, clock: Clock) -> Sales:
-    """A buyer counts once a day, and only if the purchase still stands."""
+    """The events' sales. A buyer counts once a day, and only if the purchase still stands."""
     if events.times is None or not len(events):
         return Sales(np.empty(0, np.int32), np.empty(0), np.empty(0))
     is_sale = np.ones(len(events), bool) if events.values is None else events.values > 0
     if (meanings := meanings_of(events, ledger.target)) is not None:
         is_sale &= meanings == Meaning.PURCHASE if ledger.target else meanings < Meaning.UNDO
     day, items = min(_DAY, clock.unit * trend.half_life / 10), len(events.item_ids)
-    ages = ((clock.now - events.times) // day).clip(0, _MOST_DAYS - 1).astype(np.int64)
+    ages = ((clock.present - events.times) // day).clip(0, _MOST_DAYS - 1).astype(np.int64)
     keys = np.sort(
         ((events.users.astype(np.int64) * items + events.items) * _MOST_DAYS + ages)[is_sale]
     )
@@ -58,4 +58,4 @@ def _sales(events: Events, ledger: Ledger, trend: Trend, clock: Clock) -> Sales:
         users, owners = np.unique(buyers, return_inverse=True)
         stands = ledger.purchases(users).holds(owners, bought)
         bought, ages = bought[stands], ages[stands]
-    return Sales(bought, clock.now - ages * day, np.ones(len(bought)))
+    return Sales(bought, clock.present - ages * day, np.ones(len(bought)))

@@ -24,7 +24,10 @@ class Stored(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class EventStore:
-    """It has ids of its own, since it also keeps the events that don't train. It never changes."""
+    """All of a model's events, by user. An update makes a new store.
+
+    It has ids of its own, since it also keeps the events that don't train.
+    """
 
     users: IdMap
     items: IdMap
@@ -34,7 +37,7 @@ class EventStore:
     count: int
 
     @classmethod
-    def of(
+    def from_records(
         cls, records: Records, user_ids: Ids, item_ids: Ids, kind_names: tuple[str, ...]
     ) -> "EventStore":
         indptr, order = grouped(records.users, len(user_ids))
@@ -44,21 +47,21 @@ class EventStore:
 
     @classmethod
     def of_events(cls, events: Events) -> "EventStore":
-        records, kind_names = Records.of(events, ())
-        return cls.of(records, events.user_ids, events.item_ids, kind_names)
+        records, kind_names = Records.from_events(events, ())
+        return cls.from_records(records, events.user_ids, events.item_ids, kind_names)
 
     def opened(self) -> "EventStore":
         return self
 
     def records(self, users: NDArray | None = None) -> Records:
-        """Those of all users, or of these rows, each numbered by its place among them."""
+        """The records of all users or of these rows, numbered by their place among them."""
         entries = self.rows.whole() if users is None else self.rows.take(users)
         return Records.filled(
             entries.owners(), dict(zip(self.fields, entries.columns, strict=True))
         )
 
     def of_same_pairs(self, events: Events) -> Records:
-        """All that it has of the pairs of those events, on their ids."""
+        """All stored records of the pairs that those events have, on the events' ids."""
         users = np.unique(events.users)
         items, places = np.unique(events.items, return_inverse=True)
         records = self.records(self.users.find(events.user_ids[users]))
@@ -74,7 +77,7 @@ class EventStore:
     def adding(
         self, records: Records, user_ids: Ids, item_ids: Ids, kind_names: tuple[str, ...]
     ) -> "EventStore":
-        """With these records too, which are on those ids."""
+        """A store with these records too, which are on those ids."""
         users, rows = self.users.numbering(user_ids, records.users)
         items, columns = self.items.numbering(item_ids, records.items)
         records = records._replace(items=columns.astype(np.int32))
@@ -91,13 +94,15 @@ class EventStore:
         return EventStore(users, items, kind_names, fields, stored, self.count + len(rows))
 
     def without(self, users: NDArray) -> "EventStore":
-        """With no trace of the users in these rows."""
+        """A store with no trace of the users in these rows."""
         kept = np.setdiff1d(np.arange(len(self.users)), users)
         records = self.records(kept)
-        return EventStore.of(records, self.users.ids[kept], self.items.ids, self.kind_names)
+        return EventStore.from_records(
+            records, self.users.ids[kept], self.items.ids, self.kind_names
+        )
 
     def events(self, usual_value: float, keep_ids: bool) -> Events:
-        """As reading them all would give them: on sorted ids, unless those are to be kept."""
+        """All events as reading them would give them: on sorted ids, unless `keep_ids`."""
         ids = self.users.ids, self.items.ids
         events = self.records().events(*ids, self.kind_names, usual_value)
         if keep_ids:
@@ -107,7 +112,7 @@ class EventStore:
 
 
 def _sorted(places: NDArray, ids: Ids) -> tuple[NDArray[np.int32], Ids]:
-    """Without the ids that are not used."""
+    """Renumbers places onto sorted ids, without the ids that are not used."""
     used = np.flatnonzero(np.bincount(places, minlength=len(ids)))
     used = used[np.argsort(ids[used], kind="stable")]
     ranks = np.empty(len(ids), np.int32)

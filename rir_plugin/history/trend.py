@@ -9,25 +9,29 @@ from .histories import Clock
 
 
 class Sales(NamedTuple):
+    """Counts of items at given times, to add to a Trend."""
+
     items: NDArray
     times: NDArray[np.float64]
     counts: NDArray[np.float64]  # a negative one takes an earlier sale back
 
 
 class Trend(NamedTuple):
+    """A sum for each item that decays with time, by one half-life."""
+
     half_life: float
     clock: Clock
     sums: NDArray[np.float64]  # for each item, decayed up to the clock
     ahead: Sales = Sales(np.empty(0, np.int32), np.empty(0), np.empty(0))  # these don't decay yet
 
     def adding(self, sales: Sales, count: int, clock: Clock) -> "Trend":
-        """For so many items, as of a clock that is no earlier."""
+        """The trend with these sales too, for so many items, as of a clock that is no earlier."""
         items, times, counts = map(np.concatenate, zip(self.ahead, sales, strict=True))
-        early = times > clock.now
+        early = times > clock.present
         decayed = clock.decay(times, self.half_life) * counts * ~early
         sums = np.bincount(items, decayed, count).astype(np.float64, copy=False)
         sums[: len(self.sums)] += self.sums * clock.decay(
-            np.array([self.clock.now]), self.half_life
+            np.array([self.clock.present]), self.half_life
         )
         return Trend(self.half_life, clock, sums, Sales(items[early], times[early], counts[early]))
 

@@ -20,6 +20,8 @@ from .ledger import Audiences, Ledger, Withheld
 
 
 class Added(NamedTuple):
+    """A ledger after an update, with the users and items that it has touched."""
+
     ledger: Ledger  # the earlier ids keep their rows and columns
     users: NDArray  # those with a new event or id, increasing
     items: NDArray
@@ -43,11 +45,11 @@ class _Part(NamedTuple):
         """The rows of these increasing users, who include all."""
         part = self.take(np.argsort(self.users.astype(np.int64) << 32 | self.items, kind="stable"))
         columns = part.items.astype(np.int32), part.values, part.rated_at, part.standings
-        return Entries.of(np.searchsorted(users, part.users), len(users), *columns)
+        return Entries.from_owners(np.searchsorted(users, part.users), len(users), *columns)
 
 
 def with_events(before: Ledger, events: Events, standings: Standings, given: Weighting) -> Added:
-    """Each event comes with the standing that all its pair's kinds now give.
+    """Merges events into a ledger. Each comes with the standing that its pair has after it.
 
     `given` has the options of this call; the others are as they were.
     """
@@ -153,7 +155,7 @@ def _moved(rows: NDArray, source: IdMap, shared: IdMap, target: IdMap) -> NDArra
 def _with_those_who_withheld(
     users: IdMap, touched: NDArray, before: Ledger, items: IdMap
 ) -> tuple[IdMap, NDArray]:
-    """An item that enters the model is already seen by them."""
+    """Adds the users who had withheld an item that enters the model: they have seen it."""
     withheld = before.withheld
     entering = withheld.items.find(items.names(np.arange(len(before.items), len(items))))
     if (entering < 0).all():
@@ -184,7 +186,7 @@ def _merged(
     min_value: float | None,
     only_for_new: bool,
 ) -> _Part:
-    """One row a pair, where `may_train` says whether it does. `min_value` may be `only_for_new`."""
+    """Merges old and new into one row a pair, where `may_train` says whether it trains."""
     both, shape = _joined([old, new]), (len(users), items)
     pairs = np.searchsorted(users, both.users), both.items
     times = None if np.isnan(new.rated_at).all() else np.nan_to_num(both.rated_at, nan=-np.inf)
@@ -206,7 +208,7 @@ def _merged(
 def _withholding(
     before: Withheld, pairs: _Part, earlier: NDArray, users: IdMap, items: IdMap
 ) -> Withheld:
-    """With `pairs` in place of all that their users, and the `earlier` ones, had withheld."""
+    """Replaces by `pairs` all that their users, and the `earlier` ones, had withheld."""
     own_users, rows = before.users.numbering(users, np.concatenate([pairs.users, earlier]))
     own_items, columns = before.items.numbering(items, pairs.items)
     changed, pairs = np.unique(rows), pairs._replace(users=rows[: len(columns)], items=columns)

@@ -1,1 +1,1 @@
-"""HybridRIR, whole: the model, its state, its fit, its signals and its search (docs/hybrid.md)."""
+"""HybridRIR, whole: the model, its state, its fit, its signals and its search (docs/method.md)."""

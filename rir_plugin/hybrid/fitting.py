@@ -17,7 +17,7 @@ from ..features.encoder import Block, Coder, fitted_coders
 from ..features.kinds import Columns, kinds_of
 from ..history.histories import MOST_KINDS, Clock, Histories, Log
 from ..history.pasts import Pasts
-from ..kernels.arguments import Visitors
+from ..kernels.arguments import UserQueries
 from ..runtime.threads import run, thread_count
 from ..solvers.fold_in import UserFoldIn
 from ..solvers.square import SquareSolver
@@ -35,20 +35,24 @@ _UNORDERED_WINDOW = 5  # times the setting: with no order, pairs far apart say a
 
 
 class Parts(NamedTuple):
+    """What the signals are computed from: the taste, the histories and the neighbours."""
+
     taste: SquareSolver
     histories: Histories
     table: Rows
 
 
 class HybridFit(NamedTuple):
+    """The result of a hybrid's fit."""
+
     parts: Parts
     kinds: list[str]
-    weights: NDArray[np.float64]  # [2, signals]: for new items, and with repeats
+    weights: NDArray[np.float64]  # [2, signals]: for unseen items, and with repeats
     content: Content | None
 
 
 class Features(NamedTuple):
-    """With a row for each column of the matrix, and perhaps more."""
+    """The encoded item table, with a row for each column of the matrix and perhaps more."""
 
     coders: list[Coder]
     blocks: list[Block]
@@ -56,7 +60,7 @@ class Features(NamedTuple):
     def content(
         self, taste: SquareSolver, hidden: NDArray | bool = False
     ) -> tuple[Content, NDArray]:
-        """And the users of each item that it has learnt from."""
+        """Fits the content. Returns it, with the count of users that each item taught with."""
         counts = taste.problem.item_counts
         counts = np.pad(counts, (0, self.blocks[0].shape[0] - len(counts))) * np.logical_not(hidden)
         return Content.fitted(*self, taste.item_factors[:, : taste.factors], counts), counts
@@ -78,8 +82,8 @@ def fit_hybrid(
         lambda: _weights(rows, log, kinds, target, settings, generator, features),
         whole,
     ]
-    found = run(lambda job: job(), jobs, thread_count(settings.num_threads))
-    (weights, of_content), (parts, content) = found
+    results = run(lambda job: job(), jobs, thread_count(settings.num_threads))
+    (weights, of_content), (parts, content) = results
     return HybridFit(parts, kinds, weights, content and replace(content, **of_content))
 
 
@@ -127,12 +131,12 @@ def _weights(
     taste, histories, table = parts = _fitted_parts(earlier, past, len(kinds), settings)
     counts, threads = taste.problem.item_counts, taste.threads
     users, items = (f[:, : taste.factors] for f in (taste.user_factors, taste.item_factors))
-    geometry, visitors = (
-        scoring.Geometry.of(items, counts, threads),
-        scoring.visitors(users, histories),
+    geometry, user_queries = (
+        scoring.Geometry.from_factors(items, counts, threads),
+        scoring.user_queries(users, histories),
     )
-    found = scoring.Scorer(geometry, counts, Pasts.of(histories, len(counts)), table)
-    fit = partial(fitted_weights, found, visitors)
+    scorer = scoring.Scorer(geometry, counts, Pasts.from_histories(histories, len(counts)), table)
+    fit = partial(fitted_weights, scorer, user_queries)
     # With a target, an item that was only looked at is new, and those looks say much.
     new = used & (~np.isin(groups, ["repeats", "kinds"]) | (target is not None))
     weights[0] = fit(wanted.where(known & ~repeated), barred, priors[0], new, generator, threads)
@@ -143,12 +147,12 @@ def _weights(
     if features is None:
         return weights, {}
 
-    young, really_new = _with_hidden_items(parts, features, generator)
-    trial, fresh = Trial(young, visitors, barred, generator, threads), wanted.where(~repeated)
-    trial = trial.with_content_weights(*_without_young_items(rows, parts, young, generator))
+    cold, really_new = _with_hidden_items(parts, features, generator)
+    trial, fresh = Trial(cold, user_queries, barred, generator, threads), wanted.where(~repeated)
+    trial = trial.with_content_weights(*_without_cold_items(rows, parts, cold, generator))
     biases = [trial.bias(fresh, weights[0], False, really_new)] * 2
     if repeated.any():  # a hidden item's repeats could not happen to a new one
-        possible = wanted.where(~repeated | (young.counts[wanted.indices] > 0))
+        possible = wanted.where(~repeated | (cold.counts[wanted.indices] > 0))
         biases[1] = trial.bias(possible, weights[1], True, really_new)
     assert trial.scorer.content
     return weights, {"weights": trial.scorer.content.weights, "biases": np.array(biases)}
@@ -157,39 +161,43 @@ def _weights(
 def _with_hidden_items(
     parts: Parts, features: Features, generator: np.random.Generator
 ) -> tuple[scoring.Scorer, NDArray[np.bool_] | None]:
-    """And, where there are times, the items that had no events anyway."""
+    """A scorer that hides some items and, with times, the items that had no events anyway."""
     (taste, histories, table), count = parts, features.blocks[0].shape[0]
     content, counts = features.content(taste, generator.random(count) < HIDDEN_SHARE)
     more = (0, count - len(table))
     factors = np.pad(taste.item_factors[:, : taste.factors], (more, (0, 0)))
-    geometry = scoring.Geometry.of(factors, counts, taste.threads, content)
-    found = scoring.Scorer(
-        geometry, counts, Pasts.of(histories, count), table.squared(count), content
+    geometry = scoring.Geometry.from_factors(factors, counts, taste.threads, content)
+    scorer = scoring.Scorer(
+        geometry, counts, Pasts.from_histories(histories, count), table.squared(count), content
     )
-    return found, np.pad(taste.problem.item_counts, more) == 0 if histories.clock.unit else None
+    return scorer, np.pad(taste.problem.item_counts, more) == 0 if histories.clock.unit else None
 
 
-def _without_young_items(
-    rows: Rows, parts: Parts, young: scoring.Scorer, generator: np.random.Generator
-) -> tuple[Rows, Visitors]:
-    """For some users: all their pairs with those items, and how they would be without them."""
+def _without_cold_items(
+    rows: Rows, parts: Parts, cold: scoring.Scorer, generator: np.random.Generator
+) -> tuple[Rows, UserQueries]:
+    """Some users' pairs with cold-start items, and their queries without those pairs."""
     taste, earlier = parts.taste, parts.taste.problem.users.rows
-    is_young = young.counts[rows.indices] == 0
-    users = some_users(rows.where(is_young & (earlier.counts[rows.owners()] > 0)), generator)
-    own = rows.take(users)
-    is_young = young.counts[own.indices] == 0
-    kept = own.where(~is_young & earlier.take(users).holds(own.owners(), own.indices))
+    is_cold = cold.counts[rows.indices] == 0
+    users = some_users(rows.where(is_cold & (earlier.counts[rows.owners()] > 0)), generator)
+    user_rows = rows.take(users)
+    is_cold = cold.counts[user_rows.indices] == 0
+    kept = user_rows.where(
+        ~is_cold & earlier.take(users).holds(user_rows.owners(), user_rows.indices)
+    )
     items = np.ascontiguousarray(taste.item_factors[:, : taste.factors])
     fold_in = UserFoldIn(taste.problem.objective, items, taste.problem.item_counts, taste.threads)
     tastes = fold_in.solve(kept, taste.threads).factors
-    return own.where(is_young), scoring.visitors(tastes, young.pasts.take(users).matching(kept))
+    return user_rows.where(is_cold), scoring.user_queries(
+        tastes, cold.pasts.take(users).matching(kept)
+    )
 
 
 def _kinds(events: Events | None, given: str | None) -> tuple[list[str], str | None]:
-    """Those that get a signal of their own, and the target."""
+    """The kinds that get a signal of their own, and the target."""
     if events is None or events.kinds is None:
         return [], chosen_target((), given)
-    codes, names = Kinds.of(events.kinds)
+    codes, names = Kinds.from_names(events.kinds)
     target = chosen_target(names, given)
     counts = {
         name: count
@@ -208,20 +216,22 @@ def _log(
     generator: np.random.Generator,
 ) -> Log:
     """The events of the pairs that train. A pair with none counts as one of the first."""
-    log = Log.of_pairs(rows.indices[:0], rows.indices[:0], 0.0)
+    log = Log.from_pairs(rows.indices[:0], rows.indices[:0], 0.0)
     if events is not None:
-        log = Log.of(events, kinds, 0.0, target)
+        log = Log.from_events(events, kinds, 0.0, target)
     owners, logged = rows.owners(), _pairs(log, rows)
     if not (
         np.array_equal(logged.indptr, rows.indptr) and np.array_equal(logged.indices, rows.indices)
     ):
         log = log.take(rows.holds(log.users, log.items))
         lacking = ~logged.holds(owners, rows.indices)
-        first = Log.of_pairs(
+        first = Log.from_pairs(
             owners[lacking], rows.indices[lacking], log.times[0] if len(log.times) else 0.0
         )
         log = first.then(log)
-    return log if Clock.of(log.times).unit else log.take(generator.permutation(len(log.users)))
+    return (
+        log if Clock.from_times(log.times).unit else log.take(generator.permutation(len(log.users)))
+    )
 
 
 def _pairs(log: Log, like: Rows) -> Rows:
@@ -232,7 +242,7 @@ def _pairs(log: Log, like: Rows) -> Rows:
 
 
 def _set_aside(log: Log, horizon: str, generator: np.random.Generator) -> NDArray[np.bool_]:
-    if not Clock.of(log.times).unit:
+    if not Clock.from_times(log.times).unit:
         return generator.random(len(log.users)) < _SET_ASIDE
     return (
         last_events(log.times, log.users)
@@ -242,17 +252,17 @@ def _set_aside(log: Log, horizon: str, generator: np.random.Generator) -> NDArra
 
 
 def _fitted_parts(rows: Rows, log: Log, kinds: int, settings: HybridSettings) -> Parts:
-    taste, clock = start_solver(rows, settings), Clock.of(log.times)
+    taste, clock = start_solver(rows, settings), Clock.from_times(log.times)
     for _ in taste.run(settings.iterations, with_loss=False):
         pass
     table = _neighbours(rows, log, clock, settings)
-    return Parts(taste, Histories.of(log, len(rows), kinds, clock), table)
+    return Parts(taste, Histories.from_log(log, len(rows), kinds, clock), table)
 
 
 def neighbours_of(rows: Rows, events: Events, settings: HybridSettings) -> Rows:
-    """The table that a fit would count."""
+    """The table of neighbours that a fit would count."""
     log = _log(rows, events, [], None, np.random.default_rng(settings.random_state))
-    return _neighbours(rows, log, Clock.of(log.times), settings)
+    return _neighbours(rows, log, Clock.from_times(log.times), settings)
 
 
 def _neighbours(rows: Rows, log: Log, clock: Clock, settings: HybridSettings) -> Rows:

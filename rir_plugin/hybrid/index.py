@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..kernels.arguments import Visitors
+from ..kernels.arguments import UserQueries
 from ..runtime.threads import even_blocks, run
 from ..search.index import Filter, Ranking
-from ..search.pruned import marks_of
+from ..search.pruned import bitmap_of
 
 
 class BlendIndex:
-    """Among equal scores the lower id comes first."""
+    """An exact index by the hybrid's score. Among equal scores the lower id comes first."""
 
     def __init__(
         self,
@@ -28,14 +28,14 @@ class BlendIndex:
     def __len__(self) -> int:
         return self.count
 
-    def search(self, queries: Visitors, k: int, filter: Filter, threads: int) -> Ranking:
+    def search(self, queries: UserQueries, k: int, filter: Filter, threads: int) -> Ranking:
         ids, scores = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
         allowed = filter.allowed_among(self.count)
-        marks = None if allowed is None else marks_of(allowed, self.count, True)
+        bitmap = None if allowed is None else bitmap_of(allowed, self.count, True)
 
         def search(block: slice) -> None:
             indptr, seen, _ = filter.excluded_for(block) or (None, None, None)
-            self.find(queries[block], indptr, seen, marks, ids[block], scores[block])
+            self.find(queries[block], indptr, seen, bitmap, ids[block], scores[block])
 
         run(search, even_blocks(len(queries) if k else 0, 64), threads)
         return ids, scores

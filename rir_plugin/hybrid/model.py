@@ -78,7 +78,7 @@ class HybridRIR(Model, HybridSettings):
 
     @property
     def weights(self) -> dict[str, tuple[float, float]]:
-        """For each signal, its fitted weight among new items, and with repeats."""
+        """For each signal, its fitted weight among unseen items, and with repeats."""
         state = self._hybrid_state()
         names = (signal.name for signal in declared(state.kinds))
         return dict(zip(names, map(tuple, state.weights.T.tolist()), strict=True))
@@ -134,8 +134,8 @@ class HybridRIR(Model, HybridSettings):
             lambda: fit_hybrid(rows, events, self, columns)
         )
         state = HybridState(
-            FloatState.of(taste, False),
-            Pasts.of(histories, rows.columns),
+            FloatState.from_solver(taste, False),
+            Pasts.from_histories(histories, rows.columns),
             neighbours,
             kinds,
             weights,
@@ -157,7 +157,7 @@ class HybridRIR(Model, HybridSettings):
         items: ArrayLike | None = None,
         seen: ArrayLike | None = None,
     ) -> Ranking:
-        """The best items after a visit, of someone new or of a user. Nothing is stored.
+        """The best items after a session, of someone new or of a user. Nothing is stored.
 
         Args:
             history: The numbers of the items that they have just had, the latest last.
@@ -165,7 +165,7 @@ class HybridRIR(Model, HybridSettings):
             include_seen: Allow the items that they have had.
             value: What each counts as in a matrix, which matters only with `confidence`.
             userid: The user whose stored history comes before this one.
-            user_items: A sparse row with all their items, the visit's too, in place of `value`.
+            user_items: A sparse row with all their items, the session's too, in place of `value`.
             filter_items: Items to leave out.
             items: Rank only these. It can't be given with `filter_items`.
             seen: The items that they have had, if not all that they have events with.
@@ -180,18 +180,20 @@ class HybridRIR(Model, HybridSettings):
         space = self._ranking_space(include_seen)
         count, pasts = space.count("item"), space.state.pasts
         known = [pasts.users] if userid is None else checked_ids(userid, "userid", pasts.users)[0]
-        own = pasts.take(np.array(known)).visited(checked_ids(history, "history", count).values)
+        session = pasts.take(np.array(known)).after_session(
+            checked_ids(history, "history", count).values
+        )
         if user_items is None:
-            entries = own.counts[:, 0] * value, own.items, own.indptr
+            entries = session.counts[:, 0] * value, session.items, session.indptr
             user_items = csr_matrix(entries, (1, count))
         row = fitted_to(converted_rows(user_items, "user_items"), "user_items", 1, count)
         among, width = checked_filter("items", items, filter_items, N, count)
-        visitor = space.visiting(row, own)
+        query = space.queries_for(row, session)
         if seen is not None:
             barred = np.unique(checked_ids(seen, "seen", count).values)
             row = Rows(np.array([0, len(barred)]), barred, count)
         among = among._replace(excluded=None if include_seen else row)
-        ids, scores = queries.best_items(space, visitor, among, width)
+        ids, scores = queries.best_items(space, query, among, width)
         return ids[0], scores[0]
 
     def score(
@@ -225,8 +227,8 @@ class HybridRIR(Model, HybridSettings):
         for block in even_blocks(
             rows if ids.size else 0, max(1, (1 << 21) // max(ids.shape[1], 1))
         ):
-            visitors = space.stored("user", asked.values[block])
-            scores[block] = np.einsum("uis->ui", space.parts(visitors, ids[block]))
+            user_queries = space.stored("user", asked.values[block])
+            scores[block] = np.einsum("uis->ui", space.parts(user_queries, ids[block]))
         return asked.shaped(scores if shape else scores[:, 0])
 
     def explain(
@@ -282,8 +284,8 @@ class HybridRIR(Model, HybridSettings):
 
     def _space(self) -> FloatSpace:
         state = self._hybrid_state()
-        young = state.content.young if state.content else None
-        return FloatSpace(state.taste, self.dtype, self.num_threads, young)
+        cold = state.content.cold if state.content else None
+        return FloatSpace(state.taste, self.dtype, self.num_threads, cold)
 
     def _ranking_space(self, include_seen: bool) -> BlendSpace:
         state = self._hybrid_state()
@@ -296,10 +298,10 @@ class HybridRIR(Model, HybridSettings):
         users, places = np.unique(ids[::-1] if side == "user" else ids[:0], return_index=True)
         rows = histories.take(len(ids) - 1 - places)  # of a repeated id, the last
         state = state.changed(taste, users, state.pasts.take(users).matching(rows))
-        return state.with_young_placed(np.unique(ids)) if side == "item" else state
+        return state.with_cold_placed(np.unique(ids)) if side == "item" else state
 
-    def _plain_state(self) -> State:
-        return self._hybrid_state().plain()
+    def _serialised_state(self) -> State:
+        return self._hybrid_state().serialised()
 
     def _restore(self, state: State) -> None:
-        self._state = HybridState.from_plain(state)
+        self._state = HybridState.from_serialised(state)

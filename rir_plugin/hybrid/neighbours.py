@@ -1,4 +1,4 @@
-"""The item-by-item table of what comes near what (docs/hybrid.md)."""
+"""The item-by-item table of what comes near what (docs/method.md)."""
 
 import numpy as np
 
@@ -16,7 +16,10 @@ _SHRINKAGE, _ROW_POWER, _COLUMN_POWER = 3, -0.6, -0.4
 def neighbour_table(
     log: Log, shape: tuple[int, int], ordered: bool, window: int, kept: int, threads: int
 ) -> Rows:
-    """Unless the log is `ordered`, it is shuffled, and a window samples each user's pairs."""
+    """Counts each item's nearest neighbours, within a window of each user's events.
+
+    Unless the log is `ordered`, it is shuffled, and the window samples each user's pairs.
+    """
     indptr, order = grouped(log.users, shape[0])
     items = log.items[order]
     # With no order, an event's pairs share one weight, so that a long history says no more.
@@ -36,7 +39,9 @@ def neighbour_table(
     room = np.minimum(2 * window * np.diff(sequences.item_starts), kept)
 
     def fill(block: slice) -> tuple[np.ndarray, np.ndarray]:
-        found, values = (np.empty(room[block].sum() + 1, kind) for kind in ("int32", "float32"))
+        neighbour_ids, values = (
+            np.empty(room[block].sum() + 1, kind) for kind in ("int32", "float32")
+        )
         size = neighbours.best_neighbours(
             sequences,
             nearness,
@@ -45,11 +50,11 @@ def neighbour_table(
             column_scales,
             kept,
             counts[block],
-            found,
+            neighbour_ids,
             values,
         )
-        return found[:size].copy(), values[:size].copy()
+        return neighbour_ids[:size].copy(), values[:size].copy()
 
     parts = run(fill, row_blocks(sequences.item_starts, threads), threads)
-    found, values = map(np.concatenate, zip(*parts, strict=True))
-    return Rows(np.concatenate([[0], np.cumsum(counts)]), found, shape[1], values)
+    neighbour_ids, values = map(np.concatenate, zip(*parts, strict=True))
+    return Rows(np.concatenate([[0], np.cumsum(counts)]), neighbour_ids, shape[1], values)

@@ -47,7 +47,9 @@ class HybridRanker(FactorRanker):
         kinds, origin = dataset.events.kinds, dataset.interactions.origin or {}
         if kinds is None or "target" not in origin:
             return None
-        is_same = chosen_target(Kinds.of(kinds).names, self.model.target) == origin["target"]
+        is_same = (
+            chosen_target(Kinds.from_names(kinds).names, self.model.target) == origin["target"]
+        )
         return None if is_same else origin["target"] or NO_TARGET
 
     def for_columns(self, names: list[str]) -> HybridRIR:
@@ -102,11 +104,11 @@ class HybridRanker(FactorRanker):
         )
         clock = state.pasts.clock
         events = change.events if clock.unit else replace(change.events, times=None)
-        log = Log.of(events, state.kinds, clock.now, change.history.ledger.target)
+        log = Log.from_events(events, state.kinds, clock.present, change.history.ledger.target)
         log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
         histories = state.pasts.take(users).adding(log, len(rows), clock.after(log.times))
         state = state.changed(state_of(taste), users, histories.matching(rows))
-        return with_state(self.model, state.with_young_placed(changed_items))
+        return with_state(self.model, state.with_cold_placed(changed_items))
 
     def described(
         self, items: NDArray, columns: Columns, cold: NDArray[np.bool_]
@@ -118,7 +120,7 @@ class HybridRanker(FactorRanker):
         return with_state(self.model, state.with_content(content, items)), unseen
 
     def with_users(self, kept: NDArray, history: History) -> HybridRIR:
-        """The neighbours are counted again, as a fit would count them."""
+        """Drops the other users, and counts the neighbours again as a fit would."""
         ledger = history.ledger
         events = events_on(history.events(), ledger.users.ids, ledger.items.ids)
         table = neighbours_of(

@@ -12,7 +12,7 @@ from .. import kernels
 from ..arrays.rows import Rows
 from ..history.histories import MOST_KINDS, Histories
 from ..history.pasts import Pasts
-from ..kernels.arguments import BlendItems, Memory, Visitors
+from ..kernels.arguments import BlendItems, Memory, UserQueries
 from ..runtime.threads import even_blocks, run
 from ..search.cosine import centre_of
 from ..search.pruned import sketch_of
@@ -34,10 +34,14 @@ def memory(ordered: bool) -> Memory:
     return Memory(recent.astype(np.float32), lasting.astype(np.float32), 300.0)
 
 
-def visitors(tastes: NDArray, histories: Histories) -> Visitors:
-    own = np.column_stack([np.ones(len(histories.items), np.float32), np.log1p(histories.counts)])
+def user_queries(tastes: NDArray, histories: Histories) -> UserQueries:
+    repeats = np.column_stack(
+        [np.ones(len(histories.items), np.float32), np.log1p(histories.counts)]
+    )
     rows = np.arange(len(tastes), dtype=np.int32)
-    return Visitors(padded_copy(tastes, np.float32), histories.indptr, histories.items, own, rows)
+    return UserQueries(
+        padded_copy(tastes, np.float32), histories.indptr, histories.items, repeats, rows
+    )
 
 
 class Geometry(NamedTuple):
@@ -47,13 +51,13 @@ class Geometry(NamedTuple):
     items: BlendItems
 
     @classmethod
-    def of(
+    def from_factors(
         cls, factors: NDArray, counts: NDArray, threads: int, content: Content | None = None
     ) -> "Geometry":
         count, centre = len(factors), centre_of(factors, counts > 0)
         sources = padded_copy(factors - centre, np.float32)
         lengths = np.pad(np.linalg.norm(sources, axis=1), (0, -count % 64))
-        # A young item is scored by its description, as far as it is new.
+        # A cold item is scored by its description, as far as it is new.
         known = None if content is None else 1 - content.newness(counts)
         sums = moments(
             sources, np.float32(1 if known is None else known) * (counts > 0), None, threads
@@ -94,7 +98,7 @@ class Scorer:
         )
 
     def score_of_nothing(self, weights: NDArray) -> float:
-        """That of an item with no events, before its description."""
+        """The score of an item with no events, before its description counts."""
         nothing = np.zeros(1)
         return float(self._of_items(nothing, [nothing] * 2)[0] @ weights[-len(OF_ITEMS) :])
 
@@ -105,41 +109,44 @@ class Scorer:
         return changed
 
     def index(self, weights: NDArray | None, bias: float = 0.0) -> BlendIndex:
-        """With no weights, by content alone. `bias` is that of a new item."""
+        """An index by these weights or, with none, by content alone. `bias` is a new item's."""
         weights = (
             np.zeros(len(PERSONAL) + MOST_KINDS + len(OF_ITEMS)) if weights is None else weights
         )
         biases = (self.of_items * weights[-len(OF_ITEMS) :]).sum(axis=1)
-        if (content := self.content) is None or not content.young.any():
+        if (content := self.content) is None or not content.cold.any():
             return BlendIndex(self.blender, weights, biases)
         biases[: len(content)] += content.added(bias, self.counts)
         personal = content.weights.astype(np.float32), content.newness(self.counts)
         return BlendIndex(self.blender, weights, biases, personal)
 
-    def content_of(self, users: Visitors, ids: NDArray[np.int32], threads: int) -> NDArray:
-        """As `of`, for the signals of the descriptions."""
+    def content_values(self, users: UserQueries, ids: NDArray[np.int32], threads: int) -> NDArray:
+        """The values of the descriptions' signals, shaped as `signal_values` gives them."""
         assert self.content
-        found, of_items = np.zeros((*ids.shape, len(PRIOR)), np.float32), self.content.of_items
+        values, of_items = np.zeros((*ids.shape, len(PRIOR)), np.float32), self.content.of_items
 
         def fill(block: slice) -> None:
-            own = np.ascontiguousarray(ids[block])
-            self.blender.content_signals(users[block], own, found[block])
-            found[block, :, -of_items.shape[1] :] = (
-                of_items.take(own, 0, mode="clip") * (own < len(of_items))[..., None]
+            block_ids = np.ascontiguousarray(ids[block])
+            self.blender.content_signals(users[block], block_ids, values[block])
+            values[block, :, -of_items.shape[1] :] = (
+                of_items.take(block_ids, 0, mode="clip") * (block_ids < len(of_items))[..., None]
             )
 
         run(fill, even_blocks(len(ids), 64), threads)
-        return found
+        return values
 
-    def of(self, users: Visitors, ids: NDArray[np.int32], threads: int) -> NDArray[np.float32]:
-        """[users, listed, signals], for a row of items each."""
-        found = np.zeros(
-            (*ids.shape, len(PERSONAL) - 3 + users.own.shape[1] + len(OF_ITEMS)), np.float32
+    def signal_values(
+        self, users: UserQueries, ids: NDArray[np.int32], threads: int
+    ) -> NDArray[np.float32]:
+        """The signals' values as [users, listed, signals], for a row of items each."""
+        values = np.zeros(
+            (*ids.shape, len(PERSONAL) - 3 + users.repeats.shape[1] + len(OF_ITEMS)),
+            np.float32,
         )
 
         def fill(block: slice) -> None:
-            self.blender.signals(users[block], np.ascontiguousarray(ids[block]), found[block])
-            found[block, :, -len(OF_ITEMS) :] = self.of_items[ids[block]]
+            self.blender.signals(users[block], np.ascontiguousarray(ids[block]), values[block])
+            values[block, :, -len(OF_ITEMS) :] = self.of_items[ids[block]]
 
         run(fill, even_blocks(len(ids), 64), threads)
-        return found
+        return values

@@ -26,7 +26,7 @@ def _by_name(check: Check[object], expected: str) -> Check[object]:
 
 @dataclass(eq=False)
 class HybridSettings(RIRSettings):
-    """Those of RIR are the taste's."""
+    """The settings of HybridRIR. Those that it inherits from RIR are the taste's."""
 
     iterations: int = setting(6, whole(1), "Epochs of the taste's fit.")
     _: KW_ONLY

@@ -11,13 +11,13 @@ from ..arrays.rows import Rows
 from ..arrays.state import State, checked_array
 from ..history.histories import Clock, Histories, Log
 from ..history.pasts import Pasts
-from ..kernels.arguments import Visitors
+from ..kernels.arguments import UserQueries
 from ..models.float_space import FloatSpace
 from ..models.space import SIDES, Cache, Lookup, Side
 from ..models.states import FloatState
 from . import scoring
 from .content.descriptions import PERSONAL, Content
-from .content.state import content_in, plain_content
+from .content.state import content_in, serialised_content
 from .index import BlendIndex
 from .signals import declared, in_declared_order, stored_names
 
@@ -26,11 +26,13 @@ CONTENT_PARTS = ("shared words", "predicted taste", "predicted sales")
 
 @dataclass(frozen=True, eq=False)
 class HybridState:
+    """All that a fitted hybrid is. A change makes a new one."""
+
     taste: FloatState
     pasts: Pasts
     table: Rows
     kinds: list[str]
-    weights: NDArray[np.float64]  # [2, signals]: for new items, and with repeats
+    weights: NDArray[np.float64]  # [2, signals]: for unseen items, and with repeats
     content: Content | None = None
     cache: Cache = field(default_factory=Cache)
 
@@ -41,17 +43,17 @@ class HybridState:
         vars(self).update(attributes, weights=weights)
 
     def changed(self, taste: FloatState, users: NDArray, histories: Histories) -> "HybridState":
-        """With these users' histories. New items have no neighbours until the next fit."""
+        """A state with this taste and these users' histories. New items have no neighbours."""
         count = len(taste.rows("item"))
         pasts, table = self.pasts.replacing(users, histories, count), self.table.squared(count)
         return replace(self, taste=taste, pasts=pasts, table=table, cache=Cache())
 
-    def with_young_placed(self, items: NDArray) -> "HybridState":
-        """After the fold-in of these distinct items, or a change of their descriptions."""
+    def with_cold_placed(self, items: NDArray) -> "HybridState":
+        """Places the cold-start items among these, after a fold-in or a new description."""
         if (content := self.content) is None:
             return self
         items = items[items < len(content)]
-        if not len(items := items[content.young[items]].astype(np.int32)):
+        if not len(items := items[content.cold[items]].astype(np.int32)):
             return self
         counts = self.taste.facts_for("item").item_counts[items]
         factors = content.placed(items, self.taste.rows("item")[items], counts)
@@ -59,30 +61,30 @@ class HybridState:
         return replace(self, taste=taste, cache=Cache())
 
     def with_content(self, content: Content, items: NDArray) -> "HybridState":
-        """Which describes these items anew, and may have more than the model."""
+        """A state with a content that describes these items anew, and may add items."""
         facts, factors = self.taste.facts_for("item"), self.taste.factors("item")
         more = (0, max(len(content) - len(factors), 0))
         facts = facts._replace(item_counts=np.pad(facts.item_counts, more))
         taste = replace(self.taste.assigning("item", np.pad(factors, (more, (0, 0)))), facts=facts)
         grown = self.changed(taste, items[:0], self.pasts.take(items[:0]))
-        were_young = np.zeros(len(content), bool)
+        were_cold = np.zeros(len(content), bool)
         if self.content:
-            were_young[: len(self.content)] = self.content.young
-        # What events have said of a young item is mixed in already, until its next one.
-        unplaced = ~were_young[items] | (facts.item_counts[items] == 0)
-        return replace(grown, content=content).with_young_placed(items[unplaced])
+            were_cold[: len(self.content)] = self.content.cold
+        # What events have said of a cold item is mixed in already, until its next one.
+        unplaced = ~were_cold[items] | (facts.item_counts[items] == 0)
+        return replace(grown, content=content).with_cold_placed(items[unplaced])
 
     def with_users(self, kept: NDArray, item_counts: NDArray) -> "HybridState":
-        """The trends are counted again from the histories that are left."""
+        """A state with only these users, whose histories give the trends again."""
         taste = self.taste.with_users(kept, item_counts)
-        pasts = Pasts.of(self.pasts.take(kept), len(item_counts))
+        pasts = Pasts.from_histories(self.pasts.take(kept), len(item_counts))
         return replace(self, taste=taste, pasts=pasts, cache=Cache())
 
-    def plain(self) -> State:
+    def serialised(self) -> State:
         histories, table = self.pasts.whole, self.table
-        content = plain_content(self.content) if self.content else {}
+        content = serialised_content(self.content) if self.content else {}
         return (
-            self.taste.plain(np.float32)
+            self.taste.serialised(np.float32)
             | content
             | {
                 "kinds": self.kinds,
@@ -101,8 +103,8 @@ class HybridState:
         )
 
     @classmethod
-    def from_plain(cls, state: State) -> "HybridState | None":
-        if (taste := FloatState.from_plain(state)) is None:
+    def from_serialised(cls, state: State) -> "HybridState | None":
+        if (taste := FloatState.from_serialised(state)) is None:
             return None
         (users, items), kinds = (len(taste.factors(side)) for side in SIDES), state.get("kinds")
         if not (taste.facts and isinstance(kinds, list) and all(isinstance(k, str) for k in kinds)):
@@ -128,7 +130,7 @@ class HybridState:
         factors = taste.factors("item").shape[1]
         content = content_in(state, items, factors) if "features" in state else None
         table = Rows(indptr, near, items, values)
-        return cls(taste, Pasts.of(histories, items), table, kinds, weights, content)
+        return cls(taste, Pasts.from_histories(histories, items), table, kinds, weights, content)
 
 
 def _checked_rows(
@@ -143,23 +145,23 @@ def _checked_rows(
 
 @dataclass(frozen=True)
 class _Gathering:
-    """Stands for all users as Visitors, which would take long to make after each update."""
+    """Stands for all users as UserQueries, which would take long to make after each update."""
 
     tastes: Matrix
     pasts: Pasts
-    dtype = Visitors.dtype
+    dtype = UserQueries.dtype
 
     def __len__(self) -> int:
         return len(self.tastes)
 
-    def __getitem__(self, chosen: int | NDArray) -> Visitors:
+    def __getitem__(self, chosen: int | NDArray) -> UserQueries:
         users = np.atleast_1d(chosen)
-        return scoring.visitors(self.tastes[users], self.pasts.take(users))
+        return scoring.user_queries(self.tastes[users], self.pasts.take(users))
 
 
 @dataclass
 class BlendSpace:
-    """The part of a space that `recommend` uses."""
+    """A view of a hybrid's state that ranks items, with or without the seen ones."""
 
     state: HybridState
     taste: FloatSpace
@@ -178,19 +180,19 @@ class BlendSpace:
         content = self.state.content
         return content.biases.item(int(self.include_seen)) if content else 0.0
 
-    def parts(self, users: Visitors, ids: NDArray[np.int32]) -> NDArray[np.float32]:
-        """[users, listed, parts] of the scores: the weighted signals, and any of CONTENT_PARTS."""
-        found, content = self.scorer(), self.state.content
-        parts = found.of(users, ids, self.threads) * self.weights.astype(np.float32)
+    def parts(self, users: UserQueries, ids: NDArray[np.int32]) -> NDArray[np.float32]:
+        """The scores' parts as [users, listed, parts]: weighted signals, then CONTENT_PARTS."""
+        scorer, content = self.scorer(), self.state.content
+        parts = scorer.signal_values(users, ids, self.threads) * self.weights.astype(np.float32)
         if content is None:
             return parts
         added = np.pad(
-            content.added(self.bias, found.counts), (0, len(found.counts) - len(content))
+            content.added(self.bias, scorer.counts), (0, len(scorer.counts) - len(content))
         )
-        own = found.content_of(users, ids, self.threads) * content.weights
-        own *= content.newness(found.counts)[ids][..., None]
-        own = own[..., 0], own[..., 1:PERSONAL].sum(axis=-1), added[ids]
-        return np.dstack([parts, *own]).astype(np.float32)
+        of_content = scorer.content_values(users, ids, self.threads) * content.weights
+        of_content *= content.newness(scorer.counts)[ids][..., None]
+        of_content = of_content[..., 0], of_content[..., 1:PERSONAL].sum(axis=-1), added[ids]
+        return np.dstack([parts, *of_content]).astype(np.float32)
 
     def count(self, side: Side) -> int:
         return self.taste.count(side)
@@ -201,7 +203,7 @@ class BlendSpace:
             geometry = state.taste.cache.get(
                 "geometry",
                 ("item",),
-                lambda: scoring.Geometry.of(
+                lambda: scoring.Geometry.from_factors(
                     self.taste.factors("item"), counts, self.threads, state.content
                 ),
             )
@@ -210,18 +212,18 @@ class BlendSpace:
         state = self.state
         return state.cache.get("scorer", (), build)
 
-    def stored(self, side: Side, ids: NDArray | slice) -> Visitors:
+    def stored(self, side: Side, ids: NDArray | slice) -> UserQueries:
         return self.lookup().queries[ids]
 
-    def folded_in(self, side: Side, histories: Rows) -> Visitors:
-        """A row has no order, so its items count as just had, the lowest id last."""
+    def folded_in(self, side: Side, histories: Rows) -> UserQueries:
+        """Queries from rows. A row has no order, so its items count as just had, lowest last."""
         clock, kinds = self.state.pasts.clock, len(self.state.kinds)
-        log = Log.of_pairs(histories.owners()[::-1], histories.indices[::-1], clock.now)
-        return self.visiting(histories, Histories.of(log, len(histories), kinds, clock))
+        log = Log.from_pairs(histories.owners()[::-1], histories.indices[::-1], clock.present)
+        return self.queries_for(histories, Histories.from_log(log, len(histories), kinds, clock))
 
-    def visiting(self, rows: Rows, histories: Histories) -> Visitors:
-        """People who are not in the model, or not as they are there."""
-        return scoring.visitors(self.taste.folded_in("user", rows), histories)
+    def queries_for(self, rows: Rows, histories: Histories) -> UserQueries:
+        """Queries for people who are not in the model, or not as they are there."""
+        return scoring.user_queries(self.taste.folded_in("user", rows), histories)
 
     def ranking_index(self) -> BlendIndex:
         return self.state.cache.get(
@@ -233,9 +235,9 @@ class BlendSpace:
             users = state.cache.get("users", (), every_user)
             return Lookup(self.ranking_index().find, users, self.count("item"))
 
-        def every_user() -> Visitors | _Gathering:
+        def every_user() -> UserQueries | _Gathering:
             if state.pasts.is_whole:
-                return scoring.visitors(self.taste.factors("user"), state.pasts.whole)
+                return scoring.user_queries(self.taste.factors("user"), state.pasts.whole)
             return _Gathering(self.taste.rows("user"), state.pasts)
 
         state = self.state

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ..arrays.rows import Rows
-from ..kernels.arguments import Visitors
+from ..kernels.arguments import UserQueries
 from ..runtime.threads import single_threaded_blas
 from ..search.index import Filter
 from .scoring import Scorer
@@ -22,7 +22,7 @@ _WORTH = (_DISCOUNTS / (1 + (np.arange(2 * CANDIDATES) / 15) ** 2)).astype(np.fl
 
 
 class Lists(NamedTuple):
-    """Candidates of the users who have a hit among them."""
+    """The candidates, with their signals, of the users who have a hit among theirs."""
 
     signals: NDArray[np.float32]  # [users, candidates, signals]
     real: NDArray[np.bool_]  # [users, candidates]
@@ -30,8 +30,8 @@ class Lists(NamedTuple):
     ideals: NDArray[np.float64]  # [users]: the best DCG@10 that each could have
 
     @classmethod
-    def of(cls, signals: NDArray, ids: NDArray[np.int32], later: Rows) -> "Lists":
-        """`later` has a row for each user."""
+    def from_signals(cls, signals: NDArray, ids: NDArray[np.int32], later: Rows) -> "Lists":
+        """Keeps the users with a hit. `later` has a row of held-out items for each user."""
         hits = (ids >= 0) & later.holds(np.arange(len(ids))[:, None], ids)
         kept = hits.any(axis=1)
         ideals = np.cumsum(_DISCOUNTS)[np.minimum(later.counts[kept], 10) - 1]
@@ -43,7 +43,7 @@ class Lists(NamedTuple):
 def with_hits(
     users: NDArray, ids: NDArray[np.int32], later: Rows, most: int
 ) -> tuple[NDArray, NDArray]:
-    """The users who have some among their candidates, up to so many in all."""
+    """The users with hits among their candidates, up to so many hits, and their candidates."""
     hits = ((ids >= 0) & later.take(users).holds(np.arange(len(ids))[:, None], ids)).sum(axis=1)
     kept = (hits > 0) & (np.cumsum(hits) <= most)
     return users[kept], ids[kept]
@@ -57,7 +57,7 @@ def ndcgs(lists: Lists, weights: NDArray) -> NDArray:
 
 def fitted_weights(
     scorer: Scorer,
-    users: Visitors,
+    users: UserQueries,
     later: Rows,
     seen: Rows | None,
     prior: NDArray,
@@ -65,7 +65,7 @@ def fitted_weights(
     generator: np.random.Generator,
     threads: int,
 ) -> NDArray[np.float64]:
-    """Each round adds the lists that the weights so far give, so that they answer for those."""
+    """Fits the weights in rounds. Each adds the lists that the weights so far give."""
     weights, rounds = prior * used, []
     for _ in range(_ROUNDS):
         chosen = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
@@ -74,8 +74,8 @@ def fitted_weights(
         chosen, ids = with_hits(chosen, ids, later, _MOST_HITS)
         if not len(chosen):
             break
-        values = scorer.of(users[chosen], ids, threads)[:, :, used]
-        rounds.append(Lists.of(values, ids, later.take(chosen)))
+        values = scorer.signal_values(users[chosen], ids, threads)[:, :, used]
+        rounds.append(Lists.from_signals(values, ids, later.take(chosen)))
         weights[used] = descend(rounds, weights[used], prior[used])
     return weights
 
@@ -95,7 +95,10 @@ def descend(rounds: list[Lists], weights: NDArray, prior: NDArray) -> NDArray:
 
 
 def derivatives(lists: Lists, weights: NDArray) -> tuple[NDArray, NDArray]:
-    """Of LambdaRank's loss: log(1 + exp(miss - hit)), times what swapping the two would change."""
+    """The gradient and the Hessian of LambdaRank's loss.
+
+    A pair's loss is log(1 + exp(miss - hit)), times what swapping the two would change.
+    """
     signals, real, hits, ideals = lists
     scores = np.where(real, signals @ weights.astype(np.float32), np.float32(-1e9))
     worth = np.empty_like(scores)
@@ -104,11 +107,11 @@ def derivatives(lists: Lists, weights: NDArray) -> tuple[NDArray, NDArray]:
     wrong = expit(scores[users] - scores[users, places][:, None])
     pulls = np.abs(worth[users] - worth[users, places][:, None]) * (real & ~hits)[users] * wrong
     pulls /= ideals[users, None].astype(np.float32)
-    bends, own = pulls * (1 - wrong), signals[users, places]
+    bends, hit_signals = pulls * (1 - wrong), signals[users, places]
     starts, flat = np.flatnonzero(np.diff(users, prepend=-1)), signals.reshape(-1, len(weights))
-    slope = np.add.reduceat(pulls, starts).ravel() @ flat - pulls.sum(axis=1) @ own
-    crossed = own.T @ (bends[:, None] @ signals[users])[:, 0]
+    slope = np.add.reduceat(pulls, starts).ravel() @ flat - pulls.sum(axis=1) @ hit_signals
+    crossed = hit_signals.T @ (bends[:, None] @ signals[users])[:, 0]
     squares = (flat.T * np.add.reduceat(bends, starts).ravel()) @ flat + (
-        own.T * bends.sum(axis=1)
-    ) @ own
+        hit_signals.T * bends.sum(axis=1)
+    ) @ hit_signals
     return slope.astype(np.float64), (squares - crossed - crossed.T).astype(np.float64)

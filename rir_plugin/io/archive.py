@@ -1,4 +1,4 @@
-"""The model file: an .npz of plain arrays, with a JSON header and no pickle (docs/files.md)."""
+"""The model file: an .npz with a JSON header and no pickle (docs/reference/files.md)."""
 
 import io
 import json
@@ -29,12 +29,14 @@ def _with_suffix(path: str | os.PathLike[str]) -> Path:
 
 @dataclass
 class Archive:
+    """The contents of a model file: a class's name, a JSON header and arrays."""
+
     model_class: str
     header: dict[str, Any]
     arrays: dict[str, NDArray]
 
     @classmethod
-    def of(cls, model_class: str, state: State) -> "Archive":
+    def from_state(cls, model_class: str, state: State) -> "Archive":
         arrays = {name: part for name, part in state.items() if isinstance(part, np.ndarray)}
         return cls(model_class, {k: v for k, v in state.items() if k not in arrays}, arrays)
 
@@ -43,7 +45,7 @@ class Archive:
         return self.arrays | self.header
 
     def write(self, file: File, exact_name: bool = False, access: Access = PRIVATE) -> None:
-        """As NumPy and implicit do, adds .npz to a name that lacks it, unless told not to."""
+        """Writes the file. Unless `exact_name`, it adds .npz as NumPy and implicit do."""
         if isinstance(file, str | os.PathLike) and not exact_name and not is_stream(file):
             file = _with_suffix(file)
         contents: dict[str, Any] = {

@@ -16,7 +16,7 @@ _DRAFT_FOLDER, _DRAFT = ".rir-", "draft"
 
 
 class _Forward(io.RawIOBase):
-    """Hides `seek`: in a file that is open for appending, a zip's writer would trust it."""
+    """A stream without `seek`, which a zip's writer would trust in a file open for appending."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -50,7 +50,7 @@ def is_stream(file: File) -> bool:
 
 @contextlib.contextmanager
 def writing(file: File, access: Access = PRIVATE) -> Iterator[IO[bytes]]:
-    """What is written takes the place of a file, with its permissions, if the block succeeds.
+    """Opens a draft that replaces the file, with its permissions, if the block succeeds.
 
     A new file is no more open than `access`.
     """
@@ -92,7 +92,7 @@ def _replacing(target: Path, access: Access) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def _locked_draft(parent: Path) -> Iterator[tuple[Path, IO[bytes]]]:
-    """In a folder of its own, which others can't read even if a kill leaves it behind."""
+    """Opens a draft in a folder that others can't read, even if a kill leaves it behind."""
     while True:
         with (
             tempfile.TemporaryDirectory(prefix=_DRAFT_FOLDER, dir=parent) as folder,
@@ -106,7 +106,10 @@ def _locked_draft(parent: Path) -> Iterator[tuple[Path, IO[bytes]]]:
 
 
 def _remove_abandoned_drafts(parent: Path) -> None:
-    """They may hold people who have been forgotten since. A running save has a lock on its own."""
+    """Deletes the drafts of killed saves, which may hold people forgotten since.
+
+    A running save has a lock on its draft.
+    """
     for draft in parent.glob(f"{_DRAFT_FOLDER}*/{_DRAFT}"):
         if draft.parent.is_symlink():
             continue
@@ -118,7 +121,7 @@ def _remove_abandoned_drafts(parent: Path) -> None:
 
 @contextlib.contextmanager
 def taking_turns(path: str | os.PathLike[str]) -> Iterator[None]:
-    """With the other processes that replace this file. A kill frees the turn."""
+    """Holds a lock against the other processes that replace this file. A kill frees it."""
     while not is_stream(path) and Path(path).is_file():
         with open(path, "r+b") as held:  # NFS locks only what is open for writing
             fcntl.flock(held, fcntl.LOCK_EX)

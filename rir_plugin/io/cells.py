@@ -9,7 +9,10 @@ from ..data.encoding import distinct
 
 
 class BadCells(Exception):
-    """The reader adds the line and the column. Rows that are only ambiguous are not `skippable`."""
+    """The error for cells that can't be read, to which the reader adds the line and column.
+
+    Rows that are only ambiguous are not `skippable`.
+    """
 
     def __init__(self, rows: NDArray[np.bool_], problem: str, skippable: bool = True) -> None:
         self.rows, self.problem, self.skippable = rows, problem, skippable
@@ -19,10 +22,10 @@ def require(
     good: NDArray[np.bool_], column: pa.ChunkedArray, problem: str, skippable: bool = True
 ) -> None:
     if not good.all():
-        found = column[int(np.argmin(good))].as_py()
-        shown = repr(found[:80] if isinstance(found, str) else found)
+        cell = column[int(np.argmin(good))].as_py()
+        shown = repr(cell[:80] if isinstance(cell, str) else cell)
         raise BadCells(
-            ~good, "is empty" if found in (None, "") else f"has {shown}, {problem}", skippable
+            ~good, "is empty" if cell in (None, "") else f"has {shown}, {problem}", skippable
         )
 
 
@@ -31,7 +34,7 @@ def as_array(values: pa.Array) -> NDArray:
 
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """In a type that Arrow's functions all take."""
+    """The column in a type that Arrow's functions all take."""
     if pa.types.is_run_end_encoded(column.type):
         column = pc.run_end_decode(column)
     if pa.types.is_dictionary(column.type):
@@ -75,13 +78,13 @@ def _spelling(decimal: str) -> str:
 
 
 def to_numbers(column: pa.ChunkedArray, decimal: str | None, usual: str | None) -> NDArray:
-    """`usual` is the decimal mark to take where a column can be read with either."""
+    """Reads a column as numbers. `usual` is the decimal mark where either would do."""
     if is_text(column):
         places, texts = distinct_texts(column)
         # Accounts write a negative as (3) or 3-.
         texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.+)-$|^\x{2212}", r"-\1\2")
         readings = {mark: read_numbers(texts, mark) for mark in (decimal or ".,")}
-        readable = {mark: np.isfinite(found).sum() for mark, found in readings.items()}
+        readable = {mark: np.isfinite(reading).sum() for mark, reading in readings.items()}
         best = [mark for mark in readings if readable[mark] == max(readable.values())]
         numbers = readings[best[0]][places]
         require(np.isfinite(numbers), column, "which is not a number")
@@ -101,14 +104,14 @@ def to_numbers(column: pa.ChunkedArray, decimal: str | None, usual: str | None) 
 
 
 def flags_as_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """With 1 and 0 for the words that say yes and no."""
+    """The column with 1 and 0 for the words that say yes and no."""
     for words, digit in (("true|yes|up", "1"), ("false|no|down", "0")) if is_text(column) else ():
         column = pc.replace_substring_regex(column, rf"(?i)^\s*({words})\s*$", digit)
     return column
 
 
 def read_numbers(texts: pa.Array, decimal: str) -> NDArray[np.float64]:
-    """NaN for those that are not spelled with this decimal mark."""
+    """Reads texts as numbers, with NaN for those not spelled with this decimal mark."""
     digits = pc.replace_substring_regex(texts, rf"^\+|[^-+\deE{decimal}]", "")
     valid = pc.match_substring_regex(texts, _spelling(decimal))
     plain = pc.if_else(valid, pc.replace_substring(digits, ",", "."), "nan")

@@ -43,7 +43,7 @@ def named_columns(cells: Sequence[str], asked: Sequence[str | int | None]) -> in
 
 
 def item_place(names: Sequence[str], asked: Sequence[str | int | None]) -> int | None:
-    """Of the ids in an item table. Titles can name the items in a log, but here they describe."""
+    """The place of the ids in an item table. Unlike in a log, titles can't be the ids."""
     known = {plain(str(given)): -1 for given in asked if _by_name(given)} | {"item": -2}
     ranks = [known.get(plain(n), 3.5 if plain(n) == "id" else rank(n, "item")) for n in names]
     best = min((r for r in ranks if r is not None and r <= 7), default=None)
@@ -51,6 +51,8 @@ def item_place(names: Sequence[str], asked: Sequence[str | int | None]) -> int |
 
 
 class Choice(NamedTuple):
+    """The place of each role's column, and any reason why the times can't be used."""
+
     places: dict[str, int]
     time_problem: str | None  # why there is no time, where columns for it compete
 
@@ -58,7 +60,10 @@ class Choice(NamedTuple):
 def choose_columns(
     names: Sequence[str], order: Sequence[str] | None, wanted: Wanted, earlier: Earlier
 ) -> Choice:
-    """`order` has the usual role of each column, where `names` is no header but the first row."""
+    """Chooses each role's column.
+
+    `order` has the usual role of each column, where `names` is no header but the first row.
+    """
     has_header, listed = order is None, list_columns(names, order is None)
     places = {
         role: _find(str(given), names if has_header else [""] * len(names), role, listed)

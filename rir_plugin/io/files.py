@@ -33,11 +33,13 @@ _TARS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 @dataclass(frozen=True)
 class Contents:
+    """The bytes of a file, which may be compressed or inside an archive."""
+
     suffix: str  # in lower case, of what is inside
     open: Callable[[], contextlib.AbstractContextManager[IO[bytes]]]
 
     @classmethod
-    def of(cls, path: Path) -> "Contents":
+    def from_path(cls, path: Path) -> "Contents":
         name = Path(path.name.lower())
         if name.name.endswith(_TARS):
             with tarfile.open(path) as tar:
@@ -71,7 +73,7 @@ class Contents:
                 yield line
 
     def whole(self) -> bytes:
-        """For the formats that are not read in order."""
+        """All the bytes at once, for the formats that are not read in order."""
         data = io.BytesIO()
         with self.open() as stream:
             while chunk := stream.read(1 << 24):
@@ -81,7 +83,7 @@ class Contents:
 
 
 def digest_of(source: object, sheet: str | None = None) -> str | None:
-    """Of the bytes of a file and of any chosen sheet, or of a folder's files. Else None."""
+    """The hash of a file with any chosen sheet, or of a folder's files; else None."""
     if not isinstance(source, str | os.PathLike):
         return None
     path, digest = Path(source), hashlib.sha256((sheet or "").encode())
@@ -95,10 +97,10 @@ def digest_of(source: object, sheet: str | None = None) -> str | None:
 
 
 def _only(members: Iterable[str]) -> str:
-    found = [m for m in members if not PurePosixPath(m).name.startswith(".")]  # as macOS adds
-    if len(found) != 1:
-        raise ValueError(f"it holds {len(found)} files, not one: {', '.join(found[:10])}")
-    return found[0]
+    visible = [m for m in members if not PurePosixPath(m).name.startswith(".")]  # as macOS adds
+    if len(visible) != 1:
+        raise ValueError(f"it holds {len(visible)} files, not one: {', '.join(visible[:10])}")
+    return visible[0]
 
 
 @contextlib.contextmanager
@@ -114,7 +116,7 @@ def _in_tar(path: Path, member: str) -> Iterator[Any]:
 
 
 def check_unpacked_size(stream: IO[bytes]) -> None:
-    """Of a zip that is read whole, as an .npz or a workbook is."""
+    """Refuses a zip that is too large to read whole, as an .npz or a workbook is read."""
     with zipfile.ZipFile(stream) as archive:
         unpacked = sum(entry.file_size for entry in archive.infolist())
     limit = limits.UNPACKED_BYTES + limits.UNPACKED_RATIO * stream.seek(0, io.SEEK_END)

@@ -23,8 +23,8 @@ _FORMATS = {
 
 
 def format_of(path: Path) -> str | None:
-    """As far as its name tells."""
-    return "parquet" if path.is_dir() else _FORMATS.get(Contents.of(path).suffix)
+    """A file's format, as far as its name tells."""
+    return "parquet" if path.is_dir() else _FORMATS.get(Contents.from_path(path).suffix)
 
 
 def open_source(given: object, options: Reading, hints: Hints) -> Source:
@@ -45,7 +45,7 @@ def open_source(given: object, options: Reading, hints: Hints) -> Source:
     is_parquet = path.name.lower().removesuffix(".gzip").removesuffix(".snappy").endswith(_PARQUET)
     if is_parquet and options.format in (None, "parquet"):
         return _parquet(path)
-    contents = Contents.of(path)
+    contents = Contents.from_path(path)
     chosen = options.format or _FORMATS.get(contents.suffix) or hints.format or "text"
     if chosen == "parquet":
         return _parquet(pa.BufferReader(contents.whole()))

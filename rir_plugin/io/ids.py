@@ -17,6 +17,8 @@ MISSING = r"^(NA|N/A|#N/A|<NA>|NaN|nan|NULL|null|None|\\N)$"
 
 
 class IdColumn(NamedTuple):
+    """A column of ids: the distinct ones, and each row's place among them."""
+
     places: NDArray[np.int32]  # of each row among `ids`, or -1 if it has none
     ids: pa.Array  # sorted, so that the order of rows changes nothing
 
@@ -59,12 +61,12 @@ def as_texts(cells: pa.Array) -> pa.Array:
 
 
 def to_kinds(column: pa.ChunkedArray) -> Ids:
-    """An empty cell is the kind "". Equal kinds share one string."""
+    """Reads a column as kinds. An empty cell is the kind "". Equal kinds share one string."""
     places, names = distinct_texts(column)
     return as_array(names)[places]
 
 
 def count_lookalikes(ids: pa.Array) -> int:
-    """Ids that differ from another only in case, outer spaces or Unicode form. They stay apart."""
+    """Counts the ids that differ from another only in case, outer spaces or Unicode form."""
     plain = pc.utf8_normalize(ids, "NFKC")
     return len(ids) - len(pc.utf8_lower(pc.utf8_trim_whitespace(plain)).unique())

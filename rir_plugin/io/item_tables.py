@@ -1,4 +1,4 @@
-"""Reads a table of items, and files that only list ids (docs/rules.md)."""
+"""Reads a table of items, and files that only list ids (docs/data.md)."""
 
 import contextlib
 import csv
@@ -35,7 +35,7 @@ def read_item_table(
     like: ItemTable | None = None,
     merging: bool = False,
 ) -> ItemTable:
-    """It may call its column of items what the log of that `origin` does, and has its encoding.
+    """Reads an item table. It may share the item column and encoding of the log's `origin`.
 
     Its columns take the spelling of those `like` them and, for `merging`, their types.
     """
@@ -59,37 +59,39 @@ def read_item_table(
         ]
         firsts = np.unique(rows[kept], return_index=True)[1]
         _require_agreement(ids, rows[kept], firsts, dict(zip(names, columns, strict=True)))
-    found = {name: column.take(firsts) for name, column in zip(names, columns, strict=True)}
+    by_name = {name: column.take(firsts) for name, column in zip(names, columns, strict=True)}
     summary = {
         "skipped_rows_without_item": len(rows) - len(kept),
         "merged_equal_rows": len(kept) - len(ids),
-        "empty_cells": sum(column.null_count for column in found.values()),
+        "empty_cells": sum(column.null_count for column in by_name.values()),
     }
-    return ItemTable(IdMap(ids), found, source.skipped | summary)
+    return ItemTable(IdMap(ids), by_name, source.skipped | summary)
 
 
 def read_columns(given: object, fewest: int) -> dict[str, pa.Array]:
-    """Of a table whose rows are in the items' order."""
+    """Reads the columns of a table whose rows are in the items' order."""
     if isinstance(given, dict) and all(isinstance(cells, pa.Array) for cells in given.values()):
         return given
     with naming("item_features", None):
         source = open_source(given, Reading(), Hints(of_items=True))
         places = [place for place, name in enumerate(source.names) if name != "item"]
         columns = zip(places, source.read(places), strict=True)
-        found = {source.names[p]: typed(source.names[p], c, source) for p, c in columns}
-        if (count := min(map(len, found.values()), default=fewest)) < fewest:
+        by_name = {source.names[p]: typed(source.names[p], c, source) for p, c in columns}
+        if (count := min(map(len, by_name.values()), default=fewest)) < fewest:
             raise ValueError(f"it has {count:,} rows, but the matrix has {fewest:,} columns")
-    return found
+    return by_name
 
 
 def read_ids(path: str, known: IdMap, origin: Origin | None = None) -> Ids:
-    """From a table's column of items, or with one on each line."""
+    """Reads ids from a table's column of items, or from a file with one on each line."""
     label = _label(origin)
     with _naming(path, origin):
         chosen, encoding = format_of(Path(path)), _encoding(origin)
         if chosen in ("parquet", "jsonl"):
             return _ids_of_table(path, origin)
-        contents = Contents.holding(Contents.of(Path(path)).whole())  # a pipe is read only once
+        contents = Contents.holding(
+            Contents.from_path(Path(path)).whole()
+        )  # a pipe is read only once
         if chosen == "xlsx":
             contents, encoding = sheet_as_csv(contents, Reading(), Hints(of_items=True)), None
         lines = [
@@ -99,7 +101,7 @@ def read_ids(path: str, known: IdMap, origin: Origin | None = None) -> Ids:
         for separator in SEPARATORS:
             for line, row in records(lines[:20], separator):
                 if len(row) > 1 and (place := item_place(row, [label])) is not None:
-                    rows = (found for _, found in records(lines[line + 1 :], separator))
+                    rows = (fields for _, fields in records(lines[line + 1 :], separator))
                     return _respelled([r[place] for r in rows if len(r) > place], known)
         return _respelled(lines, known)
 
@@ -125,7 +127,7 @@ def _naming(name: str, origin: Origin | None) -> Iterator[None]:
 
 
 def _respelled(lines: list[str], known: IdMap) -> Ids:
-    """Without the spaces, quotes and empty cells that are around an id, unless they are in it."""
+    """Strips spaces, quotes and empty cells from around each id, unless they are part of it."""
     ids = np.array(lines, object)
     unknown = np.flatnonzero(known.find(ids) < 0)
     bare = (line.strip().rstrip(",;\t") for line in ids[unknown])
@@ -160,7 +162,7 @@ def _opened(given: object, label: str | int | None, encoding: str | None) -> tup
 def _ids(
     source: Source, column: pa.ChunkedArray, place: int, origin: Origin | None
 ) -> tuple[Ids, np.ndarray]:
-    """And each row's place among them, or -1."""
+    """Reads the column of ids. Returns them, and each row's place among them or -1."""
     trim = (origin or {}).get("options", {}).get("trim") is not False or source.padded
     try:
         rows, ids = to_ids(cells.decoded(column), trim, may_be_missing=True)

@@ -32,6 +32,8 @@ def records(lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[Re
 
 
 class BadQuote(csv.Error):
+    """The error for a quote that is not closed, or stands where none may."""
+
     def __init__(self, lines_before: int) -> None:
         super().__init__(f"line {lines_before + 1} has a quote that is left open or misplaced")
 
@@ -41,6 +43,8 @@ def filled(cells: list[str]) -> int:
 
 
 class Layout(NamedTuple):
+    """How a text file is laid out: its separator, its titles and its header."""
+
     separator: str
     title_lines: int
     first_row: list[str]
@@ -53,27 +57,29 @@ def find_layout(
     head: list[str], separator: str | None, header: bool | None, asked: Asked
 ) -> Layout:
     separator = separator or named_separator(head, asked) or _detected_separator(head)
-    found = [row for row in records(head, separator) if len(row[1]) > 1 and filled(row[1])]
-    if not found:
+    candidates = [row for row in records(head, separator) if len(row[1]) > 1 and filled(row[1])]
+    if not candidates:
         raise ValueError("no row has two columns; name the separator with --separator")
-    first = next((row for row in found if not _is_title(row[1])), found[0])
+    first = next((row for row in candidates if not _is_title(row[1])), candidates[0])
     if header is not False:
-        likely, certain = _likely_header(found, asked)
+        likely, certain = _likely_header(candidates, asked)
         if header or certain:
             first, header = likely, True
-        elif _looks_like_names(likely[1], [cells for line, cells in found if line > likely[0]]):
+        elif _looks_like_names(
+            likely[1], [cells for line, cells in candidates if line > likely[0]]
+        ):
             raise ValueError(
                 f"line {likely[0] + 1} may be a header; {list_columns(likely[1], True)}. Pass "
                 "--header with --user-column and --item-column, or --no-header"
             )
-    sample = [cells for line, cells in found if line >= first[0]]
-    shown = [first] if header else found
+    sample = [cells for line, cells in candidates if line >= first[0]]
+    shown = [first] if header else candidates
     padded = all(cell.startswith(" ") for _, cells in shown for cell in cells[1:] if cell)
     return Layout(separator, first[0], first[1], bool(header), padded, sample)
 
 
 def item_layout(head: list[str], separator: str | None, asked: Asked) -> Layout:
-    """An item table has a header, which is the first line that names the column of items."""
+    """Finds an item table's layout. Its header is the first line to name the item column."""
     choices = []
     for candidate in [separator] if separator else SEPARATORS:
         rows = [row for row in records(head, candidate) if filled(row[1])]
@@ -95,17 +101,17 @@ def item_layout(head: list[str], separator: str | None, asked: Asked) -> Layout:
 
 
 def _is_title(cells: list[str]) -> bool:
-    """A spreadsheet pads one with separators, and Excel may write sep=; above all."""
+    """Whether a row is a title. A spreadsheet pads one, and Excel may write sep=; first."""
     return filled(cells) == 1 and (len(cells) > 2 or cells[0].lower() == "sep=")
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
-    """And how many rows have it. Titles come first, so the later rows win a tie."""
+    """The commonest width, and how many rows have it. Later rows win a tie over titles."""
     return Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
 
 
 def named_separator(head: list[str], asked: Asked) -> str | None:
-    """The one that splits a line into column names, and the rows below into as many cells."""
+    """The separator that splits a line into column names, and the rows below alike."""
 
     def agreeing_rows(separator: str) -> int:
         rows = [cells for _, cells in records(head, separator) if filled(cells) > 1]
@@ -118,7 +124,7 @@ def named_separator(head: list[str], asked: Asked) -> str | None:
 
 
 def _detected_separator(head: list[str]) -> str:
-    """A space occurs inside names and dates, so it is the last resort."""
+    """Guesses the separator. A space occurs in names and dates, so it comes last."""
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
@@ -135,19 +141,21 @@ def _detected_separator(head: list[str]) -> str:
     return max(candidates, key=lambda separator: scores[dialects[separator]].Q or 0)
 
 
-def _likely_header(found: list[Record], asked: Asked) -> tuple[Record, bool]:
+def _likely_header(candidates: list[Record], asked: Asked) -> tuple[Record, bool]:
     """The row that is the header if any is, and whether its names prove that."""
-    wordy = [row for row in found[:20] if not any(map(_NUMBER.fullmatch, row[1]))]
-    for row in (found[0], *wordy):
+    wordy = [row for row in candidates[:20] if not any(map(_NUMBER.fullmatch, row[1]))]
+    for row in (candidates[0], *wordy):
         if named_columns(row[1], asked) > 1:
             return row, True
-    width = _usual_width([cells for _, cells in found])[0]
-    row = next((row for row in found if len(row[1]) == width and filled(row[1]) > 1), found[0])
+    width = _usual_width([cells for _, cells in candidates])[0]
+    row = next(
+        (row for row in candidates if len(row[1]) == width and filled(row[1]) > 1), candidates[0]
+    )
     return row, row in wordy and named_columns(row[1], asked) > 0
 
 
 def _looks_like_names(first: list[str], below: list[list[str]]) -> bool:
-    """A word above nothing but numbers, or the 0, 1, 2 that pandas gives unnamed columns."""
+    """Whether a row has a word above nothing but numbers, or is pandas' 0, 1, 2."""
     columns = zip(
         first, zip(*(cells for cells in below if filled(cells) > 1), strict=False), strict=False
     )

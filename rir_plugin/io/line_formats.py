@@ -52,18 +52,18 @@ def _cell(where: str, record: dict[str, Any], name: str, with_lists: bool) -> st
 
 
 def _objects(contents: Contents, encoding: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with its place. A file that is one list of objects is taken too."""
+    """Yields each JSON object with its place. A file that is one list of them is taken too."""
     lines = contents.lines(encoding)
     for number, line in enumerate(lines, 1):
         if not (line := line.strip().lstrip("\ufeff")):
             continue
         is_list = line.startswith("[")
         try:
-            found = _DECODER.decode(line + "\n" + "".join(lines) if is_list else line)
+            decoded = _DECODER.decode(line + "\n" + "".join(lines) if is_list else line)
         except (json.JSONDecodeError, RecursionError) as error:
             at, problem = getattr(error, "lineno", 1) - 1, getattr(error, "msg", "nested too deep")
             raise ValueError(f"line {number + at} is not JSON: {problem}") from None
-        for place, record in enumerate(found if is_list else [found], 1):
+        for place, record in enumerate(decoded if is_list else [decoded], 1):
             where = f"record {place}" if is_list else f"line {number}"
             if not isinstance(record, dict):
                 raise ValueError(f"{where} is not a JSON object")
@@ -71,7 +71,7 @@ def _objects(contents: Contents, encoding: str) -> Iterator[tuple[str, dict[str,
 
 
 def lists_source(contents: Contents, encoding: str, separator: str | None) -> Source:
-    """A user and then its items. An item's place in its list is its time."""
+    """Opens lines of a user and then its items. An item's place in its list is its time."""
     head = "".join(itertools.islice(contents.lines(encoding), 20))
     separator = separator or next((mark for mark in ",;" if mark in head), None)
     lines = contents.lines(encoding)

@@ -43,7 +43,7 @@ def read_npz(path: Path) -> csr_matrix:
 
 
 def movielens_file() -> Path | None:
-    """RecBole's copy, found without importing RecBole and torch with it."""
+    """The path of RecBole's ml-100k, which is found without importing RecBole and torch."""
     recbole = importlib.util.find_spec("recbole")
     if recbole is None or recbole.origin is None:
         return None
@@ -51,7 +51,7 @@ def movielens_file() -> Path | None:
 
 
 def movielens() -> csr_matrix:
-    """implicit's copy, which it downloads. Rows and columns are MovieLens's own ids."""
+    """implicit's ml-100k, which it downloads. Rows and columns are MovieLens's ids."""
     try:
         from implicit.datasets.movielens import get_movielens
 

@@ -69,7 +69,7 @@ _VOCABULARY = frozenset().union(*_SETS, _VALUE_DETAILS, _TIMES, _EVENTS, ["at"],
 
 
 def plain(name: str) -> str:
-    """`User-ID`, `user_id:token` and `userId` are one name."""
+    """One spelling for names such as `User-ID`, `user_id:token` and `userId`."""
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().lower())
 
 
@@ -83,7 +83,7 @@ def _words(name: str) -> list[str]:
 
 @functools.lru_cache(4096)
 def _known(glued: str, most: int = 4) -> tuple[str, ...]:
-    """As words of the vocabulary, the longest first; empty if it is not made of them."""
+    """Splits text into words of the vocabulary, the longest first; empty if that fails."""
     for word in (glued, glued.removesuffix("s"), glued + "s"):
         if word in _VOCABULARY and (word == glued or len(word) > 3):
             return (word,)
@@ -108,7 +108,7 @@ def rank(name: str, role: str) -> int | None:
 
 
 def _id_rank(words: list[str], role: str) -> int | None:
-    """An id beats a bare noun, which beats a label; words in front lower each."""
+    """Ranks a name for a role: an id, then a bare noun, then a label. A prefix lowers each."""
     if words[0] in _ID and len(words) == 2:  # id_user
         words = words[::-1]
     stem = list(words)
@@ -155,7 +155,7 @@ def _time_rank(words: list[str]) -> int | None:
 
 
 def identity_rank(name: str, role: str) -> int | None:
-    """As `rank`, for the id of an "event" or of its "order"."""
+    """How well a name fits the id of an "event" or of its "order", as `rank` says it."""
     words = _words(name)
     if role == "event" and words in (["id"], ["uuid"], ["guid"]):
         return 1
@@ -184,7 +184,7 @@ def is_count(name: str) -> bool:
 
 
 def place_named(given: str, names: Sequence[str]) -> int | None:
-    """Of the one name that is spelt so, or else of the one that is plainly the same."""
+    """The place of the one name that is spelt so, or else of the one that is plainly it."""
     for spelling in (str, plain):
         places = [place for place, name in enumerate(names) if spelling(name) == spelling(given)]
         if len(places) == 1:

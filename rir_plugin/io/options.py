@@ -27,7 +27,7 @@ _column = partial(setting, None, Check("a name or a number from 1", _column_name
 
 @dataclass(eq=False, kw_only=True)
 class Reading(Settings):
-    """Whatever is None is found from the file."""
+    """The options that say how a source is read. Whatever is None is inferred from it."""
 
     user_column: str | int | None = _column("The column of users.")
     item_column: str | int | None = _column("The column of items.")
@@ -84,6 +84,6 @@ class Reading(Settings):
 
 
 def refuse(names: Iterable[str], reason: str) -> None:
-    """For options that were given and would be ignored."""
+    """Raises for options that were given and would be ignored."""
     for name in sorted(names):
         raise ValueError(f"--{name.replace('_', '-')} does not apply: {reason}")

@@ -1,4 +1,4 @@
-"""From a user's file or data frame to events, or on to interactions (docs/input.md)."""
+"""From a user's file or data frame to events, or on to interactions (docs/data.md)."""
 
 import csv
 import lzma
@@ -84,8 +84,8 @@ def read_interactions(source: object, *, with_times: bool = False, **options: An
     Examples:
         >>> import pandas as pd
         >>> log = {"user": ["ana", "ana", "bo"], "item": ["tea", "tea", "jam"], "plays": [2, 3, 1]}
-        >>> found = read_interactions(pd.DataFrame(log))
-        >>> found.item_ids.tolist(), found.matrix.toarray().tolist()
+        >>> plays = read_interactions(pd.DataFrame(log))
+        >>> plays.item_ids.tolist(), plays.matrix.toarray().tolist()
         (['jam', 'tea'], [[0.0, 5.0], [1.0, 0.0]])
     """
     events, weighting = events_to_merge(source, options, "needed" if with_times else "optional")

@@ -7,11 +7,13 @@ import pyarrow as pa
 
 
 class NoEvents(ValueError):
-    """The source is empty: an error to a fit, but not to an update."""
+    """The error for an empty source, which stops a fit but not an update."""
 
 
 @dataclass
 class Source:
+    """An opened table of any format: its columns' names, and a function that reads them."""
+
     names: list[str]
     read: Callable[[list[int]], list[pa.ChunkedArray]]
     takes: Sequence[str] = ()  # those of the options for text files that apply to it

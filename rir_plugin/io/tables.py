@@ -59,7 +59,7 @@ class _Table:
             self.columns = {role: column.filter(~rows) for role, column in self.columns.items()}
 
     def skip_layout(self) -> None:
-        """Files that were joined end to end repeat their header, and Excel's byte order mark."""
+        """Skips the headers and byte order marks of files that were joined end to end."""
         empty, headers = np.ones(len(self), bool), np.full(len(self), self.source.order is None)
         for role, column in self.columns.items():
             if role not in IDENTITY_ROLES and (empty.any() or headers.any()):
@@ -85,6 +85,8 @@ class _Table:
 
 
 class Request(NamedTuple):
+    """What the caller wants of a table: the options, and whether times are needed."""
+
     options: Reading
     explicit: Collection[str]  # the options of this call, which must apply; others are inherited
     earlier: Earlier
@@ -118,17 +120,17 @@ def table_events(source: Source, request: Request) -> Events:
     if "value" not in places or not cells.is_text(table.columns["value"]):
         refuse({"decimal"}.intersection(request.explicit), "no values are read from text")
     rows = len(table) + table.counts.get("skipped_bad_rows", 0)
-    found = _converted(
+    arrays = _converted(
         table, request.options, request.times, order := DateOrder(request.earlier.date_order)
     )
     _warn_if_many(table.counts, rows)
 
-    (users, user_ids), (items, item_ids) = found["user"], found["item"]
+    (users, user_ids), (items, item_ids) = arrays["user"], arrays["item"]
     summary: Summary = {"columns": labels, **table.counts, "rows": rows}
     summary["ids_that_look_like_another"] = count_lookalikes(user_ids) + count_lookalikes(item_ids)
-    values, moments = found.get("value"), found.get("time")
+    values, moments = arrays.get("value"), arrays.get("time")
     if latest is None:
-        latest = "time" in labels and _look_like_ratings(found["value"])
+        latest = "time" in labels and _look_like_ratings(arrays["value"])
     origin: Origin = {
         "options": request.options.given,
         "labels": labels,
@@ -154,7 +156,7 @@ def table_events(source: Source, request: Request) -> Events:
         cells.as_array(item_ids),
         moments,
         values,
-        found.get("kind"),
+        arrays.get("kind"),
         summary,
         latest,
         origin | ({"numbered_rows": numbered_rows} if is_row_numbered else {}),
@@ -184,7 +186,7 @@ def _places(source: Source, request: Request) -> Choice:
 
 
 def _look_like_ratings(values: NDArray) -> bool:
-    """On a short scale, and mostly high on it, where counts are mostly 1."""
+    """Whether values lie on a short scale, and mostly high on it, unlike counts."""
     return bool(0 <= values.min() < values.max() <= 10 and np.median(values) > values.max() / 2 > 1)
 
 
@@ -208,15 +210,15 @@ def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) 
     while True:
         roles = [role for role in table.columns if role not in IDENTITY_ROLES]
         threads = thread_count() if len(table) > _FEW_ROWS else 1
-        found = dict(zip(roles, run(convert, roles, threads), strict=True))
-        if isinstance(found["user"], IdColumn) and (guests := found["user"].places < 0).any():
+        arrays = dict(zip(roles, run(convert, roles, threads), strict=True))
+        if isinstance(arrays["user"], IdColumn) and (guests := arrays["user"].places < 0).any():
             table.skip(guests, "skipped_rows_without_user")
             if not len(table):
                 raise NoEvents(f"there are no interactions: column {table.labels['user']} is empty")
             continue
-        faults = {role: bad for role, bad in found.items() if isinstance(bad, cells.BadCells)}
+        faults = {role: bad for role, bad in arrays.items() if isinstance(bad, cells.BadCells)}
         if not faults:
-            return found
+            return arrays
         role, bad = min(
             faults.items(), key=lambda fault: (fault[0] == "time", not fault[1].skippable)
         )
@@ -224,7 +226,7 @@ def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) 
             table.skip(bad.rows, "skipped_bad_rows")
         elif times == "optional" and role == "time":
             table.time_error = table.error(role, bad)
-            return {role: column for role, column in found.items() if role != "time"}
+            return {role: column for role, column in arrays.items() if role != "time"}
         else:
             raise table.error(role, bad)
 

@@ -77,7 +77,7 @@ def text_source(contents: Contents, encoding: str, options: Reading, hints: Hint
 
 
 def _usual_order(rows: list[list[str]]) -> Sequence[str]:
-    """User, item, value and time, unless the third column holds times."""
+    """The roles without a header: user, item, value and time, unless the third holds times."""
     width = len(rows[0])
     if width > 2 and not any(row[-1].strip() for row in rows):  # a separator ends each line
         return (*order, "") if (order := _usual_order([row[:-1] for row in rows])) else ()
@@ -94,12 +94,16 @@ def _usual_order(rows: list[list[str]]) -> Sequence[str]:
 
 
 class _Survey(NamedTuple):
+    """What a first pass has seen of a text file."""
+
     lines: int
     longest: int
     has_quote: bool
 
 
 class _TextTable:
+    """A text file of known layout, from which columns are read."""
+
     def __init__(self, contents: Contents, encoding: str, layout: Layout, lenient: bool) -> None:
         self.contents, self.encoding, self.layout, self.lenient = (
             contents,
@@ -129,7 +133,7 @@ class _TextTable:
         return self._by_record(places)
 
     def line_of(self, row: int) -> str:
-        """Slow, and only for error messages."""
+        """Says on which line a row is. It is slow, and only for error messages."""
         kept = (line for line, cells in self._body() if len(cells) in (0, self.width))
         return f"line {next(itertools.islice(kept, row, None))}"
 
@@ -169,7 +173,7 @@ class _TextTable:
         return [table[name] for name in chosen], {"skipped_empty_rows": len(blanks)}
 
     def _by_record(self, places: list[int]) -> list[pa.ChunkedArray]:
-        """Slower, but it takes cells of several lines, and can number a malformed line."""
+        """Reads more slowly, but takes cells of several lines and can number a bad line."""
         chunks: list[list[pa.Array]] = [[] for _ in places]
         rows = self._whole_rows()
         while batch := list(itertools.islice(rows, 100_000)):
@@ -216,6 +220,6 @@ class _TextTable:
         # Titles are blanked and not skipped, so that lines keep their numbers.
         lines = itertools.islice(self.contents.lines(self.encoding), titles, None)
         lines_with_blanks = itertools.chain(["\n"] * titles, lines)
-        found = records(lines_with_blanks, self.layout.separator, quoting=quoting, strict=strict)
-        for before, cells in itertools.islice(found, titles + self.layout.has_header, None):
+        rows = records(lines_with_blanks, self.layout.separator, quoting=quoting, strict=strict)
+        for before, cells in itertools.islice(rows, titles + self.layout.has_header, None):
             yield before + 1, cells

@@ -45,7 +45,7 @@ class DateOrder:
 
 
 def looks_like_time(cell: str) -> bool:
-    """Rather than a rating or a count."""
+    """Whether a cell is more likely a time than a rating or a count."""
     if not re.fullmatch(r"\d{7,19}(\.\d+)?", cell):
         return bool(
             re.search(
@@ -62,7 +62,7 @@ def looks_like_time(cell: str) -> bool:
 def to_times(
     column: pa.ChunkedArray, form: str | None, zone_name: str | None, order: DateOrder | None = None
 ) -> Seconds:
-    """Dates that can be read in several ways take the `order` of the log's earlier ones."""
+    """Reads a column as seconds. Ambiguous dates take the `order` of the log's earlier ones."""
     order = order or DateOrder()
     cells.require(column.is_valid().to_numpy(), column, "")
     zone = zones.known_zone(zone_name, set()) if zone_name else 0.0
@@ -136,7 +136,7 @@ def _by_format(texts: pa.Array, form: str, zone: str | float) -> Seconds:
 def _from_numbers(
     numbers: Seconds, zone: str | float, require: Require, order: DateOrder
 ) -> Seconds:
-    """Dates without separators, or else counts of some unit."""
+    """Reads numbers as dates without separators, or else as counts of some unit."""
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     digits = len(f"{high:.0f}")
     digits += digits in (7, 11, 13)
@@ -167,7 +167,7 @@ def _from_numbers(
 def _date_readings(
     numbers: Seconds, forms: tuple[str, ...], zone: str | float
 ) -> dict[str, Seconds]:
-    """Those in which nearly all are dates, so that the few others get an error."""
+    """The readings in which nearly all numbers are dates, so the few others get an error."""
     texts = pa.array(numbers.astype(np.int64)).cast(pa.string())
     readings = [_by_format(texts, form, zone) for form in forms]
     readings = [np.where(_is_likely(seconds), seconds, np.nan) for seconds in readings]
@@ -230,7 +230,7 @@ def _year_first(texts: pa.Array, order: str) -> pa.Array:
 
 
 def _local_times(texts: pa.Array) -> Seconds:
-    """pandas is fast with one format, so the cells go to it in groups of one shape."""
+    """Parses texts in groups of one shape, since pandas is fast with one format."""
     texts = pc.replace_substring_regex(texts, r"[\s\x{a0}\x{202f}]+", " ")
     # A month past 12 must fail, and not swap with the day.
     swapped = as_array(pc.match_substring_regex(texts, r"^\d{4}[./-](1[3-9]|[2-9]\d)\b"))
@@ -243,9 +243,11 @@ def _local_times(texts: pa.Array) -> Seconds:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             form = guess_datetime_format(example)
-        found = _parsed(group, form) if form else np.full(len(group), np.nan)
-        rest = np.isnan(found)
+        parsed = _parsed(group, form) if form else np.full(len(group), np.nan)
+        rest = np.isnan(parsed)
         if rest.any() and np.isfinite(_parsed(group[rest][:20], "mixed")).any():
-            found[rest] = _parsed(group[rest], "mixed")  # by dateutil, one at a time
-        seconds[group.index] = np.where(found > -1e10, found, np.nan)  # with no year, it is year 1
+            parsed[rest] = _parsed(group[rest], "mixed")  # by dateutil, one at a time
+        seconds[group.index] = np.where(
+            parsed > -1e10, parsed, np.nan
+        )  # with no year, it is year 1
     return seconds

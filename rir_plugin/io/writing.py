@@ -32,7 +32,7 @@ def write_frames(
     spreadsheet: bool = False,
     access: Access = PRIVATE,
 ) -> int:
-    """To standard output if there is no path. There must be at least one frame, if an empty one.
+    """Writes one or more frames as one table, to standard output if there is no path.
 
     Returns the number of cells that got an apostrophe only because they would run as formulas.
     """
@@ -99,7 +99,7 @@ def _write_csv(
 
 
 def _without_formulas(cells: pd.Series) -> tuple[pd.Series, int]:
-    """With an apostrophe before each one, and their number."""
+    """Puts an apostrophe before each formula. Returns the cells, and how many got one."""
     texts = cells.astype("string[python]")
     runs = texts.str.match(_FORMULA, na=False)
     return texts.mask(runs, "'" + texts[runs]), int(runs.sum())

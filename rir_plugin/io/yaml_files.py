@@ -11,7 +11,7 @@ from .. import limits
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML 1.1 reads 1e-3 as text; people mean a number."""
+    """A YAML loader that reads 1e-3 as a number, which YAML 1.1 takes for text."""
 
 
 _Loader.add_implicit_resolver(
@@ -31,7 +31,7 @@ def checked_text(path: str | os.PathLike[str]) -> bytes:
 
 
 def parse_yaml(text: str | bytes, source: object, build: bool = True) -> Any:
-    """Without `build` it only checks, for a file that another library will read."""
+    """Parses YAML. Without `build` it only checks, for a file that another library reads."""
 
     @functools.cache
     def size(node: yaml.Node) -> int:

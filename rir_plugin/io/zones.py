@@ -46,7 +46,7 @@ def known_zone(name: str, others: set[str]) -> str | float | None:
 
 
 def in_utc(local: NDArray[np.float64], zone: str | float) -> NDArray[np.float64]:
-    """Both in seconds. An hour that a clock change repeats is taken as the first."""
+    """Converts local seconds to UTC. An hour that a clock change repeats is the first one."""
     if not isinstance(zone, str):
         return local - 3600 * zone
     clocks = pd.DatetimeIndex(np.floor(local).astype("datetime64[s]"))

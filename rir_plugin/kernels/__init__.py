@@ -14,13 +14,13 @@ from .arguments import Method as Method
 from .arguments import Plan as Plan
 
 if TYPE_CHECKING:
-    from . import best, blend, coarse, dense, discrete, hamming, logit, pruned, scaled, square  # noqa: F401
+    from . import best, blend, dense, discrete, hamming, logit, pruned, quantised, scaled, square  # noqa: F401
 
 LEVEL_VARIABLE = "RIR_SIMD"
 _PER_LEVEL = (
     "best",
     "blend",
-    "coarse",
+    "quantised",
     "dense",
     "discrete",
     "hamming",

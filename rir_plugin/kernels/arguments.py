@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     method: Method
     steps: int = 0  # of conjugate gradients, at most
     tolerance: float = 0.0  # the relative error at which they stop early
-    from_zero: bool = False  # lets a coarse kernel start there, whatever the rows hold
+    from_zero: bool = False  # lets a quantised kernel start there, whatever the rows hold
 
 
 class Objective(Protocol):
@@ -83,11 +83,11 @@ class DiagonalGram(Protocol):
 
 
 class Copy(NamedTuple):
-    """Float32 factors as 16-bit integers, in an order that only the coarse kernels know."""
+    """Float32 factors as 16-bit integers, in an order that only the quantised kernels know."""
 
     values: NDArray[np.int16]  # [rows or more, width rounded up to a multiple of 32]
     unit: float  # what one integer stands for
-    crew: Any  # the kernels.coarse.Crew that shares the work on it
+    pool: Any  # the kernels.quantised.ThreadPool that shares the work on it
 
 
 class Fixed(NamedTuple):
@@ -98,7 +98,7 @@ class Fixed(NamedTuple):
     # For items, real [columns]: their negative weights, or None for ones.
     # For users, real [columns, 4]: their statistics.
     weights: NDArray | None
-    copy: Copy | None = None  # of `factors`; with one, the step is coarse
+    copy: Copy | None = None  # of `factors`; with one, the step is quantised
 
 
 class UserResults(NamedTuple):
@@ -160,7 +160,7 @@ class Tiles(NamedTuple):
     stop: int
 
 
-class Marks(NamedTuple):
+class Bitmap(NamedTuple):
     """The ids that a pruned search may return."""
 
     bits: bytearray  # one for each id, the lowest first
@@ -177,7 +177,7 @@ class Sketch(NamedTuple):
 
 
 class Cones(NamedTuple):
-    """Around the directions in each block of a sketch."""
+    """A cone around the directions in each block of a sketch."""
 
     axes: NDArray[np.float32]  # [blocks, width], each of length 1
     openings: NDArray[np.float32]  # [blocks]: the least cosine with the axis; -2 for no bound
@@ -212,7 +212,7 @@ class BlendItems(NamedTuple):
 
 
 class Descriptions(NamedTuple):
-    """Of the first items."""
+    """The tokens and predicted tastes of the items that have a description."""
 
     by_item: RowBlock  # their words, with float32 values above 0
     by_word: RowBlock  # its transpose
@@ -229,21 +229,28 @@ class Memory(NamedTuple):
 
 
 @dataclass(slots=True)
-class Visitors:
-    """Some of the users whose histories and tastes are here. Indexing chooses others."""
+class UserQueries:
+    """Some users' tastes and histories, as the hybrid's kernel reads them.
+
+    Indexing it chooses other users from the same arrays.
+    """
 
     tastes: NDArray[np.float32]  # [users, width]
     indptr: NDArray[np.int64]  # [users + 1]
     items: NDArray[np.int32]  # [pairs]: each user's, the latest first
-    own: NDArray[np.float32]  # [pairs, any]: the signals of an item that the user has had
+    repeats: NDArray[np.float32]  # [pairs, any]: the signals of an item that the user has had
     rows: NDArray[np.int32]  # [visitors]
     dtype = np.dtype(np.float32)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, chosen: Any) -> "Visitors":
+    def __getitem__(self, chosen: Any) -> "UserQueries":
         rows = self.rows[chosen]
-        return Visitors(
-            self.tastes, self.indptr, self.items, self.own, rows if rows.ndim else rows[None]
+        return UserQueries(
+            self.tastes,
+            self.indptr,
+            self.items,
+            self.repeats,
+            rows if rows.ndim else rows[None],
         )

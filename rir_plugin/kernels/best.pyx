@@ -71,7 +71,7 @@ def search(
     cdef real* thresholds = <real*>scratch.take(columns, sizeof(real))
     cdef int32_t* owners = <int32_t*>scratch.take(count, sizeof(int32_t))  # each column's query
     cdef const real* batch
-    cdef const real* found
+    cdef const real* dots
     cdef int32_t item
     with nogil:
         for column in range(columns):
@@ -100,24 +100,24 @@ def search(
                 multiply_packed(batch, size, depth, packed, columns, tile)
 
             for i in range(size):
-                found = tile + i * columns
-                if not any_reaches(found, thresholds, columns):
+                dots = tile + i * columns
+                if not any_reaches(dots, thresholds, columns):
                     continue
                 item = first + i if candidates is None else candidates[first + i]
                 for lane in range(columns // PANEL):
-                    if not any_reaches(found + lane * PANEL, thresholds + lane * PANEL, PANEL):
+                    if not any_reaches(dots + lane * PANEL, thresholds + lane * PANEL, PANEL):
                         continue
                     for column in range(lane * PANEL, (lane + 1) * PANEL):
-                        if not found[column] >= thresholds[column]:
+                        if not dots[column] >= thresholds[column]:
                             continue
                         q = owners[column]
-                        if found[column] == scores[q, 0] and item > ids[q, 0]:
+                        if dots[column] == scores[q, 0] and item > ids[q, 0]:
                             continue
                         if indptr is not None and holds(
                             &indices[indptr[q]], indptr[q + 1] - indptr[q], item
                         ):
                             continue
-                        replace_worst(&scores[q, 0], &ids[q, 0], wanted, found[column], item)
+                        replace_worst(&scores[q, 0], &ids[q, 0], wanted, dots[column], item)
                         thresholds[column] = scores[q, 0]
             first += size
             if reaches is not None and first < total and first % (4 * ITEM_BATCH) == 0:

@@ -1,4 +1,4 @@
-"""The hybrid's personal signals, and its best items. docs/hybrid.md defines the signals."""
+"""The hybrid's personal signals, and its best items. docs/method.md defines the signals."""
 
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
@@ -22,17 +22,17 @@ cdef extern from "simd/blend.h" nogil:
     SketchedQuery sketch_for_directions(const float* query, Py_ssize_t depth, int8_t* levels)
     Py_ssize_t blend_survivors(
         const uint8_t* cells, const float* scales, float missed, const float* lengths,
-        const float* lifts, Py_ssize_t groups, const int8_t* levels, const SketchedQuery* queries,
+        const float* added, Py_ssize_t groups, const int8_t* levels, const SketchedQuery* queries,
         float threshold, int32_t* places)
 
 cdef enum:  # the first signals; the history's own follow
     TASTE, RECENT_TASTE, LASTING_TASTE, NEIGHBOURS, RECENT_NEIGHBOURS, SHARED
 
-cdef struct Visitors:
+cdef struct UserQueries:
     const float* tastes
     const int64_t* indptr
     const int32_t* items
-    const float* own
+    const float* repeats
 
 cdef struct Profile:  # of one user
     float* vectors  # for the first three signals, and two for their weighted sums
@@ -107,14 +107,14 @@ cdef class Blender:
         return WordProfile(weights, <int32_t*>(weights + self.described.words), 0)
 
     cdef void describe_words(
-        self, WordProfile* profile, Visitors* visitors, Py_ssize_t user
+        self, WordProfile* profile, UserQueries* queries, Py_ssize_t user
     ) noexcept nogil:
-        gather_words(profile, &self.described, visitors.items + visitors.indptr[user],
-                     min(visitors.indptr[user + 1] - visitors.indptr[user], self.remembered))
+        gather_words(profile, &self.described, queries.items + queries.indptr[user],
+                     min(queries.indptr[user + 1] - queries.indptr[user], self.remembered))
 
     cdef void add_content(
         self, Profile* profile, WordProfile* words, const float* weights, const float* gains,
-        float* room, float* lifts,
+        float* room, float* added,
     ) noexcept nogil:
         """`room` is for a vector, and then a number for each described item."""
         cdef Py_ssize_t width = self.width, k, item
@@ -126,18 +126,18 @@ cdef class Blender:
         add_shared_words(words, &self.described.by_word, shared)
         for item in range(self.described.items):
             if gains[item]:
-                lifts[item] += gains[item] * (
+                added[item] += gains[item] * (
                     weights[0] * shared[item]
                     + dot(room, self.described.mapped + item * width, width))
 
     cdef void describe(
-        self, Profile* profile, Visitors* visitors, Py_ssize_t user, bint with_neighbours
+        self, Profile* profile, UserQueries* queries, Py_ssize_t user, bint with_neighbours
     ) noexcept nogil:
         cdef Py_ssize_t width = self.width, k, place, e, size = 1
-        cdef const int32_t* history = visitors.items + visitors.indptr[user]
-        cdef Py_ssize_t count = min(visitors.indptr[user + 1] - visitors.indptr[user],
+        cdef const int32_t* history = queries.items + queries.indptr[user]
+        cdef Py_ssize_t count = min(queries.indptr[user + 1] - queries.indptr[user],
                                     self.remembered)
-        cdef const float* taste = visitors.tastes + user * width
+        cdef const float* taste = queries.tastes + user * width
         cdef float* vectors = profile.vectors
         cdef float* sums = profile.sums
         cdef float* recent_sums = profile.recent_sums
@@ -185,20 +185,20 @@ cdef class Blender:
         set_log1p(self.gain, padded(size), sums)
         set_log1p(self.gain, padded(size), recent_sums)
 
-    def signals(self, visitors, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
-        """Works out the personal signals of some items for each visitor.
+    def signals(self, queries, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
+        """Works out the personal signals of some items for each query.
 
         Args:
-            visitors: In, Visitors.
-            ids: In, int32 [visitors, listed]; -1 for none.
-            signals: Out, float32 [visitors, listed, personal signals or more]; zeros at first.
+            queries: In, UserQueries.
+            ids: In, int32 [queries, listed]; -1 for none.
+            signals: Out, float32 [queries, listed, personal signals or more]; zeros at first.
         """
-        cdef Visitors given = read_visitors(visitors)
-        cdef const int32_t[::1] rows = visitors.rows
+        cdef UserQueries given = read_queries(queries)
+        cdef const int32_t[::1] rows = queries.rows
         cdef Scratch scratch
         cdef Profile profile = self.new_profile(scratch)
         cdef int64_t* entries = <int64_t*>scratch.take(self.count, 8)  # of the history, from 1
-        cdef Py_ssize_t q, i, k, e, own = visitors.own.shape[1], width = self.width
+        cdef Py_ssize_t q, i, k, e, each = queries.repeats.shape[1], width = self.width
         cdef int32_t item
         cdef float* out
         with nogil:
@@ -217,20 +217,21 @@ cdef class Blender:
                     out[<int>NEIGHBOURS] = profile.sums[profile.slots[item]]
                     out[<int>RECENT_NEIGHBOURS] = profile.recent_sums[profile.slots[item]]
                     if entries[item]:
-                        memcpy(out + <int>SHARED, given.own + (entries[item] - 1) * own, 4 * own)
+                        memcpy(out + <int>SHARED, given.repeats + (entries[item] - 1) * each,
+                               4 * each)
                 for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
                     entries[given.items[e]] = 0
 
-    def content_signals(self, visitors, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
-        """Works out the personal signals of some items' descriptions for each visitor.
+    def content_signals(self, queries, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
+        """Works out the personal signals of some items' descriptions for each query.
 
         Args:
-            visitors: In, Visitors.
-            ids: In, int32 [visitors, listed]; -1 for none.
-            signals: Out, float32 [visitors, listed, 4 or more]; zeros at first.
+            queries: In, UserQueries.
+            ids: In, int32 [queries, listed]; -1 for none.
+            signals: Out, float32 [queries, listed, 4 or more]; zeros at first.
         """
-        cdef Visitors given = read_visitors(visitors)
-        cdef const int32_t[::1] rows = visitors.rows
+        cdef UserQueries given = read_queries(queries)
+        cdef const int32_t[::1] rows = queries.rows
         cdef Scratch scratch
         cdef Profile profile = self.new_profile(scratch)
         cdef WordProfile words = self.new_word_profile(scratch)
@@ -251,39 +252,40 @@ cdef class Blender:
                             width)
                     signals[q, i, 1] *= self.typical_length
 
-    def search(self, weights, biases, content, visitors, indptr, excluded, marks, ids, scores):
-        """Finds each visitor's best items; the lower id wins a tie. Returns whether all lists fill.
+    def search(self, weights, biases, content, queries, indptr, excluded, bitmap, ids, scores):
+        """Finds each query's best items; the lower id wins a tie. Returns whether all lists fill.
 
         Args:
             weights: In, float32 [personal signals or more].
             biases: In, float32 [items, padded to whole blocks]: the weighted item signals.
             content: In: float32 [4], the weights of `content_signals`, and float32 [described
                 items], the factor on their sum; or None.
-            visitors: In, Visitors.
-            indptr: In, int64 [visitors + 1], into `excluded`; None for one visitor.
-            excluded: In, int32 [any]: each visitor's increasing ids to leave out; or None.
-            marks: In, Marks; or None.
-            ids: Out, int32 [visitors, wanted] or [wanted], best first; -1 where the items ran out.
+            queries: In, UserQueries.
+            indptr: In, int64 [queries + 1], into `excluded`; None for one query.
+            excluded: In, int32 [any]: each query's increasing ids to leave out; or None.
+            bitmap: In, Bitmap; or None.
+            ids: Out, int32 [queries, wanted] or [wanted], best first; -1 where the items ran out.
             scores: Out, float32, of the same shape; minus infinity there.
         """
-        cdef Visitors given = read_visitors(visitors)
-        cdef const int32_t* rows = <const int32_t*>start_of(visitors.rows)
+        cdef UserQueries given = read_queries(queries)
+        cdef const int32_t* rows = <const int32_t*>start_of(queries.rows)
         cdef const float* weight = <const float*>start_of(weights)
         cdef const float* bias = <const float*>start_of(biases)
         cdef const int64_t* offsets = <const int64_t*>start_of(indptr)
         cdef const int32_t* all_skipped = <const int32_t*>start_of(excluded)
         cdef const int32_t* skipped = all_skipped
-        cdef const uint8_t* marked = <const uint8_t*>start_of(marks and marks.bits)
-        cdef int32_t* found = <int32_t*>start_of(ids)
+        cdef const uint8_t* marked = <const uint8_t*>start_of(bitmap and bitmap.bits)
+        cdef int32_t* best_ids = <int32_t*>start_of(ids)
         cdef float* best = <float*>start_of(scores)
-        cdef bint marked_are_wanted = marks and marks.wanted, filled = True
+        cdef bint marked_are_wanted = bitmap and bitmap.wanted, filled = True
         cdef Py_ssize_t wanted = ids.shape[ids.ndim - 1], count = ids.size // wanted
         cdef Py_ssize_t skipped_count = len(excluded) if skipped else 0, room = len(biases)
-        cdef Py_ssize_t own = visitors.own.shape[1], width = self.width, q, k, e, block, first, size
+        cdef Py_ssize_t each = queries.repeats.shape[1], width = self.width
+        cdef Py_ssize_t q, k, e, block, first, size
         cdef Scratch scratch
         cdef Profile profile = self.new_profile(scratch)
-        cdef float* lifts = <float*>scratch.take(room + width, 4)
-        cdef int8_t* levels = <int8_t*>(lifts + room)
+        cdef float* added = <float*>scratch.take(room + width, 4)
+        cdef int8_t* levels = <int8_t*>(added + room)
         cdef float* taste = profile.vectors + 3 * width
         cdef float* likeness = taste + width
         cdef SketchedQuery sketched[2]
@@ -311,25 +313,26 @@ cdef class Blender:
                 for k in range(2):
                     sketched[k] = sketch_for_directions(
                         taste + k * width, 8 * self.groups, levels + 8 * self.groups * k)
-                memcpy(lifts, bias, 4 * room)
+                memcpy(added, bias, 4 * room)
                 if gains:
                     self.describe_words(&words, &given, rows[q])
-                    self.add_content(&profile, &words, content_weights, gains, content_room, lifts)
+                    self.add_content(&profile, &words, content_weights, gains, content_room, added)
                 for k in range(1, profile.size):
-                    lifts[profile.touched[k]] += (
+                    added[profile.touched[k]] += (
                         weight[<int>NEIGHBOURS] * profile.sums[k]
                         + weight[<int>RECENT_NEIGHBOURS] * profile.recent_sums[k])
                 for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
-                    for k in range(own):
-                        lifts[given.items[e]] += weight[<int>SHARED + k] * given.own[e * own + k]
+                    for k in range(each):
+                        added[given.items[e]] += (
+                            weight[<int>SHARED + k] * given.repeats[e * each + k])
 
                 for k in range(wanted):
-                    found[k], best[k] = -1, -INFINITY
+                    best_ids[k], best[k] = -1, -INFINITY
                 for block in range(room // SKETCH_BLOCK):
                     first = block * SKETCH_BLOCK
                     size = blend_survivors(
                         self.cells + block * self.groups * GROUP_BYTES, self.scales + first,
-                        self.missed[block], self.lengths + first, lifts + first, self.groups,
+                        self.missed[block], self.lengths + first, added + first, self.groups,
                         levels, sketched, best[0], places)
                     for k in range(size):
                         prefetch_vector(self.directions + (first + places[k]) * width, width)
@@ -339,19 +342,19 @@ cdef class Blender:
                             marked[item >> 3] >> (item & 7) & 1 != marked_are_wanted
                         ):
                             continue
-                        score = lifts[item] + (
+                        score = added[item] + (
                             self.lengths[item] * dot(taste, self.directions + item * width, width)
                             + dot(likeness, self.directions + item * width, width))
                         if score > best[0] and not holds(skipped, skipped_count, item):
-                            replace_worst(best, found, wanted, score, item)
-                sort_heap(best, found, wanted)
-                filled &= found[wanted - 1] >= 0
-                found += wanted
+                            replace_worst(best, best_ids, wanted, score, item)
+                sort_heap(best, best_ids, wanted)
+                filled &= best_ids[wanted - 1] >= 0
+                best_ids += wanted
                 best += wanted
         return filled
 
 
-cdef Visitors read_visitors(visitors) except *:
-    return Visitors(
-        <const float*>start_of(visitors.tastes), <const int64_t*>start_of(visitors.indptr),
-        <const int32_t*>start_of(visitors.items), <const float*>start_of(visitors.own))
+cdef UserQueries read_queries(queries) except *:
+    return UserQueries(
+        <const float*>start_of(queries.tastes), <const int64_t*>start_of(queries.indptr),
+        <const int32_t*>start_of(queries.items), <const float*>start_of(queries.repeats))

@@ -1,4 +1,4 @@
-# What the hybrid's kernel needs of the items' descriptions. docs/features.md defines the signals.
+# What the hybrid's kernel needs of the items' descriptions. docs/method.md defines the signals.
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t

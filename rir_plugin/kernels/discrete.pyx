@@ -46,14 +46,14 @@ cdef bint would_flip(
     """Spares a settled row its sweep. The first `codes` entries are codes, whose squares are 1."""
     cdef Py_ssize_t e, k
     cdef float limit = -stiffness - tolerance
-    cdef int found = 0
+    cdef int is_due = 0
     set_product(1, x, row.residual, row.width, row.product)
     for e in range(codes, row.count):
         set_product(row.weights[e], row.vectors[e], row.vectors[e], row.width, row.temporary)
         add_scaled(1, row.temporary, row.product, row.width, row.product)
     for k in range(row.factors):
-        found |= (row.product[k] < limit) | (x[k] * x[k] != 1)
-    return found
+        is_due |= (row.product[k] < limit) | (x[k] * x[k] != 1)
+    return is_due
 
 
 cdef Py_ssize_t sweep(
@@ -68,15 +68,15 @@ cdef Py_ssize_t sweep(
     cdef double tolerance = 2e-6 * (margin + row.factors) * fabs(stiffness)
     if schedule[0] == INFINITY and not would_flip(row, x, codes, stiffness, tolerance):
         return 0
-    cdef Py_ssize_t turn, k, changes = 0, before, span = padded(row.count), width = row.width
+    cdef Py_ssize_t round_, k, changes = 0, before, span = padded(row.count), width = row.width
     cdef const float* column
     cdef float field, change, gain
     cdef bint hard
     set_zero(row.scores, span)
     set_zero(row.weights + row.count, span - row.count)
-    for turn in range(sweeps):
-        before, hard = changes, schedule[turn] == INFINITY
-        gain = schedule[turn] / stiffness if stiffness > 0 else 0
+    for round_ in range(sweeps):
+        before, hard = changes, schedule[round_] == INFINITY
+        gain = schedule[round_] / stiffness if stiffness > 0 else 0
         for k in range(row.factors):
             if k % PANEL == 0:
                 gather_columns(row.vectors, row.count, k, span, row.work)
@@ -190,7 +190,7 @@ def flip_items(
     cdef User user
     cdef float* x
     cdef Py_ssize_t item, e, k, changed, changes = 0, width = row.width
-    cdef double stiffness, own, others, weight
+    cdef double stiffness, self_term, others, weight
     cdef double margin = goal.margin, total_weight = fixed_users.weight
     with nogil:
         for item in range(rows.count):
@@ -201,11 +201,11 @@ def flip_items(
             stiffness = total_weight
             for e in range(row.count):
                 user = weighed(user_weights[users[e]], goal)
-                own = score_sums[users[e]]
-                others = row.targets[e] - own
+                self_term = score_sums[users[e]]
+                others = row.targets[e] - self_term
                 weight = user.pair * user.negatives - gram_weight(user)
                 row.amounts[e] = (
-                    user.pair * (margin * (user.negatives + user.positives) + others - own)
+                    user.pair * (margin * (user.negatives + user.positives) + others - self_term)
                     - user.rir_weight * others - weight * row.scores[e])
                 row.weights[e] = weight + user.rir_weight
                 stiffness += row.weights[e]

@@ -88,7 +88,7 @@ def search(
     cdef const int64_t[::1] indptr = None if excluded is None else excluded.indptr
     cdef const int32_t[::1] indices = None if excluded is None else excluded.indices
     cdef Py_ssize_t count = queries.shape[0], size = queries.shape[1], wanted = places.shape[1]
-    cdef Py_ssize_t block = max(BLOCK_BYTES // (2 * size * STRIDE), 1) * STRIDE, span, q, i, found
+    cdef Py_ssize_t block = max(BLOCK_BYTES // (2 * size * STRIDE), 1) * STRIDE, span, q, i, passed
     cdef Py_ssize_t levels = 8 * size + 2, most = STRIDE
     cdef Scratch scratch
     cdef uint8_t* tables = <uint8_t*>scratch.take(count * size, 32)
@@ -122,8 +122,8 @@ def search(
                 nearest = &states[q]
                 if nearest.limit == 0:
                     continue
-                found = scan(codes, split, span, size, tables + 32 * size * q, nearest.limit, hits)
-                for i in range(found):
+                passed = scan(codes, split, span, size, tables + 32 * size * q, nearest.limit, hits)
+                for i in range(passed):
                     hit = hits[i]
                     if hit.distance >= nearest.limit or hit.place >= stop - first:
                         continue

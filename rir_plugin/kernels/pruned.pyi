@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .arguments import Cones, Marks, Route, Sketch
+from .arguments import Bitmap, Cones, Route, Sketch
 
 class Finder:
     def search(
@@ -9,7 +9,7 @@ class Finder:
         queries: NDArray[np.floating],
         indptr: NDArray[np.int64] | None,
         excluded: NDArray[np.int32] | None,
-        marks: Marks | None,
+        bitmap: Bitmap | None,
         ids: NDArray[np.int32],
         scores: NDArray[np.floating],
     ) -> bool: ...

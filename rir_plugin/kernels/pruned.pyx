@@ -53,11 +53,11 @@ cdef struct Query:
     float* alongs  # its cosine with each block's axis; or NULL
     Py_ssize_t first_block
     # What it may return.
-    const uint8_t* marks
+    const uint8_t* bitmap
     bint marked_are_wanted
     const int32_t* excluded
     Py_ssize_t excluded_count
-    # What it has found.
+    # The best so far.
     int32_t* ids
     double* scores
     Py_ssize_t wanted
@@ -90,14 +90,14 @@ cdef class Finder:
         self.count, self.blocks = len(route.ids), len(route.reaches)
         return 0
 
-    def search(self, queries, indptr, excluded, marks, ids, scores):
+    def search(self, queries, indptr, excluded, bitmap, ids, scores):
         """Finds each query's best items; the lower id wins a tie. Returns whether all lists filled.
 
         Args:
             queries: In, real [queries, factors] or, for one, [factors].
             indptr: In, int64 [queries + 1], into `excluded`; None for one query.
             excluded: In, int32 [any]: each query's increasing ids to leave out; or None.
-            marks: In, Marks; or None.
+            bitmap: In, Bitmap; or None.
             ids: Out, int32 [queries, wanted] or [wanted], best first; -1 where the items ran out.
             scores: Out, real, of the same shape; minus infinity there.
         """
@@ -113,11 +113,11 @@ cdef class Finder:
         cdef Query query
         cdef bint filled = True
         query.wanted = wanted
-        query.marks = NULL
+        query.bitmap = NULL
         query.excluded, query.excluded_count = skipped, len(excluded) if skipped else 0
-        if marks is not None:
-            bits, query.marked_are_wanted, few = marks
-            query.marks = <const uint8_t*>start_of(bits)
+        if bitmap is not None:
+            bits, query.marked_are_wanted, few = bitmap
+            query.bitmap = <const uint8_t*>start_of(bits)
             if few is not None:
                 listed, listed_count = <const int32_t*>start_of(few), len(few)
         query.scores = <double*>scratch.take(wanted + self.work_size + padded(self.depth), 8)
@@ -151,10 +151,10 @@ cdef class Finder:
 
     cdef inline void scan(self, Query* query) noexcept nogil:
         cdef int32_t places[256]
-        cdef Py_ssize_t turn, block, first, k
+        cdef Py_ssize_t step, block, first, k
         cdef int32_t item
-        for turn in range(self.blocks):
-            block = turn + query.first_block
+        for step in range(self.blocks):
+            block = step + query.first_block
             block -= self.blocks * (block >= self.blocks)
             if query.scores[0] > query.length * self.reaches[block] + 1e-37:
                 return
@@ -163,12 +163,12 @@ cdef class Finder:
                 if first + places[k] >= self.count:
                     break
                 item = self.order[first + places[k]]
-                if query.marks and query.marks[item >> 3] >> (item & 7) & 1 != (
+                if query.bitmap and query.bitmap[item >> 3] >> (item & 7) & 1 != (
                     query.marked_are_wanted
                 ):
                     continue
                 self.offer(query, item)
-            while turn < 4 and query.waiting_count:  # a first threshold matters most
+            while step < 4 and query.waiting_count:  # a first threshold matters most
                 self.settle(query)
 
     cdef inline void offer(self, Query* query, int32_t item) noexcept nogil:

@@ -38,12 +38,12 @@ cdef inline void draw_by_rejection(
     int32_t* drawn, Py_ssize_t wanted,
 ) noexcept nogil:
     """Far quicker than `nth_missing` for a long row. `marks` has and keeps a 0 for each item."""
-    cdef Py_ssize_t e, found = 0
+    cdef Py_ssize_t e, kept = 0
     for e in range(count):
         marks[items[e]] = 1
-    while found < wanted:
-        drawn[found] = below(&state, item_count)
-        found += 1 - marks[drawn[found]]
+    while kept < wanted:
+        drawn[kept] = below(&state, item_count)
+        kept += 1 - marks[drawn[kept]]
     for e in range(count):
         marks[items[e]] = 0
 
@@ -118,7 +118,7 @@ def draw(
     cdef const real[::1] weights = negative_weights
     cdef Py_ssize_t u, e, to, count, first
     cdef uint64_t state
-    cdef const int32_t* own
+    cdef const int32_t* liked
     cdef Scratch scratch
     cdef uint8_t* marks = NULL
     with nogil:
@@ -126,11 +126,11 @@ def draw(
             first, count = sample_indptr[u], indptr[u + 1] - indptr[u]
             if sample_indptr[u + 1] == first:
                 continue
-            state, own = seeds[u], &indices[indptr[u]]
+            state, liked = seeds[u], &indices[indptr[u]]
             for e in range(count):
                 to = first + (below(&state, e + 1) if count > pair_block else e)
                 sample[first + e] = sample[to]
-                sample[to] = own[e]
+                sample[to] = liked[e]
                 if confidences is not None:
                     importances[first + e] = importances[to]
                     importances[to] = confidences[indptr[u] + e]
@@ -140,10 +140,10 @@ def draw(
             if pair_block < PAIR_BLOCK and pair_block < count < item_count // 2:
                 if not marks:
                     marks = <uint8_t*>scratch.take(item_count, 1)
-                draw_by_rejection(own, count, item_count, marks, state, &sample[first],
+                draw_by_rejection(liked, count, item_count, marks, state, &sample[first],
                                   sample_indptr[u + 1] - first)
             else:
                 for e in range(first, sample_indptr[u + 1]):
-                    sample[e] = nth_missing(own, count, below(&state, item_count - count))
+                    sample[e] = nth_missing(liked, count, below(&state, item_count - count))
             for e in range(first, sample_indptr[u + 1]):
                 importances[e] = 1 if weights is None else weights[sample[e]]

@@ -22,11 +22,13 @@ def checked_threads(num_threads: int) -> int:
 
 
 class Ids(NamedTuple):
+    """Checked row numbers, and whether a single one was asked about."""
+
     values: NDArray[np.int32]
     single: bool
 
     def shaped(self, results: NDArray) -> NDArray:
-        """Without the batch axis, if a single id was asked about."""
+        """The results without their batch axis, if a single id was asked about."""
         return results[0] if self.single else results
 
     def shaped_pair(self, ranking: Ranking) -> Ranking:
@@ -44,7 +46,7 @@ def checked_ids(given: object, name: str, limit: int = MOST_IDS) -> Ids:
 
 
 def placeholder_ids(given: object, name: str) -> Ids:
-    """For rows that are recalculated. What is no id at all becomes one that no model has."""
+    """Ids for rows that are recalculated. What is no id becomes one that no model has."""
     ids = np.asarray(list(given) if isinstance(given, set | frozenset) else given)
     if ids.ndim > 1:
         raise ValueError(f"{name} must be one id or a list of them, not of shape {ids.shape}")
@@ -65,7 +67,7 @@ def converted_rows(matrix: SparseMatrix, name: str) -> Rows:
 
 
 def fitted_to(rows: Rows, name: str, count: int, columns: int) -> Rows:
-    """Narrower rows are fine, since a model can grow after they were made."""
+    """Checks the shape of rows. Narrower ones are fine, since a model can grow after them."""
     if len(rows) != count:
         raise ValueError(f"{name} must have one row for each id: {count}, not {len(rows)}")
     if rows.columns > columns:

@@ -32,12 +32,12 @@ from .implicit_base import RecommenderBase
 from .space import RankingSpace, Side, Space
 from .trainer import Callback, Trainer
 
-Own = TypeVar("Own", bound="Model")
+SomeModel = TypeVar("SomeModel", bound="Model")
 _WRITING = Lock()  # so that no partial fit starts from a state that another is replacing
 
 
 class Model(RecommenderBase, Settings):
-    """Checks arguments and shapes results. A subclass supplies the state and the space.
+    """The base of all models: implicit's interface, which checks arguments and shapes results.
 
     Unless it has its own `fit`, it also has what `Trainer` calls: `_memory_to_fit`, `_solver` and
     `_adopt`.
@@ -54,7 +54,7 @@ class Model(RecommenderBase, Settings):
         self._state: Any = None  # replaced whole; each subclass narrows its type
         self.fit_callback: Callback | None = None
 
-    def __copy__(self: Own) -> Own:
+    def __copy__(self: SomeModel) -> SomeModel:
         twin: Any = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
@@ -64,7 +64,7 @@ class Model(RecommenderBase, Settings):
         attributes = dict(vars(self))
         if self._state is not None:
             with contextlib.suppress(ValueError):  # factors that were assigned need not be valid
-                attributes["_state"] = self._plain_state()
+                attributes["_state"] = self._serialised_state()
         return attributes
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -127,7 +127,7 @@ class Model(RecommenderBase, Settings):
             MemoryError: If the result would not fit in memory.
         """
         space = self._ranking_space(not filter_already_liked_items)
-        if found := single.best_items(
+        if ranking := single.best_items(
             space,
             userid,
             user_items,
@@ -137,7 +137,7 @@ class Model(RecommenderBase, Settings):
             recalculate_user,
             items,
         ):
-            return found
+            return ranking
         users = _asked(space, "user", userid, "userid", new=recalculate_user)
         item_count = space.count("item")
         among, width = checked_filter("items", items, filter_items, N, item_count)
@@ -214,9 +214,9 @@ class Model(RecommenderBase, Settings):
         """
         space = self._space()
         if not recalculate_item and (
-            found := single.nearest(space, "item", itemid, N, filter_items, items)
+            ranking := single.nearest(space, "item", itemid, N, filter_items, items)
         ):
-            return found
+            return ranking
         asked = _asked(space, "item", itemid, "itemid", new=recalculate_item)
         among, width = checked_filter("items", items, filter_items, N, space.count("item"))
         vectors = None
@@ -250,8 +250,8 @@ class Model(RecommenderBase, Settings):
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
         space = self._space()
-        if found := single.nearest(space, "user", userid, N, filter_users, users):
-            return found
+        if ranking := single.nearest(space, "user", userid, N, filter_users, users):
+            return ranking
         asked = _asked(space, "user", userid, "userid")
         among, width = checked_filter("users", users, filter_users, N, space.count("user"))
         return asked.shaped_pair(queries.nearest(space, "user", asked.values, among, width))
@@ -317,7 +317,7 @@ class Model(RecommenderBase, Settings):
             self._state = self._storing("item", *_given(self._space(), "item", itemids, item_users))
 
     def state_dict(self) -> State:
-        """All that the model is, under the keys of its file (docs/files.md).
+        """All that the model is, under the keys of its file (docs/reference/files.md).
 
         Returns:
             Settings and weights as JSON can hold them, and the model's own arrays, not copies.
@@ -325,11 +325,11 @@ class Model(RecommenderBase, Settings):
         Raises:
             ValueError: If an assigned setting or factor matrix is not valid.
         """
-        fitted = {"objective": None} if self._state is None else self._plain_state()
+        fitted = {"objective": None} if self._state is None else self._serialised_state()
         return {"settings": plain_values(self), **fitted}
 
     @classmethod
-    def from_state(cls: type[Own], state: State) -> Own:
+    def from_state(cls: type[SomeModel], state: State) -> SomeModel:
         """Makes a model from a `state_dict`.
 
         Args:
@@ -357,10 +357,10 @@ class Model(RecommenderBase, Settings):
         Raises:
             OSError: If the file can't be written.
         """
-        Archive.of(self.saved_as, self.state_dict()).write(fileobj_or_path)
+        Archive.from_state(self.saved_as, self.state_dict()).write(fileobj_or_path)
 
     @classmethod
-    def load(cls: type[Own], fileobj_or_path: File) -> Own:
+    def load(cls: type[SomeModel], fileobj_or_path: File) -> SomeModel:
         """Reads what `save` wrote, in this release or an earlier one. It runs no code in the file.
 
         Args:
@@ -390,23 +390,23 @@ class Model(RecommenderBase, Settings):
 
     @abstractmethod
     def _space(self) -> Space[Any]:
-        """Raises if the model is not fitted."""
+        """The view of the state that answers requests. Raises if the model is not fitted."""
 
     @abstractmethod
-    def _plain_state(self) -> State: ...
+    def _serialised_state(self) -> State: ...
 
     @abstractmethod
     def _restore(self, state: State) -> None: ...
 
 
-def untrained_copy(model: Own) -> Own:
-    """Of the same class, with the same settings and whatever a subclass has added."""
+def untrained_copy(model: SomeModel) -> SomeModel:
+    """A model of the same class, with the same settings and whatever a subclass has added."""
     fresh = copy.copy(model)
     fresh._state = fresh.fit_callback = None  # a callback is written for the model that it is on
     return fresh
 
 
-def with_users(model: Own, kept: NDArray, item_counts: NDArray) -> Own:
+def with_users(model: SomeModel, kept: NDArray, item_counts: NDArray) -> SomeModel:
     """A copy with only the users in these rows, and with those counts of each item's users.
 
     The difference from the earlier counts would show the items of the users who are left out.
@@ -419,7 +419,7 @@ def state_of(model: Model) -> Any:
     return model._state
 
 
-def with_state(model: Own, state: Any) -> Own:
+def with_state(model: SomeModel, state: Any) -> SomeModel:
     """A copy of the model, with that fitted state."""
     twin = copy.copy(model)
     twin._state = state

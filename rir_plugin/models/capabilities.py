@@ -14,7 +14,7 @@ class Capabilities(NamedTuple):
 
 
 def capabilities_of(model: object) -> Capabilities:
-    """Another library's model declares none, and is fitted on a bare matrix."""
+    """A model's capabilities. Another library's model is fitted on a bare matrix."""
     return getattr(model, "capabilities", Capabilities())
 
 

@@ -12,7 +12,7 @@ from .implicit_base import MatrixFactorizationBase
 
 
 class FactorModel:
-    """The part of a model's interface that the evaluator uses."""
+    """Two factor matrices, with the part of a model's interface that the evaluator uses."""
 
     user_factors: NDArray
     item_factors: NDArray
@@ -37,7 +37,7 @@ class FactorModel:
 
 
 def quick_to_score(model: Any) -> Any:
-    """With the same rankings. implicit's own search can take longer than its fit.
+    """A model with the same rankings. implicit's search can take longer than its fit.
 
     Only a model that still has implicit's `recommend` is known to rank by dot products.
     """

@@ -19,6 +19,8 @@ from .states import FloatState, FoldInFacts
 
 @dataclass
 class FloatSpace:
+    """A Space of float factors on both sides."""
+
     state: FloatState
     dtype: DTypeLike  # for factors that were assigned with no fit
     num_threads: int
@@ -44,10 +46,10 @@ class FloatSpace:
         def find() -> NDArray:
             if side == "user" or self.state.facts is None:
                 return np.any(self.factors(side), axis=1)
-            found = self.state.facts_for("item").item_counts > 0
+            is_active = self.state.facts_for("item").item_counts > 0
             if self.described is not None:
-                found[: len(self.described)] |= self.described
-            return found
+                is_active[: len(self.described)] |= self.described
+            return is_active
 
         return self.state.cache.get("active", (side,), find)
 
@@ -109,7 +111,7 @@ class FloatSpace:
         if side == "user":
             folded, statistics = self.user_fold_in(carried=True).solve(histories, self.threads)
             facts = facts._replace(
-                user_statistics=Patched.of(facts.user_statistics, ids, statistics)
+                user_statistics=Patched.with_rows(facts.user_statistics, ids, statistics)
             )
         else:
             folded = self._item_fold_in(carried=True).solve(histories, self.threads)
@@ -119,7 +121,7 @@ class FloatSpace:
     def with_rows(
         self, side: Side, ids: NDArray[np.int32], rows: NDArray, facts: FoldInFacts | None = None
     ) -> FloatState:
-        factors = Patched.of(self.rows(side), ids, rows)
+        factors = Patched.with_rows(self.rows(side), ids, rows)
         state = replace(self.state.assigning(side, factors), facts=facts or self.state.facts)
         sums = self.state.cache.peek("moments", (side,))
         if sums is not None and isinstance(factors, Patched):
@@ -148,7 +150,10 @@ class FloatSpace:
         return self.state.cache.get(f"fold-in {carried}", ("user",), build)
 
     def _carried_moments(self, side: Side) -> Moments:
-        """Passed from state to state. Requests don't use them, as a file's round otherwise."""
+        """A side's moments, passed from state to state.
+
+        Requests don't use them, since those of a loaded file round otherwise.
+        """
         return self.state.cache.get("moments", (side,), lambda: self._moments(side, slice(None)))
 
     def _moments(self, side: Side, ids: NDArray | slice) -> Moments:

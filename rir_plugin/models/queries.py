@@ -71,12 +71,12 @@ def _append_filtered(ids: NDArray[np.int32], among: Filter) -> None:
 
 
 def put_first(
-    ids: NDArray[np.int32], scores: NDArray, own: NDArray[np.int32], own_scores: NDArray
+    ids: NDArray[np.int32], scores: NDArray, first_ids: NDArray[np.int32], first_scores: NDArray
 ) -> Ranking:
-    """Moves or inserts each row's `own` id at the front, so that scores still descend."""
-    ids = np.column_stack([own, ids])
-    scores = np.column_stack([np.maximum(own_scores, scores[:, 0]), scores]).astype(scores.dtype)
-    repeated = ids == own[:, None]
+    """Moves or inserts each row's id of `first_ids` at the front, so that scores still descend."""
+    ids = np.column_stack([first_ids, ids])
+    scores = np.column_stack([np.maximum(first_scores, scores[:, 0]), scores]).astype(scores.dtype)
+    repeated = ids == first_ids[:, None]
     repeated[:, 0] = False
     order = np.argsort(repeated, axis=1, kind="stable")[:, :-1]
     return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)

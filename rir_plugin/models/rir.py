@@ -159,10 +159,10 @@ class RIR(Model, RIRSettings, MatrixFactorizationBase):
         return solver
 
     def _adopt(self, solver: SquareSolver, copy: bool) -> None:
-        self._state = FloatState.of(solver, copy)
+        self._state = FloatState.from_solver(solver, copy)
 
-    def _plain_state(self) -> State:
-        return self._space().state.plain(self.dtype)
+    def _serialised_state(self) -> State:
+        return self._space().state.serialised(self.dtype)
 
     def _restore(self, state: State) -> None:
-        self._state = FloatState.from_plain(state)
+        self._state = FloatState.from_serialised(state)

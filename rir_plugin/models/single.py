@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
 from ..kernels import requests
-from ..kernels.arguments import Marks
+from ..kernels.arguments import Bitmap
 from ..search.index import Ranking
-from ..search.pruned import marks_of
+from ..search.pruned import bitmap_of
 from .queries import put_first
 from .space import RankingSpace, Side, Space
 
@@ -26,22 +26,24 @@ def best_items(
     userid: Any,
     user_items: Any,
     count: Any,
-    unseen: bool,
+    filter_already_liked_items: bool,
     without: Any,
     recalculate: bool,
     only: Any,
 ) -> Ranking | None:
-    """The arguments are those of `recommend`."""
+    """Answers a plain call of `recommend`, whose arguments it takes."""
     user = userid if type(userid) in _WHOLE else _only_one(userid)
     if user is None or type(count) not in _WHOLE or (lookup := space.lookup()) is None:
         return None
     users, items = lookup.queries, lookup.count
     if not 0 < count <= items or not (recalculate or 0 <= user < len(users)):
         return None
-    seen = marks = None
-    if (unseen or recalculate) and (seen := _plain_row(user_items, items)) is None:
+    seen = bitmap = None
+    if (filter_already_liked_items or recalculate) and (
+        seen := _plain_row(user_items, items)
+    ) is None:
         return None
-    if (only is not None or without is not None) and not (marks := _marks(only, without, items)):
+    if (only is not None or without is not None) and not (bitmap := _bitmap(only, without, items)):
         return None
     if recalculate and seen is not None:
         row = Rows(np.array([0, len(seen)]), seen, items, user_items.data)
@@ -50,35 +52,37 @@ def best_items(
         query = users[user]
     shape = count if user is userid else (1, count)
     ids, scores = np.empty(shape, _INT32), np.empty(shape, users.dtype)
-    filled = lookup.find(query, None, seen if unseen else None, marks, ids, scores)
+    filled = lookup.find(
+        query, None, seen if filter_already_liked_items else None, bitmap, ids, scores
+    )
     return (ids, scores) if filled else None
 
 
 def nearest(
     space: Space[Any], side: Side, given: Any, count: Any, without: Any, only: Any
 ) -> Ranking | None:
-    """The arguments are those of `similar_items` or `similar_users`."""
-    own = given if type(given) in _WHOLE else _only_one(given)
-    if own is None or type(count) not in _WHOLE:
+    """Answers a plain call of `similar_items` or `similar_users`, whose arguments it takes."""
+    row = given if type(given) in _WHOLE else _only_one(given)
+    if row is None or type(count) not in _WHOLE:
         return None
     lookup = space.similarity_lookup(side)
-    if lookup is None or not (0 <= own < lookup.count and 0 < count <= lookup.count):
+    if lookup is None or not (0 <= row < lookup.count and 0 < count <= lookup.count):
         return None
-    marks, own_is_allowed = None, True
+    bitmap, lists_itself = None, True
     if only is not None or without is not None:
-        if (marks := _marks(only, without, lookup.count)) is None:
+        if (bitmap := _bitmap(only, without, lookup.count)) is None:
             return None
-        if marks.listed is not None:
-            marks = marks._replace(listed=marks.listed[space.active(side)[marks.listed]])
-        own_is_allowed = marks.bits[own >> 3] >> int(own & 7) & 1 == marks.wanted
+        if bitmap.listed is not None:
+            bitmap = bitmap._replace(listed=bitmap.listed[space.active(side)[bitmap.listed]])
+        lists_itself = bitmap.bits[row >> 3] >> int(row & 7) & 1 == bitmap.wanted
     ids, scores = np.empty((1, count), _INT32), np.empty((1, count), lookup.queries.dtype)
-    if not lookup.find(lookup.queries[own], None, None, marks, ids, scores):
+    if not lookup.find(lookup.queries[row], None, None, bitmap, ids, scores):
         return None
-    if own_is_allowed and ids[0, 0] == own:
+    if lists_itself and ids[0, 0] == row:
         scores[0, 0] = max(scores[0, 0], 1)
-    elif own_is_allowed:
-        ids, scores = put_first(ids, scores, np.array([own], _INT32), np.ones(1))
-    return (ids[0], scores[0]) if own is given else (ids, scores)
+    elif lists_itself:
+        ids, scores = put_first(ids, scores, np.array([row], _INT32), np.ones(1))
+    return (ids[0], scores[0]) if row is given else (ids, scores)
 
 
 def _only_one(ids: Any) -> int | None:
@@ -102,11 +106,11 @@ def _plain_row(matrix: Any, most_columns: int) -> NDArray[np.int32] | None:
     return indices if contiguous and requests.is_plain_row(indices, values, shape[-1]) else None
 
 
-def _marks(only: Any, without: Any, count: int) -> Marks | None:
+def _bitmap(only: Any, without: Any, count: int) -> Bitmap | None:
     if only is not None and without is not None:
         return None
     given = without if only is None else only
     ids = np.asarray(list(given) if isinstance(given, set | frozenset) else given, order="C")
     if ids.ndim != 1 or (ids.dtype not in (_INT32, _INT64) and ids.size):
         return None
-    return marks_of(ids, count, only is not None)
+    return bitmap_of(ids, count, only is not None)

@@ -38,14 +38,14 @@ class RankingSpace(Protocol[Vectors]):
     def folded_in(self, side: Side, histories: Rows) -> Vectors: ...
 
     def ranking_index(self) -> Index[Vectors]:
-        """Of the items, by a user's scores."""
+        """An index of the items, by a user's scores."""
 
     def lookup(self) -> Lookup | None:
-        """As `ranking_index`, for one user; None where there is nothing quicker."""
+        """A quicker form of `ranking_index` for one user, or None where there is none."""
 
 
 class Space(RankingSpace[Vectors], Protocol[Vectors]):
-    """With all else that a model does."""
+    """A RankingSpace that also gives factors, similar rows and partial fits."""
 
     def active(self, side: Side) -> NDArray[np.bool_]:
         """The rows that have interactions."""
@@ -58,7 +58,7 @@ class Space(RankingSpace[Vectors], Protocol[Vectors]):
     def similarity_lookup(self, side: Side) -> Lookup | None: ...
 
     def item_similarities(self, first: Vectors, second: Vectors) -> NDArray:
-        """Row by row, from -1 to 1."""
+        """The similarity of each row of `first` to that of `second`, from -1 to 1."""
 
     def storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> Any:
         """The state with these rows folded in. This one stays as it is, for its readers."""
@@ -80,18 +80,18 @@ class Cache:
         return self._derived[key]
 
     def peek(self, name: str, needs: tuple[Side, ...]) -> Any:
-        """None if it is not built."""
+        """An entry, or None if it is not built."""
         return self._derived.get((name, *needs))
 
     def without(self, side: Side) -> "Cache":
-        """For a state in which that side has changed."""
+        """The entries that still hold for a state in which that side has changed."""
         kept = Cache()
         kept._derived = {k: entry for k, entry in self._derived.copy().items() if side not in k[1:]}
         return kept
 
 
 def read_only(array: NDArray | None) -> NDArray | None:
-    """For an array that users are given. The search indexes would not notice a change in place."""
+    """A view for users that can't be written, since the indexes would not notice a change."""
     if array is None:
         return None
     view = np.asarray(array).view()

@@ -1,4 +1,4 @@
-"""What a fit leaves behind, and its plain form (docs/files.md)."""
+"""What a fit leaves behind, and its plain form (docs/reference/files.md)."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -36,7 +36,10 @@ class FoldInFacts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FloatState:
-    """The factors are as they were assigned, as in implicit, so they are checked on first use."""
+    """The factors of a float model, with what fold-in needs.
+
+    Users may assign the factors, as in implicit, so they are checked on first use.
+    """
 
     user_factors: Matrix | None = None
     item_factors: Matrix | None = None
@@ -44,7 +47,7 @@ class FloatState:
     cache: Cache = field(default_factory=Cache)
 
     @classmethod
-    def of(cls, solver: SquareSolver, copy: bool) -> "FloatState":
+    def from_solver(cls, solver: SquareSolver, copy: bool) -> "FloatState":
         # A user's statistics come from its scores, and the items' Gram matrix was finite.
         if np.isnan(solver.statistics).any():
             raise ModelFitError("NaN encountered in factors")
@@ -60,7 +63,7 @@ class FloatState:
         return np.asarray(held) if isinstance(held, Patched) else held
 
     def rows(self, side: Side, dtype: DTypeLike = np.float32) -> Matrix:
-        """As `factors`, for reading some of them."""
+        """One side's factors, in a form that is only for reading some of them."""
         held = self.user_factors if side == "user" else self.item_factors
         return held if isinstance(held, Patched) else self.factors(side, dtype)
 
@@ -70,7 +73,7 @@ class FloatState:
         return replace(self, item_factors=factors, cache=self.cache.without(side))
 
     def factors(self, side: Side, dtype: DTypeLike = np.float32) -> NDArray:
-        """Safe for a kernel: in the type of the fit or, with no fit, in `dtype`."""
+        """One side's factors, safe for a kernel: in the fit's type or else in `dtype`."""
 
         def check() -> NDArray:
             if self.assigned(side) is None:
@@ -84,7 +87,7 @@ class FloatState:
         return self.cache.get("factors", (side,), check)
 
     def facts_for(self, side: Side) -> FoldInFacts:
-        """If they still match that side's factors."""
+        """What fold-in needs, which must still match that side's factors."""
         if self.facts is None:
             raise ValueError(NOT_FITTED)
         fitted = self.facts.user_statistics if side == "user" else self.facts.item_counts
@@ -98,8 +101,8 @@ class FloatState:
             users, self.assigned("item"), facts and facts.with_users(kept, item_counts)
         )
 
-    def plain(self, dtype: DTypeLike) -> State:
-        state: State = {"objective": self.facts and self.facts.objective.plain()}
+    def serialised(self, dtype: DTypeLike) -> State:
+        state: State = {"objective": self.facts and self.facts.objective.serialised()}
         if self.user_factors is not None or self.item_factors is not None:
             state |= {f"{side}_factors": self.factors(side, dtype) for side in SIDES}
         if self.facts:
@@ -108,7 +111,7 @@ class FloatState:
         return state
 
     @classmethod
-    def from_plain(cls, state: State) -> "FloatState | None":
+    def from_serialised(cls, state: State) -> "FloatState | None":
         objective = _objective_in(state)
         if objective is None and "user_factors" not in state:
             return None
@@ -125,6 +128,8 @@ class FloatState:
 
 @dataclass(frozen=True, eq=False)
 class CodeState:
+    """The packed codes of a fitted model, with any floats for re-ranking."""
+
     objective: Objective
     bits: int
     codes: dict[Side, NDArray[np.uint8]]
@@ -134,7 +139,7 @@ class CodeState:
     cache: Cache = field(default_factory=Cache)
 
     @classmethod
-    def of(cls, solver: DiscreteSolver, copy: bool) -> "CodeState":
+    def from_solver(cls, solver: DiscreteSolver, copy: bool) -> "CodeState":
         problem, bits = solver.problem, solver.bits
         return cls(
             problem.objective,
@@ -145,7 +150,7 @@ class CodeState:
                 "item": problem.item_counts.astype(np.int32),
             },
             solver.score_sums.astype(np.float32),
-            FloatState.of(solver.floats, copy) if solver.floats else None,
+            FloatState.from_solver(solver.floats, copy) if solver.floats else None,
         )
 
     def with_users(self, kept: NDArray, item_counts: NDArray) -> "CodeState":
@@ -158,20 +163,23 @@ class CodeState:
             self.floats and self.floats.with_users(kept, item_counts),
         )
 
-    def plain(self) -> State:
-        state: State = {"objective": self.objective.plain(), "bits": np.array(self.bits, np.int32)}
+    def serialised(self) -> State:
+        state: State = {
+            "objective": self.objective.serialised(),
+            "bits": np.array(self.bits, np.int32),
+        }
         state |= {f"{side}_codes": self.codes[side] for side in SIDES}
         state |= {f"{side}_counts": self.counts[side] for side in SIDES}
         state["score_sums"] = self.score_sums
         if self.floats:
-            arrays = self.floats.plain(np.float32)
+            arrays = self.floats.serialised(np.float32)
             settings = plain_values(RIRSettings(self.bits))
             state["floats"] = {"settings": settings, "objective": arrays.pop("objective")}
             state |= {_FLOATS + name: array for name, array in arrays.items()}
         return state
 
     @classmethod
-    def from_plain(cls, state: State) -> "CodeState | None":
+    def from_serialised(cls, state: State) -> "CodeState | None":
         if (objective := _objective_in(state)) is None:
             return None
         bits = int(checked_array(state, "bits", np.int32).item())
@@ -186,7 +194,7 @@ class CodeState:
         if "floats" in state:
             arrays = {k.removeprefix(_FLOATS): a for k, a in state.items() if k.startswith(_FLOATS)}
             header = state["floats"] if isinstance(state["floats"], dict) else {}
-            floats = FloatState.from_plain(arrays | header)
+            floats = FloatState.from_serialised(arrays | header)
             if not floats or any(len(floats.factors(s)) != len(codes[s]) for s in SIDES):
                 raise ValueError("the model file is damaged: its floats and codes differ in number")
         return cls(objective, bits, codes, counts, score_sums, floats)
@@ -194,13 +202,15 @@ class CodeState:
 
 @dataclass(frozen=True, eq=False)
 class ScaledState:
+    """The float users and the scaled item codes of a fitted model."""
+
     users: NDArray[np.float32]
     items: Unpacking  # with scales
     facts: FoldInFacts
     cache: Cache = field(default_factory=Cache)
 
     @classmethod
-    def of(cls, solver: ScaledSolver) -> "ScaledState":
+    def from_solver(cls, solver: ScaledSolver) -> "ScaledState":
         (users, statistics), problem = solver.users(), solver.problem
         facts = FoldInFacts(problem.objective, statistics, problem.item_counts.copy())
         return cls(users, solver.items(), facts)
@@ -209,9 +219,9 @@ class ScaledState:
         users = np.asarray(self.users)[kept]
         return ScaledState(users, self.items, self.facts.with_users(kept, item_counts))
 
-    def plain(self) -> State:
+    def serialised(self) -> State:
         return {
-            "objective": self.facts.objective.plain(),
+            "objective": self.facts.objective.serialised(),
             "user_factors": self.users,
             "user_terms": np.asarray(self.facts.user_statistics),
             "item_codes": self.items.codes,
@@ -220,7 +230,7 @@ class ScaledState:
         }
 
     @classmethod
-    def from_plain(cls, state: State) -> "ScaledState | None":
+    def from_serialised(cls, state: State) -> "ScaledState | None":
         if (objective := _objective_in(state)) is None:
             return None
         users = checked_array(state, "user_factors", np.float32, None, None)

@@ -20,6 +20,8 @@ _SLOW_WIDTH = 256  # past it, a block of rows or a factorisation can take second
 
 
 class _Bar(tqdm):
+    """A progress bar that is safe across a fork."""
+
     monitor_interval = 0  # no thread of its own
 
 
@@ -27,6 +29,8 @@ _Bar.set_lock(Lock())  # tqdm's own would stay locked in the child of a fork
 
 
 class Solver(Protocol):
+    """What a Trainer needs of any model's solver."""
+
     epochs: int
 
     def run(self, iterations: int, with_loss: bool) -> Iterator[float | None]: ...
@@ -40,7 +44,7 @@ def _directly(work: Callable[[], Any]) -> Any:
 
 
 class Trainer:
-    """Starts from the model's state, and leaves the model alone until `publish`.
+    """A fit under way. It leaves the model alone until `publish`.
 
     With the `progress` of the moment at which the model was published, later epochs give the bits
     of an unbroken fit.
@@ -64,15 +68,15 @@ class Trainer:
         return self._solver.progress()
 
     def epoch(self) -> float:
-        """Returns the loss."""
+        """Runs one epoch, and returns the loss."""
         return self._call(lambda: self._solver.epoch(with_loss=True)) or 0.0
 
     def publish(self, copy: bool = True) -> None:
-        """Without `copy`, the model may share the solver's arrays, which later epochs change."""
+        """Puts the result in the model. Without `copy`, later epochs may change it there."""
         self._model._adopt(self._solver, copy)
 
     def run(self, show_progress: bool, callback: Callback | None) -> None:
-        """To the model's `iterations`. The callback finds the model up to date."""
+        """Trains up to the model's `iterations`. The callback finds the model up to date."""
         model, solver = self._model, self._solver
         with _Bar(total=model.iterations, initial=solver.epochs, disable=not show_progress) as bar:
             started = time.perf_counter()

@@ -24,6 +24,8 @@ _HOMES = {
 
 
 class Saver(Protocol):
+    """What saves, loads and copies the models of one class."""
+
     @property
     def kind(self) -> type: ...
     def state_of(self, model: Any) -> State: ...
@@ -33,6 +35,8 @@ class Saver(Protocol):
 
 @dataclass(frozen=True)
 class _Ours:
+    """The Saver for a class of this package."""
+
     kind: type[Model]
 
     def state_of(self, model: Model) -> State:
@@ -47,8 +51,8 @@ class _Ours:
 
 @functools.cache
 def _saver(name: str) -> Saver:
-    found = pkgutil.resolve_name(_HOMES[name])
-    return _Ours(found) if isinstance(found, type) else found
+    home = pkgutil.resolve_name(_HOMES[name])
+    return _Ours(home) if isinstance(home, type) else home
 
 
 def _name_of(model: object) -> str:
@@ -60,7 +64,7 @@ def _name_of(model: object) -> str:
 
 def to_archive(model: object) -> Archive:
     name = _name_of(model)
-    return Archive.of(name, _saver(name).state_of(model))
+    return Archive.from_state(name, _saver(name).state_of(model))
 
 
 def from_archive(archive: Archive) -> Any:

@@ -1,4 +1,4 @@
-"""The file of a Recommender: a model's, with its ids and histories added (docs/files.md)."""
+"""The file of a Recommender: a model's, with its ids and events (docs/reference/files.md)."""
 
 import json
 from dataclasses import replace
@@ -33,6 +33,8 @@ from .registry import from_archive, ranker_for, to_archive
 
 
 class WithIds(NamedTuple):
+    """All that the file of a Recommender holds."""
+
     model: Any
     history: History
     fitted_counts: NDArray[np.int64] | None  # each item's users at the fit, if an update followed
@@ -53,7 +55,7 @@ _PROGRESS = {
 
 def save_with_ids(held: WithIds, file: File, access: Access) -> None:
     archive = to_archive(held.model)
-    archive = Archive.of(archive.model_class, archive.state | state_beside_model(held))
+    archive = Archive.from_state(archive.model_class, archive.state | state_beside_model(held))
     archive.write(file, exact_name=True, access=access)
 
 
@@ -62,7 +64,7 @@ def state_beside_model(held: WithIds) -> State:
     history = held.history
     seen, events, forgotten = (
         history.ledger.whole,
-        Packed.of(history.stored),
+        Packed.from_stored(history.stored),
         history.forgotten.until,
     )
     arrays = {
@@ -110,7 +112,7 @@ def with_ids_in(model: Any, state: State) -> WithIds:
     seen.indices = checked_array(state, "seen_indices", np.int32, int(seen.indptr[-1]))
     seen.data = checked_array(state, "seen_values", np.float64, len(seen.indices))
     seen = checked_rows(seen, "the seen items in the file").to_scipy()
-    found = Interactions(
+    interactions = Interactions(
         seen,
         user_ids,
         item_ids,
@@ -123,7 +125,7 @@ def with_ids_in(model: Any, state: State) -> WithIds:
     if not isinstance(digests, list):
         raise ValueError("the model file's header is damaged: digests is no list")
     ledger, fitted_counts = (
-        Ledger.of(found),
+        Ledger.from_interactions(interactions),
         _optional(state, "fitted_counts", np.int64, len(item_ids)),
     )
     sales = _sales(state, len(item_ids)) if "sales" in state else None
@@ -143,12 +145,14 @@ def with_ids_in(model: Any, state: State) -> WithIds:
 def history_without_events(
     model: object, ledger: Ledger, sales: Trend | None, fitted_counts: NDArray | None
 ) -> History:
-    """For a model that has only merged pairs, as those of format 1 do."""
+    """The history of a model that has only merged pairs, as those of format 1 do."""
     ranker = ranker_for(model)
     if target := ranker.target:
-        ledger = Ledger.of(replace(ledger.whole, origin={"target": target} | (ledger.origin or {})))
+        ledger = Ledger.from_interactions(
+            replace(ledger.whole, origin={"target": target} | (ledger.origin or {}))
+        )
     added = 0 if fitted_counts is None else int((ledger.counts - fitted_counts).clip(0).sum())
-    return replace(History.of_pairs(ledger, sales, ranker.histories()), events_since_fit=added)
+    return replace(History.from_pairs(ledger, sales, ranker.histories()), events_since_fit=added)
 
 
 def _history(state: State, header: Any, ledger: Ledger, sales: Trend | None) -> History:
@@ -175,10 +179,10 @@ def _standings(state: State, name: str, length: int) -> NDArray | None:
 
 
 def _sales(state: State, items: int) -> Trend:
-    now, unit, half_life = checked_array(state, "sales_clock", np.float64, 3).tolist()
+    present, unit, half_life = checked_array(state, "sales_clock", np.float64, 3).tolist()
     if min(unit, half_life) <= 0:
         raise ValueError("the model file is damaged: sales_clock has no length of time")
-    return Trend(half_life, Clock(now, unit), checked_array(state, "sales", np.float64, items))
+    return Trend(half_life, Clock(present, unit), checked_array(state, "sales", np.float64, items))
 
 
 def _as_parquet(table: ItemTable) -> NDArray[np.uint8]:

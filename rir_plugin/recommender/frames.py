@@ -14,7 +14,7 @@ from .request import Fallback, ItemLists, Request
 from .snapshot import Snapshot
 
 
-def of_lists(
+def from_lists(
     snapshot: Snapshot, request: Request, lists: ItemLists, key: str | None
 ) -> pd.DataFrame:
     """The answer to a request. `key` names any column for the users or items asked about."""
@@ -46,7 +46,7 @@ def ranked(key: str, names: Ids, listed: str, listed_ids: Ids, ranking: Ranking)
 
 
 def described(frame: pd.DataFrame, cells: dict[str, pa.Array]) -> pd.DataFrame:
-    """With these columns too. One whose name is taken gets item_ before it."""
+    """Adds these columns to the frame. One whose name is taken gets item_ before it."""
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     for name, column in cells.items():
         if pa.types.is_list(column.type):

@@ -1,4 +1,4 @@
-"""The users who are most likely to take an item soon (docs/rules.md).
+"""The users who are most likely to take an item soon (docs/lists.md).
 
 A model's scores only order one user's items. So a user counts by how active they have been lately,
 and by how far the item stands out among what sells, for them.
@@ -23,7 +23,7 @@ _HYBRID_WEIGHT, _OTHER_WEIGHT = 0.9, 0.6
 
 
 class _Yardsticks(NamedTuple):
-    """For each user."""
+    """For each user, what makes their score for an item comparable with another user's."""
 
     activity: NDArray
     mean: NDArray  # of their scores for the compared items

@@ -304,7 +304,7 @@ class Queries(ABC):
 
     def _answer_as_frame(self, request: Request, key: str | None = None) -> pd.DataFrame:
         snapshot = self._snapshot()
-        return frames.of_lists(snapshot, request, answer(snapshot, request), key)
+        return frames.from_lists(snapshot, request, answer(snapshot, request), key)
 
     @abstractmethod
     def _snapshot(self) -> Snapshot: ...

@@ -224,8 +224,8 @@ class Recommender(Queries):
     def update(self, interactions: object, *, once: bool = True, **options: Any) -> "Recommender":
         """Adds the events that the model lacks. It never refits.
 
-        They merge with the earlier ones as if all had come at once. Their users are folded in, and
-        those of their items that have at least twice as many users as they had at the fit.
+        They merge with the earlier ones as if all had come at once. It recomputes every user who
+        has a new event, and an item only if it is new or has twice as many users as at the fit.
 
         Args:
             interactions: As for `fit`. If it is empty, nothing changes.

@@ -1,4 +1,4 @@
-"""A refit from the model's own events, and when one is due (docs/updates.md)."""
+"""A refit from the model's own events, and when one is due (docs/running.md)."""
 
 from dataclasses import replace
 

@@ -60,12 +60,12 @@ class Predecessor:
             )
 
     def retired(self, interactions: Interactions, table: ItemTable | None, force: bool) -> Ids:
-        """For a fit with that table."""
+        """The items that stay retired, or become so, in a fit with that table."""
         earlier = self._of_same_shop(interactions)
         return np.empty(0, object) if earlier is None else retired_by(earlier, table, force)
 
     def carried_into(self, snapshot: Snapshot) -> tuple[Snapshot, Summary]:
-        """With what has been done to the file since, and counts of that. It must be our turn."""
+        """Adds what has been done to the file since, and counts it. Hold its lock."""
         if _signature(self.path) == self.signature:
             return snapshot, {}
         latest = Predecessor.at(self.path)
@@ -107,7 +107,7 @@ def _signature(path: str | None) -> tuple[int, ...] | None:
 
 
 def _with_items(snapshot: Snapshot, before: Snapshot, after: Snapshot) -> tuple[Snapshot, int, int]:
-    """With the rows that changed and the items that were retired, and the numbers of both."""
+    """Adds the rows that changed and the items that were retired, and counts both."""
     changed = after.table and _changed_rows(before.table, after.table)
     if changed:
         # Two tables that were read apart may differ in a column's type, and then can't merge.

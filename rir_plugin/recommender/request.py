@@ -21,7 +21,7 @@ class Fallback(enum.Enum):
 
 
 class Request(NamedTuple):
-    """It asks for a list for each of some users or items, or for one list after a history alone."""
+    """A request for lists: one for each of some users or items, or one after a history alone."""
 
     users: Ids | str | None = None
     n: int | None = 10  # None for all the candidates

@@ -15,7 +15,7 @@ _FEW_ITEMS = 10
 def with_items_of(
     snapshot: Snapshot, table: ItemTable | None, source: object, merging: bool, force: bool = False
 ) -> Snapshot:
-    """With a table that was read from that source: beside its other rows, if `merging`."""
+    """A snapshot with a table that was read from `source`, merged or in the old one's place."""
     if table is None:
         return snapshot.with_table(None, merging)
     retired = unlisted(snapshot.retired, table) if merging else retired_by(snapshot, table, force)
@@ -26,7 +26,7 @@ def with_items_of(
 
 
 def retired_by(snapshot: Snapshot, table: ItemTable | None, force: bool) -> Ids:
-    """All that are retired once this table has replaced the model's. None retires no more."""
+    """All items that are retired once this table replaces the model's. None retires no more."""
     if table is None or snapshot.table is None:
         return unlisted(snapshot.retired, table)
     leaving = unlisted(snapshot.table.items.ids, table)

@@ -129,7 +129,7 @@ class Snapshot:
         return order.astype(np.int32), scores.astype(np.float32)
 
     def with_source(self, source: object, options: dict[str, Any], once: bool) -> "Snapshot":
-        """With the events of anything that `update` takes."""
+        """A snapshot with the events of anything that `update` takes."""
         if not self.ranker.capabilities.folds_in:
             raise ValueError(f"{self.model_name} can't take new interactions; RIR can")
         earlier_options = (self.ledger.origin or {}).get("options", {})
@@ -162,7 +162,7 @@ class Snapshot:
         return with_values_like(source, self.ledger), weighting
 
     def following(self, change: Change) -> "Snapshot":
-        """With the changed history, whose users and young items the model folds in."""
+        """A snapshot with the changed history, whose users and newer items are folded in."""
         if change.history is self.history:
             return replace(self, summary=change.summary)
         counts, fitted_counts = change.history.ledger.counts, self._counts_at_fit
@@ -175,7 +175,7 @@ class Snapshot:
         return replace(snapshot, fitted_counts=fitted_counts)
 
     def read_table(self, given: object, merging: bool) -> ItemTable | None:
-        """To be merged, it may be empty, and must match the present one."""
+        """Reads an item table. One to merge may be empty, and must match the present one."""
         try:
             return read_item_table(given, self.ledger.origin, self.table, merging)
         except NoEvents:
@@ -184,7 +184,7 @@ class Snapshot:
             raise
 
     def with_table(self, table: ItemTable | None, merging: bool) -> "Snapshot":
-        """A model that has learnt from descriptions takes in these, new items too."""
+        """A snapshot with this table. A model that learns from descriptions takes them in."""
         if merging and table is None:
             return self
         whole = self.table.with_rows_of(table) if table and self.table and merging else table
@@ -207,7 +207,7 @@ class Snapshot:
         return replace(snapshot, model=model, table=replace(whole, summary=summary))
 
     def without(self, requests: Forgotten) -> "Snapshot":
-        """With no row and no count of those people."""
+        """A snapshot with no row and no count of those people."""
         history = self.history.without(requests)
         if history.ledger is self.ledger:
             return replace(self, history=history)
@@ -218,5 +218,5 @@ class Snapshot:
 
 
 def unpickled(model: Any, state: State, access: tuple[Any, ...], summary: Summary) -> Snapshot:
-    """Pickles name this function, so it keeps its name, its module and its arguments."""
+    """Rebuilds a pickled snapshot. Pickles name it, so its name, module and arguments stay."""
     return Snapshot(*with_ids_in(model, state), Access(*access), summary)

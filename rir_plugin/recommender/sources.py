@@ -48,7 +48,7 @@ def dataset_in(
 
 
 def without_forgotten(events: Events, forgotten: Forgotten) -> Events:
-    """And without the ids of those who have no event left."""
+    """Drops forgotten people's events, and the ids of those who have none left."""
     if not (is_unwanted := forgotten.unwanted(events)).any():
         return events
     is_kept = np.isnan(forgotten.times_of(events.user_ids))
@@ -81,7 +81,7 @@ def require_times(interactions: Interactions, capabilities: Capabilities) -> Non
 
 
 def with_values_like(events: Events, ledger: Ledger) -> Events:
-    """For an update whose values may be of another sort than the fit's: ratings, or counts."""
+    """Matches an update's values to the fit's, where one has ratings and the other counts."""
     fitted, given = ((part.origin or {}).get("labels") for part in (ledger, events))
     if events.values is None or not (fitted and given):
         return events

@@ -24,9 +24,11 @@ def training_of(
 
 
 def snapshot_around(model: object, dataset: Dataset, table: ItemTable | None = None) -> Snapshot:
-    """For a model that was trained on the dataset. It may have the table's items too."""
+    """The snapshot of a model trained on the dataset. It may have the table's items too."""
     interactions = dataset.interactions
     summary = {"model": type(model).__name__} | interactions.summary
     if table and ranker_for(model).features:
         interactions = with_items(interactions, table.after(interactions.item_ids))
-    return Snapshot(model, History.of(interactions, dataset.events), table=table, summary=summary)
+    return Snapshot(
+        model, History.from_fit(interactions, dataset.events), table=table, summary=summary
+    )

@@ -1,1 +1,1 @@
-"""Which items a list may hold (docs/rules.md)."""
+"""Which items a list may hold (docs/lists.md)."""

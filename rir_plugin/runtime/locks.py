@@ -11,7 +11,7 @@ _ALL: "weakref.WeakSet[Lock]" = weakref.WeakSet()
 
 
 class Lock:
-    """Re-entrant."""
+    """A re-entrant lock that the child of a fork finds open."""
 
     def __init__(self) -> None:
         self._renew()
@@ -33,7 +33,7 @@ class Lock:
 
 
 class cached_property(Generic[Value]):
-    """Before Python 3.12, that of functools holds one lock for all instances, even over a fork."""
+    """A cached property. Before Python 3.12, that of functools can deadlock after a fork."""
 
     def __init__(self, find: Callable[[Any], Value]) -> None:
         self._find, self.__doc__ = find, find.__doc__

@@ -13,7 +13,7 @@ _CACHE_LINE = 64
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
-    """They start on a cache line."""
+    """Zeros that start on a cache line."""
     return _aligned(np.zeros, shape, dtype)
 
 

@@ -43,7 +43,7 @@ def memory_limit(root: Path = Path("/")) -> int:
 
 
 def usable_cores() -> int:
-    """At most OMP_NUM_THREADS, which schedulers and joblib's workers set."""
+    """The cores that this process may use: at most OMP_NUM_THREADS, which schedulers set."""
     visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return math.ceil(

@@ -30,7 +30,7 @@ def thread_count(requested: int = 0) -> int:
 
 @contextlib.contextmanager
 def default_threads(count: int) -> Iterator[None]:
-    """What 0 stands for, in this thread."""
+    """Sets the number of threads that 0 stands for, in this thread."""
     token = _default.set(count)
     try:
         yield
@@ -50,7 +50,7 @@ class _Helper:
 
     @classmethod
     def given(cls, task: Callable[[], object], awaited: bool = True) -> "_Helper | None":
-        """None if no thread can be started, as at exit or at a limit on processes."""
+        """A helper that has started the task, or None if no thread starts, as at exit."""
         try:
             helper = cls.idle.pop()
         except IndexError:
@@ -126,7 +126,10 @@ def run(task: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> lis
 
 
 def interruptible(task: Callable[[], Result]) -> Result:
-    """For work whose single calls take seconds. Ctrl-C leaves it to a helper, to end after one."""
+    """Runs a task whose single calls take seconds, so that Ctrl-C returns at once.
+
+    The task is then left to a helper thread, and ends after one more call.
+    """
     results: list[Result] = []
     abandoned: list[bool] = []
 
@@ -166,7 +169,10 @@ def row_blocks(indptr: NDArray[np.int64], threads: int) -> list[slice]:
 
 
 class _SingleThreadedBlas:
-    """BLAS threads spin after a call and take cores from ours. Safe to enter from many threads."""
+    """A context that keeps BLAS to one thread, since its spinning ones take our cores.
+
+    Many threads may enter it at once.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.RLock()

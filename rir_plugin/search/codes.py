@@ -18,7 +18,7 @@ _LEAST_BYTES_A_THREAD = 1 << 21
 
 
 def tiled(codes: NDArray[np.uint8], order: NDArray[np.int32] | None) -> NDArray[np.uint8]:
-    """In that order, as the scans read them."""
+    """Lays out codes in that order, as the scans read them."""
     count, size = codes.shape
     padded = np.zeros(((count // _PADDING + 1) * _PADDING, size), np.uint8)
     padded[:count] = codes if order is None else codes[order]
@@ -78,7 +78,7 @@ def _merged(places: NDArray, distances: NDArray) -> tuple[NDArray, NDArray]:
 
 @dataclass(frozen=True)
 class CodeIndex:
-    """Scores a code by its equal bits less its different ones or, if `relative`, by their share."""
+    """An index that scores a code by equal bits less different ones, or by their share."""
 
     scanner: Scanner
     bits: int

@@ -17,6 +17,8 @@ def centre_of(factors: NDArray, among: NDArray[np.bool_] | None) -> NDArray:
 
 
 class CosineIndex:
+    """An exact index by cosine."""
+
     def __init__(self, factors: NDArray, centre: NDArray) -> None:
         """Angles are taken about `centre`."""
         self.centre = centre

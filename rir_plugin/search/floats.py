@@ -15,7 +15,10 @@ _QUERIES_WORTH_SORTING = 256
 
 @dataclass(frozen=True)
 class DotIndex:
-    """Among equal scores the lower id comes first. It holds no copy of contiguous vectors."""
+    """An exact index by dot product. Among equal scores the lower id comes first.
+
+    It holds no copy of contiguous vectors.
+    """
 
     vectors: NDArray
 
@@ -65,7 +68,7 @@ class DotIndex:
 
 
 def _lengths(rows: NDArray) -> NDArray[np.float64]:
-    """Rounded up so far that no computed dot product exceeds the product of two."""
+    """The rows' lengths, rounded up so that no computed dot product exceeds two's product."""
     limits, depth = np.finfo(rows.dtype), rows.shape[1]
     with np.errstate(over="ignore", under="ignore"):
         squares = np.einsum("ij,ij->i", rows, rows).astype(np.float64)

@@ -69,8 +69,8 @@ class HammingIndex:
             raise ValueError(f"exclude has shape {shape}, not {len(queries), len(self)}")
         require_memory(16 * len(queries) * k, f"k={k} for this batch")
         threads = thread_count(whole(0).validate("num_threads", self.num_threads))
-        found = self._scanner.search(queries, min(k, len(self)), Filter(excluded=rows), threads)
-        return padded(found, k, NO_DISTANCE)
+        ranking = self._scanner.search(queries, min(k, len(self)), Filter(excluded=rows), threads)
+        return padded(ranking, k, NO_DISTANCE)
 
 
 def _checked_codes(given: object, name: str) -> NDArray[np.uint8]:

@@ -31,6 +31,8 @@ class Filter(NamedTuple):
 
 
 class Index(Protocol[Queries]):
+    """What every index offers: the best ids for a batch of queries, under a filter."""
+
     def __len__(self) -> int: ...
 
     def search(self, queries: Queries, k: int, filter: Filter, threads: int) -> Ranking:
@@ -41,7 +43,7 @@ class Index(Protocol[Queries]):
 
 
 def padded(ranking: Ranking, k: int, worst: float | np.floating) -> Ranking:
-    """Widened to k with id -1. Every such id gets the score `worst`."""
+    """Widens a ranking to k with id -1. Every such id gets the score `worst`."""
     ids, scores = ranking
     if missing := k - ids.shape[1]:
         ids = np.pad(ids, ((0, 0), (0, missing)), constant_values=-1)

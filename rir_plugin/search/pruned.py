@@ -1,11 +1,11 @@
-"""Builds the finders that answer one query at a time, and the marks that limit them."""
+"""Builds the finders that answer one query at a time, and the bitmap that limit them."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
 from ..kernels import requests
-from ..kernels.arguments import Cones, Marks, Route, Sketch
+from ..kernels.arguments import Bitmap, Cones, Route, Sketch
 from ..runtime.memory import aligned_zeros
 from ..runtime.threads import even_blocks, run
 from .cosine import CosineIndex
@@ -34,8 +34,8 @@ def cosine_finder(
     cones = Cones(aligned_zeros((blocks, width), np.float32), np.empty(blocks, np.float32))
 
     def fill(part: slice) -> None:
-        own = ids[part.start * _BLOCK : part.stop * _BLOCK]
-        kernels.pruned.fill_cones(vectors, centre, own, Cones._make(a[part] for a in cones))
+        block_ids = ids[part.start * _BLOCK : part.stop * _BLOCK]
+        kernels.pruned.fill_cones(vectors, centre, block_ids, Cones._make(a[part] for a in cones))
 
     run(fill, even_blocks(blocks, 256), threads)
     return kernels.pruned.FloatFinder(
@@ -46,14 +46,14 @@ def cosine_finder(
 def _like_beside_like(
     vectors: NDArray, centre: NDArray, ids: NDArray[np.int32], threads: int
 ) -> NDArray[np.int32]:
-    """By the nearest of some cluster means, and then from the nearest to it outwards."""
+    """Orders ids by the nearest of some cluster means, and then from that outwards."""
     count = min(len(ids) // (2 * _BLOCK), _MOST_CLUSTERS)
     if count < 2:
         return ids
 
     def nearest(means: CosineIndex, rows: NDArray) -> NDArray[np.float64]:
-        found, cosines = means.search(rows - centre, 1, Filter(), threads)
-        return found[:, 0].clip(0) + (1 - np.nan_to_num(cosines[:, 0]).clip(-1, 1)) / 4
+        clusters, cosines = means.search(rows - centre, 1, Filter(), threads)
+        return clusters[:, 0].clip(0) + (1 - np.nan_to_num(cosines[:, 0]).clip(-1, 1)) / 4
 
     sample, origin = (
         vectors[np.random.default_rng(0).choice(ids, 30 * count)],
@@ -79,17 +79,19 @@ def sketch_of(
     )
 
     def fill(part: slice) -> None:
-        own = ids[part.start * _BLOCK : part.stop * _BLOCK]
-        kernels.pruned.fill_sketch(vectors, centre, own, Sketch._make(a[part] for a in sketch))
+        block_ids = ids[part.start * _BLOCK : part.stop * _BLOCK]
+        kernels.pruned.fill_sketch(
+            vectors, centre, block_ids, Sketch._make(a[part] for a in sketch)
+        )
 
     run(fill, even_blocks(blocks, 256), threads)
     return sketch
 
 
-def marks_of(ids: NDArray, count: int, wanted: bool) -> Marks | None:
-    """From contiguous int32 or int64 ids, in any order. None if one is not below `count`."""
+def bitmap_of(ids: NDArray, count: int, wanted: bool) -> Bitmap | None:
+    """A bitmap of contiguous int32 or int64 ids in any order; None if one is out of range."""
     bits = bytearray((count + 7) // 8)
     listed = np.empty(len(ids), np.int32) if wanted and len(ids) <= _FEW * count else None
     if (distinct := requests.mark(ids, count, bits, listed)) < 0:
         return None
-    return Marks(bits, wanted, None if listed is None else listed[:distinct])
+    return Bitmap(bits, wanted, None if listed is None else listed[:distinct])

@@ -12,12 +12,16 @@ from .index import Filter, Index, Ranking
 
 
 class CodesAndFloats(NamedTuple):
+    """The queries of a RefinedIndex, in both forms."""
+
     codes: NDArray[np.uint8]
     floats: NDArray
 
 
 @dataclass(frozen=True)
 class RefinedIndex:
+    """An index that draws a shortlist by codes, and orders it by floats."""
+
     coarse: Index[NDArray[np.uint8]]
     fine: DotIndex | CosineIndex
     depth: int  # the shortlist's length, unless k is more

@@ -11,13 +11,13 @@ from ..kernels.arguments import Route
 from ..runtime.threads import even_blocks, run
 from .codes import CodeIndex, tiled
 from .index import Filter, Ranking
-from .pruned import marks_of
+from .pruned import bitmap_of
 
 _BLOCK = 256  # as in simd/scaled.h
 
 
 class ScaledIndex:
-    """Among equal scores the lower id comes first."""
+    """An exact index of scaled codes. Among equal scores the lower id comes first."""
 
     def __init__(self, items: Unpacking) -> None:
         assert items.scales is not None
@@ -35,11 +35,11 @@ class ScaledIndex:
         ids, scores = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
         queries = np.ascontiguousarray(queries, np.float32)
         allowed = filter.allowed_among(self.count)
-        marks = None if allowed is None else marks_of(allowed, self.count, True)
+        bitmap = None if allowed is None else bitmap_of(allowed, self.count, True)
 
         def search(block: slice) -> None:
             indptr, seen, _ = filter.excluded_for(block) or (None, None, None)
-            self.finder.search(queries[block], indptr, seen, marks, ids[block], scores[block])
+            self.finder.search(queries[block], indptr, seen, bitmap, ids[block], scores[block])
 
         size = min(max(len(queries) // (4 * threads), 1), 256)
         run(search, even_blocks(len(queries) if k else 0, size), threads)
@@ -48,7 +48,7 @@ class ScaledIndex:
 
 @dataclass(frozen=True)
 class SignIndex:
-    """Takes float queries by their signs, which a scale of 0 keeps too."""
+    """An index of codes that takes float queries by their signs, even at a scale of 0."""
 
     codes: CodeIndex
 

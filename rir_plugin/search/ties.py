@@ -9,7 +9,7 @@ def most_popular_first(counts: NDArray) -> NDArray[np.int32]:
 
 
 def tie_bonus(counts: NDArray) -> NDArray[np.float32]:
-    """Added to the scores of codes, which are two apart, it makes a plain sort follow the rule."""
+    """A bonus for the scores of codes, which are two apart, so that a sort orders the ties."""
     bonus = np.empty(len(counts), np.float32)
     bonus[most_popular_first(counts)] = np.linspace(0.9, -0.9, len(counts))
     return bonus

@@ -1,1 +1,1 @@
-"""A saved model behind HTTP (docs/server.md). It needs the extra [serve]."""
+"""A saved model behind HTTP (docs/running.md). It needs the extra [serve]."""

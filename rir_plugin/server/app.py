@@ -119,7 +119,7 @@ def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoin
                     return _refusal(413, "body", f"the limit is {limits.REQUEST_BYTES:,} bytes")
             # On the event loop: a list takes less time than a change of thread.
             message = question.request.model_validate_json(body)
-            found = question.function(follower.recommender, message)
+            answered = question.function(follower.recommender, message)
         except ClientDisconnect:
             return _refusal(400, "body", "it broke off")
         except ValidationError as error:
@@ -131,11 +131,11 @@ def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoin
             return _refusal(422, error.field, error.problem)
         except UnknownId as error:
             return _refusal(404, error.field, f"the model does not know {error.name[:80]!r}")
-        if found.get("source") == BEST_SELLERS:
+        if answered.get("source") == BEST_SELLERS:
             metrics.fallbacks.inc()
-        if found.get("skipped"):
-            metrics.skipped.inc(found["skipped"])
-        return _json(found)
+        if answered.get("skipped"):
+            metrics.skipped.inc(answered["skipped"])
+        return _json(answered)
 
     return answer
 

@@ -105,18 +105,24 @@ class Search(Message):
 
 
 class Item(BaseModel):
+    """One item of a list."""
+
     item: str
     score: float
     columns: dict[str, Any] | None = None
 
 
 class Items(BaseModel):
+    """A list of items, best first."""
+
     items: list[Item]
     source: Literal["model", "best-sellers"]
     skipped: int = Field(description="Unknown items in the request.")
 
 
 class Share(BaseModel):
+    """One part of a score."""
+
     signal: str
     item: str | None = Field(description="The past item that it comes from, if one does.")
     contribution: float
@@ -124,28 +130,38 @@ class Share(BaseModel):
 
 
 class Explanation(BaseModel):
+    """A score, its total for each signal, and its largest parts."""
+
     score: float
     signals: dict[str, float]
     items: list[Share]
 
 
 class Had(BaseModel):
+    """An item that a user has had."""
+
     item: str
     value: float
     columns: dict[str, Any] | None = None
 
 
 class Past(BaseModel):
+    """A user's items, and how many there are in all."""
+
     items: list[Had]
     total: int
 
 
 class Match(BaseModel):
+    """A user or an item that holds the text."""
+
     id: str
     columns: dict[str, Any] | None = None
 
 
 class Matches(BaseModel):
+    """The results of a search."""
+
     matches: list[Match]
 
 
@@ -160,5 +176,7 @@ class Facts(BaseModel):
 
 
 class Problem(BaseModel):
+    """Why a request was refused, and any field that is the cause."""
+
     error: str
     field: str | None = None

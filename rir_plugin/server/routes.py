@@ -11,6 +11,8 @@ from . import answers, messages
 
 
 class Question(NamedTuple):
+    """A route that reads the model: its two bodies, and the function that answers it."""
+
     request: type[BaseModel]
     answer: type[BaseModel]
     function: Callable[..., answers.Answer]

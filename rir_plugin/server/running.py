@@ -18,7 +18,10 @@ _SECONDS_TO_FINISH = 30
 
 
 def serve(path: str, host: str, port: int, token: str | None, is_open: bool) -> None:
-    """With no `token` it makes one, which lists don't need. Nor do they if it `is_open`."""
+    """Serves a model file. With no `token` it makes one, which lists don't need.
+
+    Nor do they need a token if it `is_open`.
+    """
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except OSError as error:

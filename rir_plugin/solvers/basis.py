@@ -32,12 +32,14 @@ def padded_copy(factors: NDArray, dtype: DTypeLike) -> NDArray:
 
 
 class Moments(NamedTuple):
+    """The weighted Gram matrix, sum and total weight of some rows."""
+
     gram: NDArray[np.float64]
     total: NDArray[np.float64]
     weight: float  # the sum of the Gram matrix's weights
 
     def exchanging(self, old: "Moments", new: "Moments") -> "Moments":
-        """With those of some rows in place of what they were."""
+        """The moments with the `new` ones of some rows in place of their `old` ones."""
         gram, total = self.gram - old.gram + new.gram, self.total - old.total + new.total
         return Moments(gram, total, self.weight - old.weight + new.weight)
 
@@ -70,7 +72,7 @@ def moments(
 
 
 def part_size(count: int, width: int) -> int:
-    """Parts and the order of adding their moments depend on the shape alone, so no bit varies."""
+    """The rows in one part of a sum. It depends on the shape alone, so that no bit varies."""
     size = max((1 << 18) // width, 8 * width, count // 128)
     parts = 2 * -(-count // (2 * size))  # even, so that two threads finish together
     return max(-(-count // max(parts, 1)), 512)
@@ -82,7 +84,7 @@ def _upper(width: int) -> NDArray[np.bool_]:
 
 
 class Basis(NamedTuple):
-    """Where the Gram matrix of a half-step is diagonal. The objective is the same in any basis."""
+    """The basis in which a half-step's Gram matrix is diagonal. The objective is alike in all."""
 
     rotation: NDArray
     spectrum: NDArray  # largest first
@@ -91,7 +93,7 @@ class Basis(NamedTuple):
     factors: int
 
     @classmethod
-    def of(cls, sums: Moments, factors: int, dtype: DTypeLike) -> "Basis":
+    def from_moments(cls, sums: Moments, factors: int, dtype: DTypeLike) -> "Basis":
         if not np.isfinite(sums.gram).all():
             raise ValueError("the factors are not finite; if a fit did this, lower its weights")
         width = len(sums.total)
@@ -115,8 +117,8 @@ class Basis(NamedTuple):
         )
 
     @classmethod
-    def unturned(cls, eigenvalue: float, total: NDArray, weight: float, factors: int) -> "Basis":
-        """For a Gram matrix that is taken to be a multiple of the identity."""
+    def unrotated(cls, eigenvalue: float, total: NDArray, weight: float, factors: int) -> "Basis":
+        """The basis for a Gram matrix that is taken to be a multiple of the identity."""
         spectrum = np.zeros_like(total)
         spectrum[:factors] = eigenvalue
         return cls(np.eye(len(total), dtype=total.dtype), spectrum, total, weight, factors)
@@ -137,11 +139,15 @@ def rotate(matrices: list[NDArray], rotation: NDArray, threads: int) -> None:
     share = sum(map(len, matrices)) // (3 * threads)
     size = max(min((1 << 17) // len(rotation), share), 1024)
 
-    def turn(job: tuple[NDArray, slice]) -> None:
+    def rotate_block(job: tuple[NDArray, slice]) -> None:
         matrix, block = job
         kernels.dense.rotate(matrix[block], rotation)
 
-    run(turn, [(matrix, b) for matrix in matrices for b in even_blocks(len(matrix), size)], threads)
+    run(
+        rotate_block,
+        [(matrix, b) for matrix in matrices for b in even_blocks(len(matrix), size)],
+        threads,
+    )
 
 
 def part(values: Matrix | None, block: slice | NDArray) -> NDArray | None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..arrays.rows import Rows
 from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
-from . import coarse, steps
+from . import quantised, steps
 from .basis import Basis, Moments, moments, padded_copy, padded_zeros, part, rotate
 from .objective import Negatives, Objective, Users
 
@@ -22,6 +22,8 @@ Routes = list[NDArray[np.int32]]  # for each block of the other side, the rows t
 
 
 class Parcel(NamedTuple):
+    """The rows that one block sends to another for a half-step."""
+
     source: int
     vectors: NDArray
     weights: NDArray | None
@@ -29,6 +31,8 @@ class Parcel(NamedTuple):
 
 @dataclass(frozen=True)
 class Factors:
+    """One block's factors and weights, with the rows that each other block needs."""
+
     vectors: NDArray  # padded
     weights: NDArray | None  # as in Fixed
     routes: Routes
@@ -39,14 +43,14 @@ class Factors:
             return moments(self.vectors, *steps.negative_entries(weights), threads)
         return moments(self.vectors, weights, weights, threads)
 
-    def turned(self, rotation: NDArray, threads: int) -> NDArray:
+    def rotated(self, rotation: NDArray, threads: int) -> NDArray:
         vectors = padded_copy(self.vectors, self.vectors.dtype)
         rotate([vectors], rotation, threads)
         return vectors
 
     def parcels(self, source: int, basis: Basis, threads: int) -> Iterator[tuple[int, Parcel]]:
-        """Each with the block that it is for."""
-        vectors = self.turned(basis.rotation, threads)
+        """Yields each parcel, with the block that it is for."""
+        vectors = self.rotated(basis.rotation, threads)
         for target, rows in enumerate(self.routes):
             if len(rows):
                 yield target, Parcel(source, vectors.take(rows, 0), part(self.weights, rows))
@@ -74,29 +78,37 @@ class Links:
 
 
 class HalfStep(NamedTuple):
+    """What every block needs to update its rows in one half-step."""
+
     objective: Objective
     basis: Basis
     rotation: NDArray  # from the basis that the moving side was left in
     plan: Plan
 
-    def users(self, links: Links, own: Factors, parcels: Iterable[Parcel], threads: int) -> Factors:
+    def users(
+        self, links: Links, moving: Factors, parcels: Iterable[Parcel], threads: int
+    ) -> Factors:
         assert links.weights is not None
-        vectors = own.turned(self.rotation, threads)
+        vectors = moving.rotated(self.rotation, threads)
         results = UserResults(vectors, steps.zero_statistics(len(vectors), vectors.dtype))
         users, items = Users(links.rows, links.weights), links.received(parcels, self.basis)
-        least = coarse.least_of_users(self.objective, users.weights)
-        items = coarse.with_copy(items, users.rows, self.plan, least, threads)
+        least = quantised.least_of_users(self.objective, users.weights)
+        items = quantised.with_copy(items, users.rows, self.plan, least, threads)
         steps.square_users(results, users, items, self.objective, self.plan, threads)
-        return Factors(vectors, results.statistics, own.routes)
+        return Factors(vectors, results.statistics, moving.routes)
 
-    def items(self, links: Links, own: Factors, parcels: Iterable[Parcel], threads: int) -> Factors:
-        vectors, users = own.turned(self.rotation, threads), links.received(parcels, self.basis)
-        weights = ItemWeights(own.weights, self.objective.item_regularizations(links.rows.counts))
-        users = coarse.with_copy(
-            users, links.rows, self.plan, coarse.least_of_items(weights), threads
+    def items(
+        self, links: Links, moving: Factors, parcels: Iterable[Parcel], threads: int
+    ) -> Factors:
+        vectors, users = moving.rotated(self.rotation, threads), links.received(parcels, self.basis)
+        weights = ItemWeights(
+            moving.weights, self.objective.item_regularizations(links.rows.counts)
+        )
+        users = quantised.with_copy(
+            users, links.rows, self.plan, quantised.least_of_items(weights), threads
         )
         steps.update_items(vectors, links.rows, weights, users, self.plan, threads)
-        return replace(own, vectors=vectors)
+        return replace(moving, vectors=vectors)
 
 
 def added(parts: Iterable[Moments]) -> Moments:
@@ -105,7 +117,7 @@ def added(parts: Iterable[Moments]) -> Moments:
 
 
 class Census(NamedTuple):
-    """Of a block of items: what the weights of the whole objective depend on."""
+    """What the weights of the whole objective depend on, counted in one block of items."""
 
     items: int
     entries: int
@@ -113,7 +125,7 @@ class Census(NamedTuple):
     scaled: Objective  # as if this block were all the data
 
     @classmethod
-    def of(cls, rows: Rows, objective: Objective) -> "Census":
+    def from_rows(cls, rows: Rows, objective: Objective) -> "Census":
         counts = rows.counts
         if not len(counts):
             return cls(0, 0, (0, 0), objective)
@@ -122,7 +134,7 @@ class Census(NamedTuple):
 
 
 def whole_objective(blocks: Sequence[Census]) -> tuple[Objective, Negatives]:
-    """Scaled to all blocks. The negatives have no weights of single items."""
+    """The objective, scaled to all blocks. Its negatives have no weights of single items."""
     blocks = [block for block in blocks if block.items]
     items, entries = np.array([block[:2] for block in blocks]).T
 
@@ -136,5 +148,5 @@ def whole_objective(blocks: Sequence[Census]) -> tuple[Objective, Negatives]:
         regularization_scale=mean("regularization_scale", items),
     )
     extremes = np.ravel([block.extreme_counts for block in blocks])
-    least = Negatives.of(objective, extremes, np.float32).least
+    least = Negatives.from_counts(objective, extremes, np.float32).least
     return objective, Negatives(None, float(items.sum()), least, int(items.sum()))

@@ -20,14 +20,14 @@ from .objective import Negatives, Objective, Users
 def _gather(
     rows: Rows, factors: Matrix | Unpacking, weights: Matrix | None, basis: Basis, threads: int
 ) -> tuple[Rows, Fixed]:
-    """The rows of `factors` that `rows` names, turned to `basis`, and `rows` pointing at them."""
+    """The rows of `factors` that `rows` names, rotated to `basis`, and `rows` pointing at them."""
     rows, named = rows.compacted()
     gathered = padded_copy(factors[named], factors.dtype)
     rotate([gathered], basis.rotation, threads)
     return rows, Fixed(gathered, basis, part(weights, named))
 
 
-def _turned_back(factors: NDArray, basis: Basis, threads: int) -> NDArray:
+def _rotated_back(factors: NDArray, basis: Basis, threads: int) -> NDArray:
     rotate([factors], np.ascontiguousarray(basis.rotation.T), threads)
     return np.ascontiguousarray(factors[:, : basis.factors])
 
@@ -44,11 +44,15 @@ def user_moments(factors: Matrix, statistics: Matrix, threads: int) -> Moments:
 
 
 class FoldedUsers(NamedTuple):
+    """The factors of users who were folded in, and their statistics for an item step."""
+
     factors: NDArray
     statistics: NDArray
 
 
 class UserFoldIn:
+    """Solves users from their items, against fixed item factors."""
+
     def __init__(
         self,
         objective: Objective,
@@ -59,24 +63,24 @@ class UserFoldIn:
     ) -> None:
         self.objective, self.item_factors, self.item_counts = objective, item_factors, item_counts
         self.dtype = item_factors.dtype
-        self.negatives = Negatives.of(objective, item_counts, self.dtype)
+        self.negatives = Negatives.from_counts(objective, item_counts, self.dtype)
         sums = sums or item_moments(objective, item_factors, item_counts, threads)
-        self.basis = Basis.of(sums, item_factors.shape[1], self.dtype)
+        self.basis = Basis.from_moments(sums, item_factors.shape[1], self.dtype)
         self._by_count: dict[int, NDArray[np.void]] = {}  # one user's weights, where that decides
 
     def solve(self, rows: Rows, threads: int) -> FoldedUsers:
         results = self._solve(self._users(rows), threads)
-        return FoldedUsers(_turned_back(results.factors, self.basis, threads), results.statistics)
+        return FoldedUsers(_rotated_back(results.factors, self.basis, threads), results.statistics)
 
     def shares(self, row: Rows) -> NDArray[np.float64]:
-        """For one user, a vector for each of its items. They add up to the user's vector.
+        """The contribution of each of one user's items: vectors that add up to the user's.
 
         That vector solves A p = b, and b is a sum over the items of a weight times the item's
         vector less the mean negative.
         """
         user, factors = self._users(row), self.basis.factors
-        own = user.weights[0]
-        if not own["positives"]:
+        of_user = user.weights[0]
+        if not of_user["positives"]:
             return np.zeros((len(row.indices), factors))
         results = self._solve(user, threads=1, with_matrix=True)
         assert results.matrices is not None
@@ -84,8 +88,8 @@ class UserFoldIn:
         count = len(row.indices)
         confidences = np.ones(count) if user.rows.values is None else user.rows.values
         logit = self.objective.loss == "logit"
-        compared = count / 2 if logit else own["negatives"] * self.objective.margin
-        weights = confidences * own["pair"] * compared
+        compared = count / 2 if logit else of_user["negatives"] * self.objective.margin
+        weights = confidences * of_user["pair"] * compared
         rotation = self.basis.rotation[:factors, :factors].astype(np.float64)
         with single_threaded_blas():
             inverse = scipy.linalg.pinvh(upper, lower=False)
@@ -123,6 +127,8 @@ class UserFoldIn:
 
 
 class ItemFoldIn:
+    """Solves items from their users, against fixed user factors."""
+
     def __init__(
         self,
         objective: Objective,
@@ -133,10 +139,10 @@ class ItemFoldIn:
     ) -> None:
         self.objective, self.user_factors, self.statistics = objective, user_factors, statistics
         sums = sums or user_moments(user_factors, statistics, threads)
-        self.basis = Basis.of(sums, user_factors.shape[1], user_factors.dtype)
+        self.basis = Basis.from_moments(sums, user_factors.shape[1], user_factors.dtype)
 
     def solve(self, rows: Rows, threads: int) -> NDArray:
-        """`rows` has the users of each item."""
+        """The items' factors. `rows` has the users of each item."""
         objective, dtype, counts = self.objective, self.user_factors.dtype, rows.counts
         rows = objective.with_confidences(rows, rows.owners(), counts, dtype)
         rows, users = _gather(rows, self.user_factors, self.statistics, self.basis, threads)
@@ -151,4 +157,4 @@ class ItemFoldIn:
             steps.converging(self.basis.factors, dtype),
             threads,
         )
-        return _turned_back(factors, self.basis, threads)
+        return _rotated_back(factors, self.basis, threads)

@@ -57,7 +57,7 @@ def draw_sample(
 
 
 class LogitSolver(SquareSolver):
-    """Each user step draws a sample, which the item step after it shares."""
+    """The solver for the logit loss. A user step draws the sample for the next item step."""
 
     seed = 0
     entries: Rows  # the sample, with the item step's weight and target for values
@@ -88,7 +88,7 @@ class LogitSolver(SquareSolver):
         """Draws and weighs the last sample again."""
         super().resume(progress)
         total = np.array(progress["item_total"], self.dtype).reshape(self.item_factors.shape[1])
-        basis = Basis.unturned(0, total, self.problem.negatives.total, self.factors)
+        basis = Basis.unrotated(0, total, self.problem.negatives.total, self.factors)
         items = self._items_as_they_are(basis, progress.get("item_unit", 0))
         stay = self.plan._replace(steps=0) if items.copy else steps.STAY
         self._update_users(UserResults(self.user_factors, self.statistics), items, stay)

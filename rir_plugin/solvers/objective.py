@@ -28,7 +28,7 @@ class Users(NamedTuple):
 
 @dataclass(frozen=True)
 class Objective:
-    """The settings of the same names, with "auto" worked out. Kernels read it by field."""
+    """The objective's weights: the settings of the same names, with "auto" worked out."""
 
     loss: str = "square"
     normalization: str = "sqrt"
@@ -52,7 +52,7 @@ class Objective:
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> "Objective":
-        """From a file."""
+        """Makes an objective from a file's values, which it checks."""
         checks = {field.name: field.metadata["check"] for field in fields(RIRSettings)}
         checks["pair_block"] = whole(16, sampling.BLOCK)
         strength = number(0, sys.float_info.max)
@@ -61,13 +61,13 @@ class Objective:
             raise ValueError("the objective's weights are not usable")
         return objective
 
-    def plain(self) -> dict[str, Any]:
+    def serialised(self) -> dict[str, Any]:
         """The fields as a file's header holds them."""
         return asdict(self)
 
     @classmethod
     def shaped_by(cls, settings: RIRSettings) -> "Objective":
-        """Without its strengths and scales, which depend on the data."""
+        """The settings' objective, without the strengths and scales that depend on the data."""
         return cls(
             loss=settings.loss,
             normalization=settings.normalization,
@@ -105,7 +105,7 @@ class Objective:
     def with_confidences(
         self, rows: Rows, items: NDArray, item_counts: NDArray[np.int64], dtype: DTypeLike
     ) -> Rows:
-        """`items` names each entry's item."""
+        """The rows with confidences for values. `items` names each entry's item."""
         if not self.has_confidences:
             return replace(rows, values=None)
         confidences = np.empty(len(items), dtype)
@@ -132,7 +132,7 @@ class Objective:
     def user_weights(
         self, counts: NDArray, item_count: int, positives: NDArray, negatives: NDArray
     ) -> NDArray[np.void]:
-        """From each user's number of items, and the weights of its items and of all others."""
+        """Each user's weights, from its count and the weights of its items and the others."""
         paired = (counts > 0) & (counts < item_count)
         positives, negatives, counts = (
             np.where(paired, v, np.float64(1)) for v in (positives, negatives, counts)
@@ -171,7 +171,7 @@ class Negatives(NamedTuple):
     items: int
 
     @classmethod
-    def of(
+    def from_counts(
         cls, objective: Objective, item_counts: NDArray[np.int64], dtype: DTypeLike
     ) -> "Negatives":
         weights = objective.negative_weights(item_counts, dtype)

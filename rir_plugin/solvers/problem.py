@@ -23,22 +23,24 @@ _SQUARE_SHARES = Strengths(rir_weight=0.7, regularization=0.37)
 
 @dataclass(frozen=True)
 class Problem:
+    """What a solver minimises: an objective, with its users' rows and weights."""
+
     objective: Objective
     users: Users
     item_counts: NDArray[np.int64]
     negatives: Negatives
 
     @classmethod
-    def of(cls, rows: Rows, objective: Objective, dtype: DTypeLike) -> "Problem":
+    def from_objective(cls, rows: Rows, objective: Objective, dtype: DTypeLike) -> "Problem":
         item_counts = rows.column_counts()
         objective = objective.scaled_to(rows, item_counts)
-        negatives = Negatives.of(objective, item_counts, dtype)
+        negatives = Negatives.from_counts(objective, item_counts, dtype)
         users = objective.users(rows, item_counts, negatives, dtype)
         return cls(objective, users, item_counts, negatives)
 
     @classmethod
     def from_settings(cls, rows: Rows, settings: RIRSettings) -> "Problem":
-        problem = cls.of(rows, Objective.shaped_by(settings), settings.dtype)
+        problem = cls.from_objective(rows, Objective.shaped_by(settings), settings.dtype)
         units, shares = problem.units(), problem._auto_shares()
         return problem.under(with_strengths(problem.objective, settings, units, shares))
 
@@ -58,7 +60,7 @@ class Problem:
         )
 
     def under(self, objective: Objective) -> "Problem":
-        """`objective` may differ in its strengths and margin, on which no weight depends."""
+        """The problem with other strengths or another margin, on which no weight depends."""
         return replace(self, objective=objective)
 
     def units(self) -> Strengths:
@@ -102,7 +104,7 @@ def with_strengths(
     units: Strengths,
     shares: Strengths = _SQUARE_SHARES,
 ) -> Objective:
-    """Those of the settings, where "auto" is a share of a unit."""
+    """The objective with the settings' strengths, where "auto" is a share of a unit."""
     regularization = given_or(settings.regularization, shares.regularization * units.regularization)
     return replace(
         objective,

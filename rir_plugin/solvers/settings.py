@@ -47,6 +47,8 @@ _rounds = partial(
 
 @dataclass(eq=False)
 class RIRSettings(Settings):
+    """The settings of RIR."""
+
     factors: int = setting(64, whole(1), "Length of the user and item vectors.")
     solver: str = setting(
         "cg",
@@ -98,6 +100,8 @@ class RIRSettings(Settings):
 
 @dataclass(eq=False)
 class DPRSettings(Settings):
+    """The settings of DPR."""
+
     bits: int = _bits()
     user_balance: float | str = setting(
         "auto",
@@ -120,6 +124,8 @@ class DPRSettings(Settings):
 
 @dataclass(eq=False)
 class DiscreteRIRSettings(Settings):
+    """The settings of DiscreteRIR."""
+
     bits: int = _bits()
     rerank: int = setting(
         0, whole(0), "Keep float factors too, and order this many nearest items by them."

@@ -11,7 +11,7 @@ from ..arrays.rows import Rows
 from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from ..runtime.locks import cached_property
-from . import coarse, steps
+from . import quantised, steps
 from .basis import Basis, moments, rotate
 from .problem import Problem
 
@@ -19,7 +19,7 @@ _RANDOM_LENGTH = 0.5  # that no row of a cold start exceeds
 
 
 class SquareSolver:
-    """Owns the padded factors that it is given, and changes them in place."""
+    """The solver for the square loss. It owns padded factors, and changes them in place."""
 
     def __init__(
         self,
@@ -35,18 +35,18 @@ class SquareSolver:
         self.factors, self.plan, self.threads = factors, plan, threads
         self.dtype = user_factors.dtype
         self.statistics = steps.zero_statistics(len(user_factors), self.dtype)
-        # Added to each row's b. They turn with the factors.
+        # Added to each row's b. They rotate with the factors.
         self.user_linear_terms: NDArray | None = None
         self.item_linear_terms: NDArray | None = None
-        self.start_basis: Basis | None = None  # of a cold start, which needs no turn
+        self.start_basis: Basis | None = None  # of a cold start, which needs no rotation
         self.epochs = 0
         self.item_rows: Rows | None = None
         self._item_weights = ItemWeights(
             problem.negatives.weights, problem.objective.item_regularizations(problem.item_counts)
         )
-        self._turner: coarse.Turner | None = None  # as long as the steps are coarse
-        if coarse.suits(problem.users.rows, plan, factors, self.dtype):
-            self._turner = coarse.Turner([user_factors, item_factors], factors, threads)
+        self._rotator: quantised.Rotator | None = None  # as long as the steps are quantised
+        if quantised.suits(problem.users.rows, plan, factors, self.dtype):
+            self._rotator = quantised.Rotator([user_factors, item_factors], factors, threads)
 
     def run(self, iterations: int, with_loss: bool) -> Iterator[float | None]:
         while self.epochs < iterations:
@@ -66,17 +66,18 @@ class SquareSolver:
 
     def progress(self) -> dict[str, Any]:
         """What `resume` needs besides the factors and statistics, as JSON can hold it."""
-        return {"epochs": self.epochs, "coarse": self._turner is not None}
+        # Checkpoints say under the key coarse whether the steps are quantised.
+        return {"epochs": self.epochs, "coarse": self._rotator is not None}
 
     def resume(self, progress: dict[str, Any]) -> None:
-        """With that moment's factors and statistics, later epochs give an unbroken fit's bits."""
+        """Goes on from a moment's factors and statistics, to an unbroken fit's bits."""
         self.epochs = progress["epochs"]
         if not progress.get("coarse", True):
-            self._turner = None
+            self._rotator = None
 
     def user_step(self, plan: Plan, with_loss: bool = False) -> float | None:
         weights = self.problem.negatives.weights
-        items = self._turned("user", (weights, weights), plan)._replace(weights=weights)
+        items = self._rotated("user", (weights, weights), plan)._replace(weights=weights)
         losses = np.empty(len(self.statistics)) if with_loss else None
         self._update_users(UserResults(self.user_factors, self.statistics, losses), items, plan)
         if losses is None:
@@ -91,18 +92,18 @@ class SquareSolver:
             self.item_factors,
             rows,
             self._item_weights,
-            self._turned("item", (weights, targets), plan)._replace(weights=self.statistics),
+            self._rotated("item", (weights, targets), plan)._replace(weights=self.statistics),
             plan,
             self.threads,
             self.item_linear_terms,
         )
 
     def _start_cold(self, basis: Basis) -> None:
-        """The first two half-steps. Coarse ones save a pass by starting each row at zero."""
-        if not coarse.is_safe(basis, _RANDOM_LENGTH, self._least_regularizations["user"]):
-            self._turner = None
-        plan = self.plan._replace(from_zero=self._turner is not None)
-        items = self._items_as_they_are(basis, _RANDOM_LENGTH / kernels.coarse.LONGEST)
+        """The first two half-steps. Quantised ones save a pass by starting each row at zero."""
+        if not quantised.is_safe(basis, _RANDOM_LENGTH, self._least_regularizations["user"]):
+            self._rotator = None
+        plan = self.plan._replace(from_zero=self._rotator is not None)
+        items = self._items_as_they_are(basis, _RANDOM_LENGTH / kernels.quantised.LONGEST)
         self._update_users(UserResults(self.user_factors, self.statistics), items, plan)
         self.item_step(plan)
 
@@ -118,29 +119,31 @@ class SquareSolver:
             self.item_rows = self.problem.users.rows.transposed(self.threads)
         return self.item_rows, *steps.negative_entries(self.statistics)
 
-    def _turned(
+    def _rotated(
         self, side: str, weights: tuple[NDArray | None, NDArray | None], plan: Plan
     ) -> Fixed:
-        """Turns both sides for a step on one, and returns the other."""
+        """Rotates both sides for a step on one, and returns the other."""
         moving, fixed = (self.user_factors, self.item_factors)[:: 1 if side == "user" else -1]
         terms = [t for t in (self.user_linear_terms, self.item_linear_terms) if t is not None]
-        if self._turner and not terms and plan.method == self.plan.method:
+        if self._rotator and not terms and plan.method == self.plan.method:
             least = self._least_regularizations[side]
-            if turned := self._turner.turned(fixed, weights, moving, least, plan):
-                return turned
-            self._turner = None
-        basis = Basis.of(moments(fixed, *weights, self.threads), self.factors, self.dtype)
+            if rotated := self._rotator.rotated(fixed, weights, moving, least, plan):
+                return rotated
+            self._rotator = None
+        basis = Basis.from_moments(moments(fixed, *weights, self.threads), self.factors, self.dtype)
         rotate([*terms, moving, fixed], basis.rotation, self.threads)
         return Fixed(fixed, basis, None)
 
     @cached_property
     def _least_regularizations(self) -> dict[str, float]:
         return {
-            "user": coarse.least_of_users(self.problem.objective, self.problem.users.weights),
-            "item": coarse.least_of_items(self._item_weights),
+            "user": quantised.least_of_users(self.problem.objective, self.problem.users.weights),
+            "item": quantised.least_of_items(self._item_weights),
         }
 
     def _items_as_they_are(self, basis: Basis, unit: float) -> Fixed:
-        """With a copy in that `unit`, unless it is 0 or the steps are not coarse."""
-        copy = self._turner.turn(self.item_factors, None, unit) if self._turner and unit else None
+        """The unrotated items, with a copy in that `unit` for quantised steps."""
+        copy = (
+            self._rotator.rotate(self.item_factors, None, unit) if self._rotator and unit else None
+        )
         return Fixed(self.item_factors, basis, self.problem.negatives.weights, copy)

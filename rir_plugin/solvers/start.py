@@ -22,10 +22,10 @@ from .steps import PLANS
 def memory_to_fit(
     rows: Rows, factors: int, size: int, copies: int = 1, sampled: bool = False
 ) -> float:
-    """In bytes, for numbers of `size` bytes: the factors, the Gram matrices and the entries."""
+    """The bytes of a fit's factors, Gram matrices and entries, for numbers of `size` bytes."""
     width = padded_width(factors)
     entry = 12 + (24 + 12 * size if sampled else 0)
-    row = (copies * size + 2) * width + 100  # with room for a coarse copy
+    row = (copies * size + 2) * width + 100  # with room for a quantised copy
     return (len(rows) + rows.columns) * row + 80 * width**2 + len(rows.indices) * entry
 
 
@@ -41,7 +41,7 @@ def fill_random(rows: NDArray, seeds: NDArray[np.uint64], factors: int, threads:
 def expected_basis(weight: float, factors: int, dtype: DTypeLike) -> Basis:
     """The moments that rows from `fill_random` have on average, which will do for a first step."""
     total = padded_zeros(1, factors, dtype)[0]
-    return Basis.unturned(weight / (12 * factors), total, weight, factors)
+    return Basis.unrotated(weight / (12 * factors), total, weight, factors)
 
 
 def start_solver(
@@ -50,7 +50,7 @@ def start_solver(
     user_factors: NDArray | None = None,
     item_factors: NDArray | None = None,
 ) -> SquareSolver:
-    """Given factors are copied, for as many rows as they and the matrix share."""
+    """Sets up a solver. Given factors are copied, for the rows that the matrix has too."""
     generator = np.random.default_rng(settings.random_state)
     sampling_seed = int(generator.integers(2**63))
     factors, dtype = settings.factors, settings.dtype

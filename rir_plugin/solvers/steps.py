@@ -21,7 +21,7 @@ from .basis import part
 from .objective import Objective, Users
 
 _NUMBERS_A_CALL = 1 << 28  # read by each thread
-_COARSE_TOLERANCE = 1e-4  # about the error of a coarse Gram matrix
+_QUANTISED_TOLERANCE = 1e-4  # about the error of a quantised Gram matrix
 
 STAY = Plan(Method.STAY)
 PLANS = {
@@ -32,7 +32,7 @@ PLANS = {
 
 
 def converging(factors: int, dtype: DTypeLike) -> Plan:
-    """Solves a row to about the accuracy that its type allows."""
+    """A plan that solves a row to about the accuracy that its type allows."""
     return Plan(Method.GRADIENTS, 2 * factors + 10, 1e-5 if dtype == np.float32 else 1e-11)
 
 
@@ -53,7 +53,7 @@ def _spread(update: Callable[[slice], None], rows: Rows, fixed: Fixed, threads: 
     if not fixed.copy:
         run(update, row_blocks(rows.indptr, threads), threads)
         return
-    # A coarse kernel spreads its own work. It gets a part at a time, for the sake of Ctrl-C.
+    # A quantised kernel spreads its own work. It gets a part at a time, for the sake of Ctrl-C.
     size = threads * _NUMBERS_A_CALL // fixed.factors.shape[1]
     marks = rows.indptr.searchsorted(np.arange(size, len(rows.indices), size))
     edges = list(dict.fromkeys([0, *marks.tolist(), len(rows)]))
@@ -69,9 +69,9 @@ def square_users(
     threads: int,
     linear_terms: NDArray | None = None,
 ) -> None:
-    kernel = kernels.coarse if items.copy else kernels.square
+    kernel = kernels.quantised if items.copy else kernels.square
     if items.copy and plan.tolerance:
-        plan = plan._replace(tolerance=max(plan.tolerance, _COARSE_TOLERANCE))
+        plan = plan._replace(tolerance=max(plan.tolerance, _QUANTISED_TOLERANCE))
 
     def update(block: slice) -> None:
         kernel.update_users(
@@ -98,13 +98,13 @@ def logit_users(
     threads: int,
     entries: NDArray | None = None,
 ) -> NDArray:
-    """Returns the regulariser's weight and target for each user."""
+    """Runs a logit user step. Returns the regulariser's weight and target for each user."""
     counts = users.rows.counts
     shared = np.empty((len(counts), 2), results.factors.dtype)
 
     if items.copy and plan.tolerance:  # Newton's method reads floats
-        items, plan = items._replace(copy=None), plan._replace(tolerance=_COARSE_TOLERANCE)
-    kernel = kernels.coarse.update_logit_users if items.copy else kernels.logit.update_users
+        items, plan = items._replace(copy=None), plan._replace(tolerance=_QUANTISED_TOLERANCE)
+    kernel = kernels.quantised.update_logit_users if items.copy else kernels.logit.update_users
 
     def update(block: slice) -> None:
         kernel(
@@ -132,10 +132,10 @@ def update_items(
     threads: int,
     linear_terms: NDArray | None = None,
 ) -> None:
-    """The values of `rows` are confidences or, with two columns, ready weights and targets."""
+    """Runs an item step. `rows` holds confidences or, in two columns, weights and targets."""
     ready = rows.values is not None and rows.values.ndim == 2
 
-    kernel = kernels.coarse if users.copy else kernels.square
+    kernel = kernels.quantised if users.copy else kernels.square
 
     def update(block: slice) -> None:
         kernel.update_items(

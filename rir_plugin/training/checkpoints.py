@@ -16,7 +16,7 @@ from .recipe import Recipe
 
 
 def fingerprint(matrix: csr_matrix, recipe: Recipe, *settings: object) -> str:
-    """Tells whether saved work belongs to this run. Threads change no result."""
+    """A hash that tells whether saved work belongs to this run. Threads change no result."""
     params = {name: value for name, value in recipe.params.items() if name != "num_threads"}
     digest = hashlib.sha256(json.dumps([recipe.model, params, *settings], sort_keys=True).encode())
     for array in (matrix.indptr, matrix.indices, matrix.data):
@@ -25,6 +25,8 @@ def fingerprint(matrix: csr_matrix, recipe: Recipe, *settings: object) -> str:
 
 
 class Saved(NamedTuple):
+    """What a checkpoint holds: a model's state, and where its fit stood."""
+
     state: State
     stage: str  # "validation" or "final"
     scores: list[float]
@@ -32,6 +34,8 @@ class Saved(NamedTuple):
 
 
 class Checkpoint:
+    """The checkpoint file of one run."""
+
     def __init__(self, path: Path, run: str) -> None:
         check_writable(path, reread=True)
         self.path, self.run = path, run
@@ -50,5 +54,5 @@ class Checkpoint:
 
     def write(self, model: Model, stage: str, scores: list[float], progress: Progress) -> None:
         where = {"run": self.run, "stage": stage, "scores": scores, "progress": progress}
-        archive = Archive.of(model.saved_as, model.state_dict() | {"checkpoint": where})
+        archive = Archive.from_state(model.saved_as, model.state_dict() | {"checkpoint": where})
         archive.write(self.path, exact_name=True)

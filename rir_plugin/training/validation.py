@@ -25,6 +25,8 @@ class StopFit(Exception):
 
 
 class Progress(NamedTuple):
+    """Where a fit stands after some epochs."""
+
     epochs: int
     seconds: float  # of training
     score: float
@@ -33,6 +35,8 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True)
 class Validation:
+    """A training part, a held-out part, and the metric that scores a model on them."""
+
     train: csr_matrix
     held_out: csr_matrix
     metric: str
@@ -50,7 +54,7 @@ class Validation:
         timeline: Timeline | None = None,
         include_seen: bool = False,
     ) -> "Validation":
-        """With no `share`, one item of each user is held out; with a `timeline`, its latest."""
+        """Holds out a share: with none, one item a user; with a `timeline`, the latest."""
         parse_metric(metric)
         # Seeded apart from the test split that the same number makes.
         generator = np.random.default_rng([seed, 1])
@@ -94,5 +98,5 @@ class Validation:
 
 
 def _is_scored(epochs: int, last: int) -> bool:
-    """At 1, 2, 3, 4, 6, 8, 12, 16 and so on."""
+    """Whether to score after so many epochs: at 1, 2, 3, 4, 6, 8, 12, 16 and so on."""
     return epochs == last or epochs // (epochs & -epochs) in (1, 3)

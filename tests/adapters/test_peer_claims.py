@@ -39,7 +39,7 @@ def test_what_als_does_otherwise(als, clustered):
 def test_the_names_that_only_als_has_are_in_the_docs(als, clustered):
     ours, page = (
         fitted(MODELS["square"], clustered),
-        (ROOT / "docs/from-implicit.md").read_text("utf-8"),
+        (ROOT / "docs/matrices.md").read_text("utf-8"),
     )
     lacking = [name for name in dir(als) if name[0] != "_" and not hasattr(ours, name)]
     assert [name for name in lacking if f"`{name}" not in page] == []

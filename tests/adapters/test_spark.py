@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rir_plugin import RIR, Recommender, read_interactions
 from rir_plugin.experiments.synthetic import power_law_matrix
-from rir_plugin.solvers import coarse
+from rir_plugin.solvers import quantised
 from support import spark_session
 from support.paths import EXAMPLE, ROOT, SAVED
 from support.reference import Reference
@@ -116,8 +116,8 @@ def test_blocks_and_the_order_of_rows_change_only_rounding(spark, model, log, mo
 
 
 def test_large_blocks_give_the_scores_of_small_ones(spark):
-    """Only the large ones take coarse steps."""
-    pairs = power_law_matrix(1500, 600, 1.2 * coarse.LEAST_ENTRIES).tocoo()
+    """Only the large ones take quantised steps."""
+    pairs = power_law_matrix(1500, 600, 1.2 * quantised.LEAST_ENTRIES).tocoo()
     frame = spark.createDataFrame(pd.DataFrame({"user": pairs.row, "item": pairs.col}))
     models = (estimator(rank=20).setNumBlocks(blocks).fit(frame) for blocks in (1, 2))
     large, small = (users @ items.T for users, items in map(factors, models))

@@ -36,7 +36,7 @@ def test_a_fit_outlives_an_executor_with_the_same_bits(spark, plays, tmp_path, m
         undisturbed = rir.fit(frame)
     expected = spark_session.factors(undisturbed)
 
-    moments, killed, lineages = training._moments, [], []
+    moments, killed, lineages = training._summed_moments, [], []
 
     def with_a_kill(factors):
         if len(lineages) == 5:
@@ -45,7 +45,7 @@ def test_a_fit_outlives_an_executor_with_the_same_bits(spark, plays, tmp_path, m
         lineages.append(factors.toDebugString().count(b"\n"))
         return moments(factors)
 
-    monkeypatch.setattr(training, "_moments", with_a_kill)
+    monkeypatch.setattr(training, "_summed_moments", with_a_kill)
     spark.sparkContext.setCheckpointDir(str(tmp_path / "checkpoints"))
     survivor = rir.fit(frame)
 

@@ -154,7 +154,7 @@ def test_a_log_with_times_is_split_by_time_unless_a_file_has_a_protocol(rir):
         assert figures[0] == figures[1] != figures[2]
 
 
-def test_a_split_by_time_judges_the_target_and_no_negative_feedback():
+def test_a_split_by_time_sampled_the_target_and_no_negative_feedback():
     rows = "a,x,view,5,1 b,y,buy,5,2 b,x,buy,5,3 b,z,buy,1,4 a,x,buy,5,5 a,y,view,5,6 a,z,buy,1,7"
     parts = Timeline(read_events(log(rows, "user item event rating time")), False).split(0.4)
     assert parts.test.toarray().tolist() == [[5, 0, 0], [0, 0, 0]]

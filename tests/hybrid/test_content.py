@@ -1,4 +1,4 @@
-"""The content's map, signals and search, against literal versions of docs/features.md."""
+"""The content's map, signals and search, against literal versions of docs/method.md."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from rir_plugin.history.histories import Clock, Histories, Log
 from rir_plugin.history.pasts import Pasts
 from rir_plugin.hybrid.content.descriptions import Content, ridge
 from rir_plugin.hybrid.neighbours import neighbour_table
-from rir_plugin.hybrid.scoring import Geometry, Scorer, visitors
+from rir_plugin.hybrid.scoring import Geometry, Scorer, user_queries
 from rir_plugin.search.index import Filter
 
 USERS, ITEMS, DESCRIBED = 5, 100, 90
@@ -36,10 +36,10 @@ def test_the_steps_lead_to_the_ridge_regression():
 @given(st.integers(0, 2**32), st.sampled_from([3, 40]))
 def test_signals_and_the_search(level, seed, factors):
     generator = np.random.default_rng(seed)
-    log = Log.of_pairs(
+    log = Log.from_pairs(
         generator.integers(USERS - 1, size=80), generator.integers(ITEMS, size=80), 0
     )
-    histories = Histories.of(log, USERS, 0, Clock(0, 1))
+    histories = Histories.from_log(log, USERS, 0, Clock(0, 1))
     counts = np.bincount(histories.items, minlength=ITEMS)
     vectors, tastes = (
         generator.normal(size=(ITEMS, factors)),
@@ -47,17 +47,17 @@ def test_signals_and_the_search(level, seed, factors):
     )
     blocks = [sparse_rows(generator, DESCRIBED, 20)]
     content = Content.fitted([], blocks, vectors, counts[:DESCRIBED])
-    young = content.young | (generator.random(DESCRIBED) < 0.2)
-    content = replace(content, young=young, weights=generator.normal(size=6))
+    cold = content.cold | (generator.random(DESCRIBED) < 0.2)
+    content = replace(content, cold=cold, weights=generator.normal(size=6))
     table = neighbour_table(log, (USERS, ITEMS), True, 10, 20, 1)
-    geometry = Geometry.of(vectors, counts, 1, content)
-    signals = Scorer(geometry, counts, Pasts.of(histories, ITEMS), table, content)
+    geometry = Geometry.from_factors(vectors, counts, 1, content)
+    signals = Scorer(geometry, counts, Pasts.from_histories(histories, ITEMS), table, content)
     users, every = (
-        visitors(tastes, histories),
+        user_queries(tastes, histories),
         np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1)),
     )
 
-    new = np.pad(young, (0, ITEMS - DESCRIBED)) * 3 / (3 + counts)
+    new = np.pad(cold, (0, ITEMS - DESCRIBED)) * 3 / (3 + counts)
     centred = vectors - vectors[counts > 0].mean(axis=0)
     directions = centred / np.linalg.norm(centred, axis=1, keepdims=True)
     words, mapped = (
@@ -77,10 +77,12 @@ def test_signals_and_the_search(level, seed, factors):
         for place, base in ((2, 0.7), (3, 0.95)):
             shares = base ** np.arange(len(had))
             expected[user, :, place] = mapped @ (shares / shares.sum() @ directions[had])
-    assert_allclose(signals.content_of(users, every, 2), expected, atol=2e-4)
+    assert_allclose(signals.content_values(users, every, 2), expected, atol=2e-4)
 
     weights = generator.normal(size=11)
-    scores = signals.of(users, every, 1) @ weights + new * (expected @ content.weights + 0.5)
+    scores = signals.signal_values(users, every, 1) @ weights + new * (
+        expected @ content.weights + 0.5
+    )
     ids, found = signals.index(weights, 0.5).search(users, 12, Filter(), 2)
     assert_allclose(found, -np.sort(-scores)[:, :12], atol=1e-3)
     assert_allclose(found, np.take_along_axis(scores, ids, 1), atol=1e-3)

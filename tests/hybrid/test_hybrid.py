@@ -151,7 +151,7 @@ def test_a_damaged_part_is_refused(shop, key, change):
 )
 def test_a_tiny_log_gets_the_prior(rows, horizon):
     recommender = fitted(log(rows), horizon=horizon)
-    prior = {signal.name: signal.prior.for_new_items for signal in declared([])}
+    prior = {signal.name: signal.prior.unseen for signal in declared([])}
     assert {name: weights[0] for name, weights in recommender.model.weights.items()} == prior
     assert np.isfinite(recommender.recommend("a", include_seen=True)["score"]).all()
 

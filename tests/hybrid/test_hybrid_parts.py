@@ -1,4 +1,4 @@
-"""The hybrid's table, histories, signals and loss, against literal versions of docs/hybrid.md."""
+"""The hybrid's table, histories, signals and loss, against literal versions of docs/method.md."""
 
 import numpy as np
 import pytest
@@ -11,12 +11,12 @@ from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.history.histories import Clock, Histories, Log
 from rir_plugin.history.pasts import Pasts
 from rir_plugin.hybrid.neighbours import neighbour_table
-from rir_plugin.hybrid.scoring import Geometry, Scorer, visitors
+from rir_plugin.hybrid.scoring import Geometry, Scorer, user_queries
 from rir_plugin.hybrid.signals import declared
 from rir_plugin.hybrid.weights import Lists, derivatives
 from rir_plugin.search.index import Filter
 
-USERS, ITEMS, CLOCK = 6, 150, Clock(now=50.0, unit=20.0)
+USERS, ITEMS, CLOCK = 6, 150, Clock(present=50.0, unit=20.0)
 SEEDS = st.integers(0, 2**32)
 
 
@@ -49,7 +49,7 @@ def literal_history(log, user):
     """For each item, the latest first: its last time, and its counts."""
     found = {}
     for _, item, time, kind in zip(*log.take(log.users == user), strict=True):
-        weight = 0.5 ** ((CLOCK.now - time) / (0.5 * CLOCK.unit))
+        weight = 0.5 ** ((CLOCK.present - time) / (0.5 * CLOCK.unit))
         counts = found.pop(item, (0, 0))[1] + np.array(
             [1, weight, *weight * (kind == np.arange(2))]
         )
@@ -61,8 +61,10 @@ def literal_history(log, user):
 def test_histories_are_the_same_from_one_log_or_two(seed, count, cut):
     log = random_log(np.random.default_rng(seed), count)
     first, second = log.take(slice(cut)), log.take(slice(cut, None))
-    earlier = Histories.of(first, USERS, 2, CLOCK._replace(now=first.times.max(initial=0)))
-    for found in (Histories.of(log, USERS, 2, CLOCK), earlier.adding(second, USERS, CLOCK)):
+    earlier = Histories.from_log(
+        first, USERS, 2, CLOCK._replace(present=first.times.max(initial=0))
+    )
+    for found in (Histories.from_log(log, USERS, 2, CLOCK), earlier.adding(second, USERS, CLOCK)):
         for user in range(USERS):
             expected, own = literal_history(log, user), slice(*found.indptr[user : user + 2])
             assert found.items[own].tolist() == list(expected)
@@ -74,13 +76,13 @@ def test_histories_are_the_same_from_one_log_or_two(seed, count, cut):
 
 @given(SEEDS, st.integers(0, 100), st.lists(st.integers(0, 9), max_size=8))
 def test_a_visit_is_events_that_happen_now(seed, count, items):
-    past = Pasts.of(
-        Histories.of(random_log(np.random.default_rng(seed), count), USERS, 2, CLOCK), ITEMS
+    past = Pasts.from_histories(
+        Histories.from_log(random_log(np.random.default_rng(seed), count), USERS, 2, CLOCK), ITEMS
     )
     own, items = past.take(np.array([1])), np.array(items, np.int32)
-    expected = own.adding(Log.of_pairs(items * 0, items, CLOCK.now), 1, CLOCK)
+    expected = own.adding(Log.from_pairs(items * 0, items, CLOCK.present), 1, CLOCK)
     for name in ("indptr", "items", "times", "counts"):
-        assert_allclose(getattr(own.visited(items), name), getattr(expected, name), rtol=1e-6)
+        assert_allclose(getattr(own.after_session(items), name), getattr(expected, name), rtol=1e-6)
 
 
 @given(
@@ -92,13 +94,18 @@ def test_signals_and_the_search(level, seed, factors, dense, count):
     tastes[-1] = 0
     vectors = generator.normal(size=(ITEMS, factors)) * generator.lognormal(size=(ITEMS, 1))
     histories, table = (
-        Histories.of(log, USERS, 2, CLOCK),
+        Histories.from_log(log, USERS, 2, CLOCK),
         neighbour_table(log, (USERS, ITEMS), True, 10, 20, 1),
     )
     counts = np.bincount(histories.items, minlength=ITEMS)
-    signals = Scorer(Geometry.of(vectors, counts, 2), counts, Pasts.of(histories, ITEMS), table)
-    users = visitors(tastes, histories)
-    found = signals.of(users, np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1)), 2)
+    signals = Scorer(
+        Geometry.from_factors(vectors, counts, 2),
+        counts,
+        Pasts.from_histories(histories, ITEMS),
+        table,
+    )
+    users = user_queries(tastes, histories)
+    found = signals.signal_values(users, np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1)), 2)
 
     centred = vectors - vectors[counts > 0].mean(axis=0)
     directions = centred / np.linalg.norm(centred, axis=1, keepdims=True)
@@ -119,7 +126,7 @@ def test_signals_and_the_search(level, seed, factors, dense, count):
             for name, value in zip(repeats, (1, *np.log1p(own)), strict=True):
                 by_name[name][user, item] = value
             for half_life in decayed:
-                weight = 0.5 ** ((CLOCK.now - time) / CLOCK.unit / half_life)
+                weight = 0.5 ** ((CLOCK.present - time) / CLOCK.unit / half_life)
                 decayed[half_life] = decayed[half_life] + weight * (np.arange(ITEMS) == item)
     by_name["trend"][:], by_name["sharp trend"][:] = np.log(decayed[0.15]), np.log(decayed[0.02])
     expected = np.dstack([by_name[name] for name in names])

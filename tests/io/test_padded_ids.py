@@ -23,7 +23,7 @@ def test_logs_requests_rules_and_the_item_table_are_trimmed():
     assert shop.recommend_new(["001  "]).equals(shop.recommend_new(["001"]))
 
 
-def test_trimming_can_be_turned_off():
+def test_trimming_can_be_rotated_off():
     assert pairs(read_interactions(padded(log("a,x")), trim=False)) == {("a       ", "x       "): 1}
 
 

@@ -225,7 +225,7 @@ def test_the_guide_runs(tmp_path, monkeypatch):
     items = shop_items(90).rename(columns={"item": "StockCode"})
     items[:85].to_csv("products.csv", index=False)
     items[85:].to_csv("new-products.csv", index=False)
-    code = "".join(code for _, code in EXAMPLE.findall((ROOT / "docs/shop.md").read_text("utf-8")))
+    code = "".join(code for _, code in EXAMPLE.findall((ROOT / "docs/index.md").read_text("utf-8")))
     commands = [shlex.split(line) for line in code.replace("\\\n", "").splitlines()]
     for command in commands:
         assert command[0] in ("pip", "curl") or command[1] == "serve" or main(command[1:]) == 0

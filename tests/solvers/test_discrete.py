@@ -55,7 +55,9 @@ def test_each_flip_is_the_one_that_the_literal_objective_makes(
         user_balance=balance[0],
         item_balance=balance[1],
     )
-    problem = Problem.of(checked_rows(csr_matrix(values), "values"), objective, np.float32)
+    problem = Problem.from_objective(
+        checked_rows(csr_matrix(values), "values"), objective, np.float32
+    )
     users, items = random_signs(1, 7, bits), random_signs(2, 6, bits)
     starts = (padded_copy(codes, np.float32) for codes in (users, items))
     solver = DiscreteSolver(problem, *starts, bits, 2)

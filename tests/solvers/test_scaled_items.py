@@ -9,7 +9,7 @@ from rir_plugin.arrays.bits import unpack
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.solvers.basis import padded_copy
-from rir_plugin.solvers.codes.scaled import Judges, signs_of
+from rir_plugin.solvers.codes.scaled import SampledUsers, signs_of
 from support.models import SCALED_MODELS, fitted
 
 
@@ -19,7 +19,7 @@ def test_no_flip_or_other_scale_lowers_the_literal_error(level, clustered, bits)
     users, items = (
         generator.normal(size=(rows, bits)) * 0.8 ** np.arange(bits) for rows in (120, 90)
     )
-    judges, floats = Judges(users, 90, 1), padded_copy(items, np.float32)
+    judges, floats = SampledUsers(users, 90, 1), padded_copy(items, np.float32)
     signs, listed = signs_of(floats, bits), clustered.T.toarray() > 0
     scales = judges.fit(signs, floats, checked_rows(clustered.T, "lists"), 2)
 

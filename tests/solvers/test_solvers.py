@@ -60,9 +60,9 @@ def test_coordinate_descent_equals_a_literal_sweep(level, loss, factors):
     users, items = case.state()
     case.solver.user_step(case.solver.plan)
     # The sweep runs in the solver's basis, which the unchanged side reveals.
-    moved, turned = case.state()
-    users = users @ np.linalg.lstsq(items, turned, rcond=None)[0]
-    expected = swept(*case.reference.user_systems(users, turned, case.negatives), users)
+    moved, rotated = case.state()
+    users = users @ np.linalg.lstsq(items, rotated, rcond=None)[0]
+    expected = swept(*case.reference.user_systems(users, rotated, case.negatives), users)
     assert_allclose(moved, expected, atol=1e-8)
 
 
@@ -148,7 +148,9 @@ def test_offsets_past_two_to_the_31_reach_the_right_entries():
     indices = np.frombuffer(memory, np.int32)
     indices[far:] = users.rows.indices
     shifted = Users(Rows(users.rows.indptr + far, indices, users.rows.columns), users.weights)
-    basis = Basis.of(moments(solver.item_factors, None, None, 1), solver.factors, np.float64)
+    basis = Basis.from_moments(
+        moments(solver.item_factors, None, None, 1), solver.factors, np.float64
+    )
     items, found = Fixed(solver.item_factors @ basis.rotation, basis, None), []
     for block in (users, shifted):
         results = UserResults(np.zeros_like(solver.user_factors), solver.statistics)

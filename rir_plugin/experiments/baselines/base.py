@@ -21,6 +21,8 @@ Report = Callable[[float], None]
 
 @dataclass(eq=False, kw_only=True)
 class Baseline(Settings, FactorModel, ABC):
+    """The base of the papers' baselines, which train their factors in NumPy."""
+
     num_threads: int = setting(0, whole(0), "Threads, for the parts that can use several.")
     random_state: Any = setting(None, SEED, "Seed.")
 
@@ -73,7 +75,7 @@ def entry_scores(rows: Rows, users: NDArray, items: NDArray, threads: int) -> ND
 def factor_gradients(
     rows: Rows, slopes: NDArray, users: NDArray, items: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """From a loss's derivative in each entry's score."""
+    """The gradients of both sides' factors, from a loss's derivative in each score."""
     matrix = replace(rows, values=slopes.astype(users.dtype)).to_scipy()
     return matrix @ items, matrix.T @ users
 

@@ -32,8 +32,8 @@ def flip_bits(codes: NDArray, matrices: NDArray, linear: NDArray) -> None:
     for _ in range(_MOST_SWEEPS):
         before = codes.copy()
         for bit in range(codes.shape[1]):
-            own = matrices[:, bit, bit] * codes[:, bit]
-            field = linear[:, bit] - np.einsum("ij,ij->i", matrices[:, bit], codes) + own
+            self_term = matrices[:, bit, bit] * codes[:, bit]
+            field = linear[:, bit] - np.einsum("ij,ij->i", matrices[:, bit], codes) + self_term
             codes[:, bit] = np.where(field == 0, codes[:, bit], np.sign(field))
         if np.array_equal(codes, before):
             return
@@ -41,6 +41,8 @@ def flip_bits(codes: NDArray, matrices: NDArray, linear: NDArray) -> None:
 
 @dataclass(eq=False, kw_only=True)
 class DCF(Baseline):
+    """Discrete Collaborative Filtering: binary codes under a squared error."""
+
     bits: int = setting(64, whole(1, 1024), "Length of the codes.")
     iterations: int = setting(4, whole(1), "Rounds of bit flips, after the start in floats.")
     user_balance: float = setting(

@@ -21,7 +21,7 @@ from ...settings import Settings
 
 @dataclass(eq=False)
 class Likeness(Settings, FactorModel):
-    """The sum of an item's TF-IDF cosines with the user's items."""
+    """A baseline whose score is the sum of an item's TF-IDF cosines with the user's items."""
 
     capabilities = Capabilities(uses_features=True)
 
@@ -63,7 +63,7 @@ def best_by_score(
     count: int,
     items: NDArray,
 ) -> Ranking:
-    """Among these items, from the scores of all."""
+    """The best among these items, from the scores of all items."""
     parts, most = [], min(count, len(items))
     for block in even_blocks(len(users), max(1, (1 << 22) // seen.shape[1])):
         scores = score(users[block])[:, items].astype(np.float32)

@@ -7,6 +7,8 @@ from ...models.factors import FactorModel
 
 
 class Popularity(FactorModel):
+    """A baseline that gives everyone the items with the most users."""
+
     def fit(
         self, user_items: SparseMatrix, show_progress: bool = False, callback: object = None
     ) -> None:

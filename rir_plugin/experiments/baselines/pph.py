@@ -37,6 +37,8 @@ def quantised(users: NDArray, items: NDArray) -> tuple[NDArray, NDArray]:
 
 @dataclass(eq=False, kw_only=True)
 class PPH(Baseline):
+    """Preference Preserving Hashing: factors of nearly constant norm, which are then quantised."""
+
     bits: int = setting(64, whole(3, 1024), "Length of the codes, two of them for the norm.")
     iterations: int = setting(48, whole(1), "Most steps of L-BFGS.")
     norm_weight: float = setting(
@@ -70,7 +72,7 @@ class PPH(Baseline):
 
         start = (generator.normal(0, 0.1 * shape[1] ** -0.5, shape) / scales).ravel()
         options = {"maxiter": self.iterations, "maxcor": 5}
-        found = scipy.optimize.minimize(
+        minimum = scipy.optimize.minimize(
             objective, start, jac=True, method="L-BFGS-B", callback=after_step, options=options
         )
-        adopt(found.x)
+        adopt(minimum.x)

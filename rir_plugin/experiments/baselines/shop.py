@@ -24,7 +24,7 @@ _HALF_LIFE = number(1e-6, 1e6)
 
 @dataclass(eq=False, kw_only=True)
 class BestSellers(Settings, FactorModel):
-    """Everyone gets the items with the most users, each decayed from their last event."""
+    """A baseline that gives everyone the items with the most users, decayed by time."""
 
     half_life: float = setting(0.1, _HALF_LIFE, _MEANING, Range(0.003, 10, 0.1, log=True))
     num_threads: int = setting(0, whole(0), "Threads.")
@@ -39,9 +39,9 @@ class BestSellers(Settings, FactorModel):
     ) -> None:
         rows, started = checked_rows(user_items, "user_items"), time.perf_counter()
         log = (
-            Log.of_pairs(rows.owners(), rows.indices, 0)
+            Log.from_pairs(rows.owners(), rows.indices, 0)
             if events is None
-            else Log.of(events, [], 0)
+            else Log.from_events(events, [], 0)
         )
         self._count(log.take(rows.holds(log.users, log.items)), (len(rows), rows.columns))
         if callback:
@@ -58,12 +58,15 @@ class BestSellers(Settings, FactorModel):
 def _latest(log: Log, shape: tuple[int, int], half_life: float) -> csr_matrix:
     """Each pair's last event, decayed."""
     _, last = np.unique((log.users.astype(np.int64) << 32 | log.items)[::-1], return_index=True)
-    weights, log = Clock.of(log.times).decay(log.times, half_life)[::-1][last], log.take(-1 - last)
+    weights, log = (
+        Clock.from_times(log.times).decay(log.times, half_life)[::-1][last],
+        log.take(-1 - last),
+    )
     return csr_matrix((weights, (log.users, log.items)), shape)
 
 
 class _Personal(BestSellers, ABC):
-    """Sparse scores for each user. Best-sellers fill the list, with scores below 0."""
+    """A baseline with sparse scores for each user. Best-sellers fill its lists, below 0."""
 
     @abstractmethod
     def _scores(self, users: NDArray) -> csr_matrix: ...
@@ -77,27 +80,27 @@ class _Personal(BestSellers, ABC):
     ) -> Ranking:
         ids, _ = super().recommend(userid, user_items, N, filter_already_liked_items)
         users, places = np.nonzero(ids >= 0)
-        own = checked_rows(self._scores(userid), "the scores")
+        personal = checked_rows(self._scores(userid), "the scores")
         if filter_already_liked_items:
-            own = own.where(
-                ~checked_rows(user_items, "user_items").holds(own.owners(), own.indices)
+            personal = personal.where(
+                ~checked_rows(user_items, "user_items").holds(personal.owners(), personal.indices)
             )
-        fillers = ~own.holds(users, ids[users, places])
+        fillers = ~personal.holds(users, ids[users, places])
         entries = (
-            np.concatenate([own.to_scipy().data, -1.0 - places[fillers]]),
+            np.concatenate([personal.to_scipy().data, -1.0 - places[fillers]]),
             (
-                np.concatenate([own.owners(), users[fillers]]),
-                np.concatenate([own.indices, ids[users, places][fillers]]),
+                np.concatenate([personal.owners(), users[fillers]]),
+                np.concatenate([personal.indices, ids[users, places][fillers]]),
             ),
         )
-        best, places = _best_of_each(csr_matrix(entries, (len(ids), own.columns)), N)
+        best, places = _best_of_each(csr_matrix(entries, (len(ids), personal.columns)), N)
         scores = np.full(ids.shape, -np.inf, np.float32)
         ids[best.row, places], scores[best.row, places] = best.col, best.data
         return ids, scores
 
     def score(self, users: NDArray, items: NDArray | None = None) -> NDArray:
-        own, sold = self._scores(users).toarray(), self.item_factors[:, 0]
-        scores = np.where(own > 0, own, sold - sold.max() - 1)
+        personal, sold = self._scores(users).toarray(), self.item_factors[:, 0]
+        scores = np.where(personal > 0, personal, sold - sold.max() - 1)
         return scores if items is None else np.take_along_axis(scores, items, 1)
 
 
@@ -114,12 +117,12 @@ def _best_of_each(matrix: csr_matrix, count: int) -> tuple[SparseMatrix, NDArray
 
 @dataclass(eq=False, kw_only=True)
 class BuyAgain(_Personal):
-    """A user's own items, by their decayed number of events."""
+    """A baseline that lists a user's past items, by their decayed number of events."""
 
     half_life: float = setting(1.0, _HALF_LIFE, _MEANING, Range(0.01, 100, 1, log=True))
 
     def _count(self, log: Log, shape: tuple[int, int]) -> None:
-        weights = Clock.of(log.times).decay(log.times, self.half_life)
+        weights = Clock.from_times(log.times).decay(log.times, self.half_life)
         self._own = csr_matrix((np.maximum(weights, 1e-30), (log.users, log.items)), shape)
         self._rank_by(_latest(log, shape, 0.1))
 
@@ -129,7 +132,7 @@ class BuyAgain(_Personal):
 
 @dataclass(eq=False, kw_only=True)
 class ItemNeighbours(_Personal):
-    """The sum, over a user's decayed items, of their cosines with an item."""
+    """A baseline that sums an item's cosines with the user's decayed items."""
 
     half_life: float = setting(3.0, _HALF_LIFE, _MEANING, Range(0.03, 100, 3, log=True))
     shrinkage: float = setting(

@@ -37,6 +37,8 @@ def list_loss(lists: Rows, scores: NDArray) -> tuple[float, NDArray]:
 
 @dataclass(eq=False, kw_only=True)
 class SQLRank(Baseline):
+    """SQL-Rank: factors under a listwise loss, with ties shuffled each epoch."""
+
     factors: int = setting(64, whole(1, 65_536), "Length of the vectors.")
     iterations: int = setting(64, whole(1), "Gradient steps, each on new lists.")
     learning_rate: float = setting(

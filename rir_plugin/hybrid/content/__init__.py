@@ -1,1 +1,1 @@
-"""What the hybrid learns from item descriptions (docs/features.md)."""
+"""What the hybrid learns from item descriptions (docs/method.md)."""

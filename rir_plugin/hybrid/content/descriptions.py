@@ -1,7 +1,7 @@
-"""What descriptions say of items, learnt from those that have events (docs/features.md)."""
+"""What descriptions say of items, learnt from those that have events (docs/method.md)."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ _HALF_WAY = 3  # users, from an item's description to its behaviour
 
 
 class Described(NamedTuple):
+    """Some items' descriptions: their tokens, and the taste and sales that those predict."""
+
     words: csr_matrix  # [items, tokens], rows of length 1
     mapped: NDArray[np.float32]  # [items, factors]: predicted directions
     sales: NDArray[np.float32]  # predicted log popularity, about the mean
@@ -30,6 +32,8 @@ class Described(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mapping:
+    """The ridge regression from an item's description to its factors and sales."""
+
     coders: list[Coder]
     shares: NDArray[np.float32]  # of each column
     coefficients: NDArray[np.float32]  # [features, factors + 1]: to directions, and to sales
@@ -40,7 +44,7 @@ class Mapping:
     def fitted(
         cls, coders: list[Coder], blocks: list[Block], factors: NDArray, counts: NDArray
     ) -> "Mapping":
-        """Items with a count of 0 teach nothing."""
+        """Fits the regression. Items with a count of 0 teach nothing."""
         taught = np.flatnonzero(counts)
         blocks, centred = [block[taught] for block in blocks], factors[taught].astype(np.float32)
         centre = (centred.sum(axis=0, dtype=float) / max(len(taught), 1)).astype(np.float32)
@@ -63,7 +67,7 @@ class Mapping:
 
 
 def _joined(blocks: list[Block], shares: NDArray) -> tuple[csr_matrix, NDArray]:
-    """The sparse columns, and the dense ones."""
+    """Joins the columns' blocks by their shares: the sparse ones, and the dense ones."""
     count, parts = blocks[0].shape[0], [b * share for b, share in zip(blocks, shares, strict=True)]
     dense = [part for part in parts if isinstance(part, np.ndarray)]
     sparse = [part for part in parts if not isinstance(part, np.ndarray)]
@@ -79,11 +83,11 @@ def _product(words: csr_matrix, vectors: NDArray, coefficients: NDArray) -> NDAr
 
 
 def ridge(words: csr_matrix, vectors: NDArray, targets: NDArray, steps: int) -> NDArray:
-    """By conjugate gradients with the diagonal for a preconditioner, for all targets at once."""
+    """Solves a ridge regression for all targets at once, by preconditioned conjugate gradients."""
 
     def back(values: NDArray) -> NDArray:
-        found = words.T @ values
-        return np.vstack([found, vectors.T @ values]) if vectors.size else found
+        solution = words.T @ values
+        return np.vstack([solution, vectors.T @ values]) if vectors.size else solution
 
     def inner(first: NDArray, second: NDArray) -> NDArray:
         return np.einsum("fk,fk->k", first, second) + np.float32(1e-30)
@@ -91,23 +95,23 @@ def ridge(words: csr_matrix, vectors: NDArray, targets: NDArray, steps: int) -> 
     squares = np.bincount(words.indices, words.data**2, words.shape[1]), (vectors**2).sum(axis=0)
     inverse = (1 / (np.concatenate(squares) + _RIDGE)).astype(np.float32)[:, None]
     residual = back(targets)
-    found, direction = np.zeros_like(residual), residual * inverse
+    solution, direction = np.zeros_like(residual), residual * inverse
     size = inner(residual, direction)
     for _ in range(steps):
         bent = back(_product(words, vectors, direction))
         bent += _RIDGE * direction
         step = size / inner(direction, bent)
-        found += step * direction
+        solution += step * direction
         residual -= step * bent
         scaled = residual * inverse
         size, earlier = inner(residual, scaled), size
         direction *= size / earlier
         direction += scaled
-    return found
+    return solution
 
 
 def _shares(blocks: list[Block], targets: NDArray) -> NDArray[np.float32]:
-    """By how well each column of half the items predicts the others, so that noise gets none."""
+    """Weighs each column by how well half the items predict the others, so noise gets none."""
     fits = np.zeros(len(blocks))
     order = np.random.default_rng(0).permutation(len(targets))[:20_000]
     first, second = order[::2], order[1::2]
@@ -121,49 +125,61 @@ def _shares(blocks: list[Block], targets: NDArray) -> NDArray[np.float32]:
 
 @dataclass(frozen=True, eq=False)
 class Content:
-    """Of the first items. Any after them came by an update, with no description."""
+    """What the hybrid knows from descriptions.
+
+    It covers the first items. Any after them came by an update, with no description.
+    """
 
     mapping: Mapping
     items: Described
-    young: NDArray[np.bool_]  # those that had no events at the fit
+    cold: NDArray[np.bool_]  # those that had no events at the fit
     weights: NDArray[np.float64]  # as PRIOR
     biases: NDArray[np.float64]  # of a new item: in lists of unseen items, and with repeats
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Only pickles of release 0.1 hold a Content itself, and they call `cold` young."""
+        vars(self).update(
+            {"cold" if name == "young" else name: v for name, v in attributes.items()}
+        )
 
     @classmethod
     def fitted(
         cls, coders: list[Coder], blocks: list[Block], factors: NDArray, counts: NDArray
     ) -> "Content":
-        """With the prior weights. `counts` has every item, and those with 0 are young."""
+        """Fits the mapping, with the prior weights. Items whose count is 0 are cold-start items."""
         mapping, weights = Mapping.fitted(coders, blocks, factors, counts), list(PRIOR.values())
         return cls(mapping, mapping.described(blocks), counts == 0, np.array(weights), np.zeros(2))
 
     def __len__(self) -> int:
-        return len(self.young)
+        return len(self.cold)
 
     def newness(self, counts: NDArray) -> NDArray[np.float32]:
-        """For every item, from 1 with no events down to 0."""
-        young = np.pad(self.young, (0, len(counts) - len(self)))
-        return (young * _HALF_WAY / (_HALF_WAY + counts)).astype(np.float32)
+        """How new each item is, from 1 with no events down to 0."""
+        cold = np.pad(self.cold, (0, len(counts) - len(self)))
+        return (cold * _HALF_WAY / (_HALF_WAY + counts)).astype(np.float32)
 
     def placed(self, items: NDArray, factors: NDArray, counts: NDArray) -> NDArray:
-        """For young items, between where their users and their descriptions put them."""
+        """The factors of cold-start items, between those that users and descriptions give."""
         new = (_HALF_WAY / (_HALF_WAY + counts))[:, None]
         return (
             new * (self.mapping.centre + self.mapping.length * self.items.mapped[items])
             + (1 - new) * factors
         )
 
-    def with_items(self, items: NDArray, found: Described, young: NDArray) -> "Content":
-        """These distinct items are described so, and those that are marked become young."""
+    def with_items(self, items: NDArray, descriptions: Described, cold: NDArray) -> "Content":
+        """Describes these distinct items anew. Those that are marked become cold-start items."""
         count, old = max(len(self), int(items.max(initial=-1)) + 1), self.items
         rows = np.minimum(np.arange(count), len(self))
         rows[items] = len(self) + 1 + np.arange(len(items))
         blank = csr_matrix((1, old.words.shape[1]), dtype=np.float32)
-        words = vstack([old.words, blank, found.words], "csr")[rows]
-        dense = (grown(own, items, new) for own, new in zip(old[1:], found[1:], strict=True))
-        flags = np.pad(self.young, (0, count - len(self)))
-        flags[items[young]] = True
-        return replace(self, items=Described(words, *dense), young=flags)
+        words = vstack([old.words, blank, descriptions.words], "csr")[rows]
+        dense = (
+            grown(earlier, items, new)
+            for earlier, new in zip(old[1:], descriptions[1:], strict=True)
+        )
+        flags = np.pad(self.cold, (0, count - len(self)))
+        flags[items[cold]] = True
+        return replace(self, items=Described(words, *dense), cold=flags)
 
     @cached_property
     def of_items(self) -> NDArray[np.float32]:
@@ -185,6 +201,6 @@ class Content:
         return Descriptions(by_item, by_word, mapped, self.mapping.length)
 
     def added(self, bias: float, counts: NDArray) -> NDArray:
-        """To each described item's score, whoever asks."""
-        own = bias + (self.of_items * self.weights[PERSONAL:]).sum(axis=1)
-        return self.newness(counts)[: len(self)] * own
+        """What the content adds to each described item's score, whoever asks."""
+        bias_and_sales = bias + (self.of_items * self.weights[PERSONAL:]).sum(axis=1)
+        return self.newness(counts)[: len(self)] * bias_and_sales

@@ -1,4 +1,4 @@
-"""The plain form of what a hybrid knows of descriptions (docs/files.md)."""
+"""The plain form of what a hybrid knows of descriptions (docs/reference/files.md)."""
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -10,7 +10,7 @@ from ..settings import FEATURE_KINDS
 from .descriptions import PRIOR, Content, Described, Mapping
 
 
-def plain_content(content: Content) -> State:
+def serialised_content(content: Content) -> State:
     mapping, words = content.mapping, content.words
     columns = [
         {
@@ -33,7 +33,7 @@ def plain_content(content: Content) -> State:
         "values": words.values,
         "mapped": content.items.mapped,
         "sales": content.items.sales,
-        "young": content.young,
+        "young": content.cold,
         "weights": content.weights,
         "biases": content.biases,
     }
@@ -44,8 +44,8 @@ def content_in(state: State, items: int, factors: int) -> Content:
     def array(name: str, dtype: type, *shape: int | None) -> np.ndarray:
         return checked_array(state, f"content_{name}", dtype, *shape)
 
-    scales, young = array("scales", np.float32, None), array("young", np.bool_, None)
-    coders, count = _coders(state["features"], scales), len(young)
+    scales, cold = array("scales", np.float32, None), array("young", np.bool_, None)
+    coders, count = _coders(state["features"], scales), len(cold)
     words = csr_matrix((count, sum(len(coder.tokens) for coder in coders)), dtype=np.float32)
     words.indptr = array("indptr", np.int64, count + 1)
     words.indices = array("indices", np.int32, int(words.indptr[-1]))
@@ -65,7 +65,7 @@ def content_in(state: State, items: int, factors: int) -> Content:
         array("sales", np.float32, count),
     )
     weights = array("weights", np.float64, len(PRIOR))
-    return Content(mapping, described, young, weights, array("biases", np.float64, 2))
+    return Content(mapping, described, cold, weights, array("biases", np.float64, 2))
 
 
 def _coders(columns: list[dict], scales: np.ndarray) -> list[Coder]:
@@ -77,9 +77,9 @@ def _coders(columns: list[dict], scales: np.ndarray) -> list[Coder]:
                 c["kind"],
                 list(map(str, c["tokens"])),
                 list(map(float, c["edges"])),
-                own,
+                column_scales,
             )
-            for c, own in zip(columns, np.split(scales, ends[:-1]), strict=True)
+            for c, column_scales in zip(columns, np.split(scales, ends[:-1]), strict=True)
         ]
         if all(
             coder.kind in FEATURE_KINDS

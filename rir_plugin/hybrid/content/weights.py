@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays.rows import Rows
-from ...kernels.arguments import Visitors
+from ...kernels.arguments import UserQueries
 from ...search.index import Filter, Ranking
 from ..scoring import Scorer
 from ..weights import CANDIDATES, Lists, descend, ndcgs, with_hits
@@ -26,34 +26,39 @@ _LEAST_SHARE = 0.001
 
 @dataclass(frozen=True)
 class Trial:
-    """The signals before a cut, in which the hidden and the new items are young."""
+    """The signals before a cut, with hidden and new items as cold-start items."""
 
     scorer: Scorer
-    users: Visitors
+    users: UserQueries
     seen: Rows
     generator: np.random.Generator
     threads: int
 
-    def with_content_weights(self, hidden: Rows, users: Visitors) -> "Trial":
-        """Which rank the young items among themselves, for `users` who have not seen `hidden`."""
+    def with_content_weights(self, hidden: Rows, users: UserQueries) -> "Trial":
+        """Fits the weights that rank cold-start items, for `users` who lack `hidden`."""
         weights, chosen = np.array(list(PRIOR.values())), np.flatnonzero(hidden.counts)
-        among = Filter(np.flatnonzero(self._young).astype(np.int32))
+        among = Filter(np.flatnonzero(self._cold).astype(np.int32))
         index = self.scorer.index(None)
         ids = index.search(users[chosen], CANDIDATES, among, self.threads)[0]
         chosen, ids = with_hits(chosen, ids, hidden, _MOST_HITS)
         if len(chosen):
-            values = self.scorer.content_of(users[chosen], ids, self.threads)
-            weights = descend([Lists.of(values, ids, hidden.take(chosen))], weights, weights)
+            values = self.scorer.content_values(users[chosen], ids, self.threads)
+            weights = descend(
+                [Lists.from_signals(values, ids, hidden.take(chosen))], weights, weights
+            )
         return replace(self, scorer=self.scorer.with_content_weights(weights))
 
     def bias(
         self, later: Rows, weights: NDArray, include_seen: bool, really_new: NDArray | None
     ) -> float:
-        """`weights` are the other signals'. With times, some young items are `really_new`."""
-        young = newcomers = self._young
+        """Fits a cold-start item's bias, beside the other signals' `weights`.
+
+        With times, some of those items are `really_new`, and not only hidden.
+        """
+        cold = newcomers = self._cold
         if really_new is not None and really_new[later.indices].sum() >= _ENOUGH_HITS:
             newcomers = really_new
-        later = later.where((newcomers | ~young)[later.indices])
+        later = later.where((newcomers | ~cold)[later.indices])
         if not len(users := some_users(later, self.generator)):
             return 0.0
         seen = None if include_seen else self.seen.take(users)
@@ -65,13 +70,13 @@ class Trial:
             )
 
         fair = float(np.mean(newcomers[later.indices]))
-        bias = _bias(best(weights, ~young), best(None, newcomers), later.take(users), fair)
+        bias = _bias(best(weights, ~cold), best(None, newcomers), later.take(users), fair)
         return 0.0 if bias is None else bias - self.scorer.score_of_nothing(weights)
 
     @property
-    def _young(self) -> NDArray[np.bool_]:
+    def _cold(self) -> NDArray[np.bool_]:
         assert self.scorer.content
-        return self.scorer.content.young
+        return self.scorer.content.cold
 
 
 def some_users(pairs: Rows, generator: np.random.Generator) -> NDArray[np.int32]:
@@ -79,7 +84,7 @@ def some_users(pairs: Rows, generator: np.random.Generator) -> NDArray[np.int32]
 
 
 def _bias(known: Ranking, new: Ranking, wanted: Rows, fair: float) -> float | None:
-    """For the most places, up to the `fair` share, that new items can have at a small price."""
+    """The bias that gives new items the most places, up to the `fair` share, at a small price."""
     # A user's k-th new item is shown once it passes the k-th last of the others.
     with np.errstate(invalid="ignore"):
         hurdles = known[1][:, ::-1] - new[1]
@@ -87,7 +92,7 @@ def _bias(known: Ranking, new: Ranking, wanted: Rows, fair: float) -> float | No
         return None
     ids, scores = np.hstack([known[0], new[0]]), np.hstack([known[1], new[1]])
     is_new = np.broadcast_to(np.arange(ids.shape[1]) >= known[0].shape[1], ids.shape)
-    lists = Lists.of(np.dstack([np.where(ids < 0, 0, scores), is_new]), ids, wanted)
+    lists = Lists.from_signals(np.dstack([np.where(ids < 0, 0, scores), is_new]), ids, wanted)
     biases = np.quantile(hurdles, np.maximum(fair * np.array(_PARTS_OF_FAIR), _LEAST_SHARE))
-    found = np.array([ndcgs(lists, np.array([1, bias])).sum() for bias in biases])
-    return float(biases[np.argmax(found >= (1 - _PRICE) * found.max())])
+    totals = np.array([ndcgs(lists, np.array([1, bias])).sum() for bias in biases])
+    return float(biases[np.argmax(totals >= (1 - _PRICE) * totals.max())])

@@ -1,4 +1,4 @@
-"""The signals whose weighted sum is the hybrid's score (docs/hybrid.md)."""
+"""The signals whose weighted sum is the hybrid's score (docs/method.md)."""
 
 from collections.abc import Sequence
 from importlib import import_module

@@ -41,7 +41,7 @@ class ItemStatistics(NamedTuple):
 class Prior(NamedTuple):
     """A signal's weights before any is fitted."""
 
-    for_new_items: float
+    unseen: float  # in lists that leave out what the user has had
     with_repeats: float
 
 

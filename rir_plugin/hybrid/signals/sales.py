@@ -9,7 +9,7 @@ from .base import ItemSignal, ItemStatistics, Prior
 
 
 def _trend(half_life: int, statistics: ItemStatistics) -> NDArray:
-    """`half_life` is a place among the statistics' half-lives."""
+    """The logarithm of the decayed users. `half_life` is a place among the half-lives."""
     return np.log(0.3 + statistics.decayed_users[half_life]) * statistics.has_times
 
 

@@ -25,7 +25,7 @@ RIR_INLINE SketchedQuery sketch_for_directions(const float* query, Index depth, 
 
 // As sketch_survivors. The two queries' levels lie `groups` * 8 apart.
 RIR_INLINE Index blend_survivors(const uint8_t* cells, const float* scales, float missed,
-                                 const float* lengths, const float* lifts, Index groups,
+                                 const float* lengths, const float* added, Index groups,
                                  const int8_t* levels, const SketchedQuery* queries, float threshold,
                                  int32_t* places) {
     float gains[2], offsets[2];
@@ -43,7 +43,7 @@ RIR_INLINE Index blend_survivors(const uint8_t* cells, const float* scales, floa
             const Index at = first + v * LANES<float>;
             auto both = load(lengths + at) * (gains[0] * bounds[v] + offsets[0]) +
                         (gains[1] * others[v] + offsets[1]);
-            bounds[v] = load(scales + at) * both + load(lifts + at);
+            bounds[v] = load(scales + at) * both + load(added + at);
         }
         next = list_reaching(bounds, threshold, first, next);
     }

@@ -1,10 +1,10 @@
-// The basis of a coarse half-step. At 64 factors a call of LAPACK, with the Python around it, would
+// The basis of a quantised half-step. At 64 factors a call of LAPACK, with the Python around it, would
 // take four times as long, while every other thread waits.
 #pragma once
 #include <numeric>
 
 #include "buffer.h"
-#include "crew.h"
+#include "pool.h"
 #include "integers.h"
 
 namespace {
@@ -37,9 +37,9 @@ static inline void tridiagonalise(float* matrix, Index size, Index stride, float
         add_scaled(-dot(image, u, span) / 2, u, image, span, image);
         for (Index r = 0; r < i; ++r) {
             float* row = matrix + r * stride;
-            const Floats own = splat(-u[r]), other = splat(-image[r]);
+            const Floats of_row = splat(-u[r]), other = splat(-image[r]);
             RIR_EACH_VECTOR_OF(float, k, span)
-                store(row + k, fused(own, load(image + k), fused(other, load(u + k), load(row + k))));
+                store(row + k, fused(of_row, load(image + k), fused(other, load(u + k), load(row + k))));
         }
     }
 }
@@ -57,7 +57,7 @@ static inline void multiply_reflectors(const float* reflectors, Index size, Inde
 }
 
 // Plane rotations. A run of them takes rows `first` and `first + 1`, then the next two, up to `last`.
-struct Turns {
+struct Givens {
     struct Run {
         Index first, last;
     };
@@ -87,10 +87,10 @@ struct Turns {
     }
 };
 
-// QR steps with Wilkinson's shift, until what lies beside the diagonal is lost in a coarse turn.
-static inline Turns diagonalise(float* diagonal, float* beside, Index size) {
-    Turns turns;
-    turns.angles.reserve(size * size);
+// QR steps with Wilkinson's shift, until what lies beside the diagonal is lost in a quantised rotation step.
+static inline Givens diagonalise(float* diagonal, float* beside, Index size) {
+    Givens rotations;
+    rotations.angles.reserve(size * size);
     auto is_small = [=](Index i) {
         return !(std::abs(beside[i]) > 1e-6f * (std::abs(diagonal[i - 1]) + std::abs(diagonal[i])) + 1e-8f);
     };
@@ -115,19 +115,19 @@ static inline Turns diagonalise(float* diagonal, float* beside, Index size) {
             lead = c * mixed - between;
             const double next = i + 1 < last ? beside[i + 2] : 0;
             bulge = s * next, between = c * next;
-            turns.angles.push_back({float(c), float(s)});
+            rotations.angles.push_back({float(c), float(s)});
         }
         diagonal[last] = upper, beside[last] = lead;
-        turns.runs.push_back({first, last});
+        rotations.runs.push_back({first, last});
     }
-    return turns;
+    return rotations;
 }
 
-// From the upper triangles of `parts` Gram matrices, and their totals. With `coarsely`, the spectrum
-// and total are those that rows have after a coarse turn, whose rotation is not quite one.
+// From the upper triangles of `parts` Gram matrices, and their totals. With `in_integers`, the spectrum
+// and total are those that rows have after a quantised rotation step, whose rotation is not quite one.
 // The results start at zero. Returns false if the matrices are not finite.
-static inline bool coarse_basis(Board& board, const float* grams, const double* totals, Index parts, Index size,
-                                bool coarsely, float* rotation, float* spectrum, float* total) {
+static inline bool quantised_basis(Board& board, const float* grams, const double* totals, Index parts, Index size,
+                                bool in_integers, float* rotation, float* spectrum, float* total) {
     const Index width = padded(size), stride = width | PANEL;  // odd in cache lines
     Scratch scratch;
     float* matrix = static_cast<float*>(scratch.take((2 * width + 3) * stride, sizeof(float)));
@@ -149,18 +149,18 @@ static inline bool coarse_basis(Board& board, const float* grams, const double* 
             matrix[i * stride + j] = matrix[j * stride + i] = std::abs(value) < 1e-12f ? 0 : value;
         }
     tridiagonalise(matrix, size, stride, diagonal, beside, work);
-    Turns turns;
+    Givens rotations;
     std::atomic<Index> next_rows{0}, next_columns{0};
     const auto caller = std::this_thread::get_id();
     board.share([&] {
-        if (std::this_thread::get_id() == caller) turns = diagonalise(diagonal, beside, size);
+        if (std::this_thread::get_id() == caller) rotations = diagonalise(diagonal, beside, size);
         for (Index r; (r = next_rows.fetch_add(GROUP)) < size;)
             multiply_reflectors(matrix, size, stride, r, vectors + r * stride);
     });
     board.share([&] {
         for (Index k; (k = next_columns.fetch_add(2 * PANEL)) < width;) {
-            if (k + PANEL < width) turns.apply<2 * PANEL / FLOATS>(vectors + k, stride);
-            else turns.apply<PANEL / FLOATS>(vectors + k, stride);
+            if (k + PANEL < width) rotations.apply<2 * PANEL / FLOATS>(vectors + k, stride);
+            else rotations.apply<PANEL / FLOATS>(vectors + k, stride);
         }
     });
 
@@ -174,7 +174,7 @@ static inline bool coarse_basis(Board& board, const float* grams, const double* 
     }
     for (Index j = 0; j < size; ++j) {
         float* vector = vectors + order[j] * stride;
-        if (coarsely) RIR_EACH_VECTOR_OF(float, k, width)
+        if (in_integers) RIR_EACH_VECTOR_OF(float, k, width)
             store(vector + k, floats_of(rounded(FULL * load(vector + k))) / FULL);
         for (Index k = 0; k < size; ++k) rotation[k * width + j] = vector[k];
         spectrum[j] = std::max(diagonal[order[j]], 0.f) * largest * dot(vector, vector, width);

@@ -11,7 +11,7 @@ constexpr Index FLOATS = LANES<float>, SHORTS = 2 * FLOATS;
 constexpr float FULL = 32760;
 
 // Rows of integers fill whole cache lines.
-constexpr Index coarse_width(Index width) { return (width + 31) / 32 * 32; }
+constexpr Index quantised_width(Index width) { return (width + 31) / 32 * 32; }
 
 #if defined(__AVX512F__)
 #define RIR_X86(name, a, b) (Ints) _mm512_##name((__m512i)(a), (__m512i)(b))
@@ -100,10 +100,10 @@ RIR_INLINE Floats squares_of(const float* row, Width width) {
 // What one integer stands for, in a vector of that length.
 RIR_INLINE float unit_for(float length) { return std::max(length, 1e-18f) * (1 / FULL); }
 
-// out = scale * row, in the order of `packed`, and with zeros up to the coarse width.
+// out = scale * row, in the order of `packed`, and with zeros up to the quantised width.
 template <class Width>
 RIR_INLINE void pack_integers(const float* row, float scale, Width width, int16_t* out) {
-    const Index size = width, span = coarse_width(size);
+    const Index size = width, span = quantised_width(size);
     _Pragma("GCC unroll 4") for (Index k = 0; k < span; k += SHORTS)
         store_pairs(out + k, packed(k < size ? scale * load(row + k) : Floats{},
                                     k + FLOATS < size ? scale * load(row + k + FLOATS) : Floats{}));

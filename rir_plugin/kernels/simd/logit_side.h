@@ -31,14 +31,14 @@ struct LogitSide {
     }
 
     bool begin(Descent& row, Terms& user) const {
-        const UserWeights& weights = ((const UserWeights*)user_weights)[row.number];
-        if (weights.positives == 0) {
+        const UserWeights& given = ((const UserWeights*)user_weights)[row.number];
+        if (given.positives == 0) {
             set_zero(statistics + 4 * row.number, 4), set_zero(shared + 2 * row.number, 2);
             if (losses) losses[row.number] = 0;
             return false;
         }
-        user.positives = weights.positives, user.negatives = weights.negatives, user.pair = weights.pair;
-        row.gram_weight = rir_weight * weights.negative_pair * weights.negatives;
+        user.positives = given.positives, user.negatives = given.negatives, user.pair = given.pair;
+        row.gram_weight = rir_weight * given.negative_pair * given.negatives;
         row.regularization = regularization;
         const Index positives = positive_counts[row.number];
         user.pairs.resize(positives, row.count - positives, pair_block);
@@ -96,11 +96,11 @@ struct LogitSide {
         float *weights = row.lists[WEIGHTS], *targets = row.lists[DESCENTS];
         Floats sums[GROUP] = {};  // weights and targets of the positives, and then of the others
         RIR_EACH_ENTRY(e) {
-            const Floats own = load(weights + e), target = fused(own, load(row.scores + e), load(targets + e));
+            const Floats weight = load(weights + e), target = fused(weight, load(row.scores + e), load(targets + e));
             const Floats liked = ones_below(user.pairs.positives - e), seen = gram_weight * load(row.lists[SEEN] + e);
-            sums[0] += liked * own, sums[1] += liked * target;
-            sums[2] += (1 - liked) * own, sums[3] += (1 - liked) * target;
-            store(weights + e, own - seen), store(targets + e, target - others * seen);
+            sums[0] += liked * weight, sums[1] += liked * target;
+            sums[2] += (1 - liked) * weight, sums[3] += (1 - liked) * target;
+            store(weights + e, weight - seen), store(targets + e, target - others * seen);
         }
         float* out = entries + 2 * row.first;
         for (Index e = 0, count = row.count; e < count; ++e) out[2 * e] = weights[e], out[2 * e + 1] = targets[e];

@@ -81,19 +81,19 @@ struct Pairs {
             const Index end = i + at.positives;
             for (; i + GROUP <= end; i += GROUP) {
                 const T* bends = curvature + i * step;
-                Vector<T> own[GROUP] = {};
-                T found[GROUP], given[GROUP];
+                Vector<T> partial[GROUP] = {};
+                T totals[GROUP], given[GROUP];
                 std::copy_n(values + i, GROUP, given);
                 for (Index j = 0; j < span; j += LANES<T>) {
                     Vector<T> column = load(sums + j);
                     RIR_UNROLL for (Index g = 0; g < GROUP; ++g) {
-                        own[g] = fused(load(bends + g * step + j), load(across + j), own[g]);
+                        partial[g] = fused(load(bends + g * step + j), load(across + j), partial[g]);
                         column = fused(load(bends + g * step + j), splat(given[g]), column);
                     }
                     store(sums + j, column);
                 }
-                set_sums<GROUP>(own, found);
-                RIR_UNROLL for (Index g = 0; g < GROUP; ++g) out[i + g] += found[g];
+                set_sums<GROUP>(partial, totals);
+                RIR_UNROLL for (Index g = 0; g < GROUP; ++g) out[i + g] += totals[g];
             }
             for (; i < end; ++i) {
                 out[i] += dot(curvature + i * step, across, span);
@@ -111,9 +111,9 @@ struct Pairs {
             alignas(64) T across[PAIR_BLOCK];
             const Index span = copy_padded(values + at.first_negative, at.negatives, T(0), across);
             for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
-                Vector<T> own{};
-                RIR_EACH_VECTOR(j, span) own = fused(load(curvature + i * step + j), load(across + j), own);
-                sums = fused(splat(values[i]), own, sums);
+                Vector<T> partial{};
+                RIR_EACH_VECTOR(j, span) partial = fused(load(curvature + i * step + j), load(across + j), partial);
+                sums = fused(splat(values[i]), partial, sums);
             }
         }
         return sum_lanes<T>(sums);
@@ -148,11 +148,11 @@ struct Pairs {
             Block at = block(b);
             Negatives others(at, scores, importances);
             for (Index i = at.first_positive; i < at.first_positive + at.positives; ++i) {
-                Vector<T> own = splat(others.power_beside(i - at.first_positive)), sum{};
+                Vector<T> power = splat(others.power_beside(i - at.first_positive)), sum{};
                 for (Index j = 0; j < others.span; j += LANES<T>) {
                     // log(1 + t) = 2 atanh(t / (2 + t)), whose series is short for t up to 1.
                     Vector<T> other = load(others.power + j), lead = load(others.score + j) - scores[i];
-                    Vector<T> small = own < other ? own : other, large = own < other ? other : own;
+                    Vector<T> small = power < other ? power : other, large = power < other ? other : power;
                     Vector<T> ratio = small / (large + large + small), series{};
                     RIR_UNROLL for (int term = terms - 1; term >= 0; --term)
                         series = fused(series, ratio * ratio, splat(T(2) / (2 * term + 1)));
@@ -187,17 +187,17 @@ struct Pairs {
 
         Negatives(Block at, const T* scores, const T* importances) {
             const T middle = scores[at.first_negative];
-            const Index own = copy_padded(scores + at.first_positive, at.positives, middle, positive);
+            const Index filled = copy_padded(scores + at.first_positive, at.positives, middle, positive);
             span = copy_padded(scores + at.first_negative, at.negatives, middle, score);
             copy_padded(importances + at.first_negative, at.negatives, T(0), importance);
-            for (auto [values, count] : {std::pair{positive, own}, std::pair{score, span}})
+            for (auto [values, count] : {std::pair{positive, filled}, std::pair{score, span}})
                 for (Index k = 0; k < count; k += LANES<T>) {
                     Vector<T> gap = load(values + k) - middle;
                     within_reach &= !any_lane(gap * gap > REACH * REACH);
                 }
             if (!within_reach) return;
             set_exp(score, middle, span, power);
-            set_exp(positive, middle, own, positive);
+            set_exp(positive, middle, filled, positive);
         }
 
         // The exponential of the block's i-th positive, on the scale that `power` has after the call.

@@ -60,9 +60,9 @@ RIR_INLINE Bytes entries_of(const uint8_t* table, Bytes nibbles) {
 #if defined(__AVX2__) || defined(__aarch64__)
     return look_up(load_table(table), nibbles);
 #else
-    Bytes found;  // there is no byte shuffle
-    RIR_UNROLL for (Index lane = 0; lane < BYTE_LANES; ++lane) found[lane] = table[nibbles[lane]];
-    return found;
+    Bytes looked_up;  // there is no byte shuffle
+    RIR_UNROLL for (Index lane = 0; lane < BYTE_LANES; ++lane) looked_up[lane] = table[nibbles[lane]];
+    return looked_up;
 #endif
 }
 
@@ -87,7 +87,7 @@ RIR_INLINE Index scaled_survivors(const uint8_t* tiles, Index bytes, double leas
     double needed = threshold / (threshold > 0 ? most : least);
     double steps = (query.size - needed) / (2 * query.unit) + 0.01;
     if (steps < 0) return 0;
-    Index found = 0;
+    Index hit_count = 0;
     for (Index first = 0; first < SCALED_BLOCK; first += STRIDE) {
         if (bytes <= SPAN) {
             Bytes sums[4] = {}, limit = splat(uint8_t(std::min(steps, 255.0)));
@@ -96,7 +96,7 @@ RIR_INLINE Index scaled_survivors(const uint8_t* tiles, Index bytes, double leas
             if (__builtin_expect(!lanes_at_most(a < b ? a : b, limit), 1)) continue;
             RIR_UNROLL for (Index v = 0; v < 4; ++v)
                 for (uint64_t lanes = lanes_at_most(sums[v], limit); lanes; lanes &= lanes - 1)
-                    places[found++] = first + v * BYTE_LANES + __builtin_ctzll(lanes);
+                    places[hit_count++] = first + v * BYTE_LANES + __builtin_ctzll(lanes);
             continue;
         }
         Vector<uint16_t> totals[4][2] = {};  // of even lanes and of odd ones
@@ -112,10 +112,10 @@ RIR_INLINE Index scaled_survivors(const uint8_t* tiles, Index bytes, double leas
         RIR_UNROLL for (Index v = 0; v < 4; ++v) {
             auto beyond = ((totals[v][0] > limit) & 1) | ((totals[v][1] > limit) & 256);
             for (uint64_t lanes = lanes_at_most((Bytes)beyond, Bytes{}); lanes; lanes &= lanes - 1)
-                places[found++] = first + v * BYTE_LANES + __builtin_ctzll(lanes);
+                places[hit_count++] = first + v * BYTE_LANES + __builtin_ctzll(lanes);
         }
     }
-    return found;
+    return hit_count;
 }
 
 }  // namespace

@@ -48,8 +48,8 @@ struct UserSide {
 
     // False for a user with no pair.
     bool begin(Descent& row, Terms& user) const {
-        const UserWeights& weights = ((const UserWeights*)user_weights)[row.number];
-        const float positives = weights.positives, negatives = weights.negatives, pair = weights.pair;
+        const UserWeights& given = ((const UserWeights*)user_weights)[row.number];
+        const float positives = given.positives, negatives = given.negatives, pair = given.pair;
         if (positives == 0) {
             set_zero(statistics + 4 * row.number, 4);
             if (losses) losses[row.number] = 0;
@@ -58,7 +58,7 @@ struct UserSide {
         user.over_positives = 1 / positives, user.over_negatives = 1 / negatives;
         user.positive_weight = pair * negatives, user.pair_weight = pair * positives;
         user.all_pairs = user.pair_weight * negatives;
-        row.gram_weight = user.pair_weight + rir_weight * float(weights.negative_pair) * negatives;
+        row.gram_weight = user.pair_weight + rir_weight * float(given.negative_pair) * negatives;
         user.spread = row.gram_weight * negatives;
         row.scale = (user.all_pairs + user.spread) / job.weight, row.regularization = regularization;
         return true;
@@ -81,8 +81,8 @@ struct UserSide {
             sums[0] = fused(load(row.lists[0] + e), load(row.scores + e), sums[0]);
             sums[1] = fused(-load(row.lists[1] + e), load(row.scores + e), sums[1]);
         }
-        const Quad found = quad_sums(sums);
-        user.of_x = {found[0] * user.over_positives, found[1] * user.over_negatives};
+        const Quad totals = quad_sums(sums);
+        user.of_x = {totals[0] * user.over_positives, totals[1] * user.over_negatives};
     }
 
     // Replaces the scores with amounts, and returns that of the fixed side's total.
@@ -118,10 +118,10 @@ struct UserSide {
             sums[0] += liked, sums[1] -= seen;
             sums[2] = fused(positive * liked - negative * seen, scores, sums[2]);
         }
-        const Quad found = quad_sums(sums);
-        const float liked = found[0] * user.over_positives, others = found[1] * user.over_negatives;
+        const Quad totals = quad_sums(sums);
+        const float liked = totals[0] * user.over_positives, others = totals[1] * user.over_negatives;
         user.of_direction = {liked, others};
-        return found[2] - others * (user.all_pairs * (2 * liked - others) + user.spread * others);
+        return totals[2] - others * (user.all_pairs * (2 * liked - others) + user.spread * others);
     }
 
     void note_move(const Descent& row, Terms& user) const {
@@ -174,20 +174,20 @@ struct ItemSide {
         float *weights = row.lists[0], *targets = row.lists[1];
         const Index count = row.count;
         if (ready) {
-            const float* own = ready + 2 * row.first;
-            for (Index e = 0; e < count; ++e) weights[e] = own[2 * e], targets[e] = own[2 * e + 1];
+            const float* pairs = ready + 2 * row.first;
+            for (Index e = 0; e < count; ++e) weights[e] = pairs[2 * e], targets[e] = pairs[2 * e + 1];
             return;
         }
         const float negative_weight = row.gram_weight, *users = statistics;
         const float* confidences = job.confidences ? job.confidences + row.first : nullptr;
         const int32_t* ids = row.ids;
         for (Index e = 0; e < count; e += GROUP) {
-            Quad own[GROUP], shares = Quad{} + 1;
-            RIR_UNROLL for (Index g = 0; g < GROUP; ++g) own[g] = *(const Quad*)(users + 4 * Index(ids[e + g]));
+            Quad of_user[GROUP], shares = Quad{} + 1;
+            RIR_UNROLL for (Index g = 0; g < GROUP; ++g) of_user[g] = *(const Quad*)(users + 4 * Index(ids[e + g]));
             if (confidences)
                 RIR_UNROLL for (Index g = 0; g < GROUP; ++g) shares[g] = confidences[std::min(e + g, count - 1)];
-            const Quad low[] = {RIR_PICK(own[0], own[1], 0, 4, 1, 5), RIR_PICK(own[2], own[3], 0, 4, 1, 5)};
-            const Quad high[] = {RIR_PICK(own[0], own[1], 2, 6, 3, 7), RIR_PICK(own[2], own[3], 2, 6, 3, 7)};
+            const Quad low[] = {RIR_PICK(of_user[0], of_user[1], 0, 4, 1, 5), RIR_PICK(of_user[2], of_user[3], 0, 4, 1, 5)};
+            const Quad high[] = {RIR_PICK(of_user[0], of_user[1], 2, 6, 3, 7), RIR_PICK(of_user[2], of_user[3], 2, 6, 3, 7)};
             *(Quad*)(weights + e) = shares * RIR_PICK(low[0], low[1], 0, 1, 4, 5) -
                                     negative_weight * RIR_PICK(high[0], high[1], 0, 1, 4, 5);
             *(Quad*)(targets + e) = shares * RIR_PICK(low[0], low[1], 2, 3, 6, 7) -

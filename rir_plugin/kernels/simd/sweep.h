@@ -2,8 +2,8 @@
 // of waits, so a few rows go through each stage together. No row's result depends on the others.
 #pragma once
 #include "buffer.h"
-#include "coarse_gather.h"
-#include "crew.h"
+#include "quantised_gather.h"
+#include "pool.h"
 
 namespace {
 
@@ -53,7 +53,7 @@ class Sweeper {
     const Sweep job;
     const Side side;
     const Width width;
-    CoarseRows<Width, Vnni> fixed;
+    QuantisedRows<Width, Vnni> fixed;
     const Index room, lead, entries, last_entry;
     const bool is_far;
     Scratch scratch;
@@ -68,7 +68,7 @@ class Sweeper {
     Sweeper(const Sweep& job, const Side& side, Width width)
         : job(job), side(side), width(width), fixed{job.copy, width}, room(ROOM / width), lead(std::max<Index>(LEAD / width, 64)),
           entries(padded(std::max(job.longest, room)) + (MOST_ROWS + 2) * PANEL), last_entry(job.indptr[job.rows]), is_far(job.columns * width > FAR) {
-        const Index span = coarse_width(width);
+        const Index span = quantised_width(width);
         float* next = take<float>(MOST_ROWS * 4 * span + (2 + Side::LISTS) * entries + entries / FLOATS);
         for (Row& row : rows) {
             row.residual = next, row.direction = next + span, row.product = next + 2 * span;
@@ -166,7 +166,7 @@ class Sweeper {
 
     __attribute__((always_inline)) void score(Row& row, Pass pass) {
         fetching(row, pass, 1, [&](auto meanwhile) __attribute__((always_inline)) {
-            CoarseRows(fixed).dots(row.ids, row.count, row.integers, row.unit * job.unit, row.scores, meanwhile);
+            QuantisedRows(fixed).dots(row.ids, row.count, row.integers, row.unit * job.unit, row.scores, meanwhile);
         });
     }
 
@@ -188,7 +188,7 @@ class Sweeper {
     __attribute__((always_inline)) void add(Row& row, Pass pass, const float* vector, float* out) {
         set_dense_part(row, vector, out);
         fetching(row, pass, -1, [&](auto meanwhile) __attribute__((always_inline)) {
-            CoarseRows(fixed).add(row.ids, row.count, row.amounts, row.units, out, meanwhile);
+            QuantisedRows(fixed).add(row.ids, row.count, row.amounts, row.units, out, meanwhile);
         });
     }
 
@@ -237,10 +237,10 @@ class Sweeper {
             Floats errors{}, sizes{};
             float* scaled = step ? row.product : row.direction;
             RIR_EACH_PART(k) {
-                const Floats own = load(row.residual + k) /
+                const Floats preconditioned = load(row.residual + k) /
                     fused(splat(row.scale), load(job.spectrum + k), splat(row.regularization));
-                errors = fused(own, load(row.residual + k), errors);
-                store(scaled + k, own);
+                errors = fused(preconditioned, load(row.residual + k), errors);
+                store(scaled + k, preconditioned);
             }
             const float error = sum_lanes<float>(errors);
             if (step == 1) {  // one step has about settled the size

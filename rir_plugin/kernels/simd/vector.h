@@ -95,9 +95,9 @@ RIR_INLINE bool any_lane(Mask mask) {
     return _mm256_movemask_epi8((__m256i)mask);
 #else
     auto words = (Vector<uint64_t>)mask;
-    uint64_t found = 0;
-    for (Index lane = 0; lane < LANES<uint64_t>; ++lane) found |= words[lane];
-    return found;
+    uint64_t any_bits = 0;
+    for (Index lane = 0; lane < LANES<uint64_t>; ++lane) any_bits |= words[lane];
+    return any_bits;
 #endif
 }
 

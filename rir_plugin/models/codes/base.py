@@ -22,7 +22,7 @@ from .scaled_space import ScaledSpace
 
 
 class CodeModel(Model):
-    """A score is the number of equal bits less the number of different ones."""
+    """The base of the models with binary codes. A score is equal bits less different ones."""
 
     bits: int
     _state: CodeState | ScaledState | None
@@ -103,20 +103,20 @@ class CodeModel(Model):
 
     def _adopt(self, solver: DiscreteSolver | ScaledSolver, copy: bool) -> None:
         self._state = (
-            ScaledState.of(solver)
+            ScaledState.from_solver(solver)
             if isinstance(solver, ScaledSolver)
-            else CodeState.of(solver, copy)
+            else CodeState.from_solver(solver, copy)
         )
 
-    def _plain_state(self) -> State:
-        return self._unrefined_space().state.plain()
+    def _serialised_state(self) -> State:
+        return self._unrefined_space().state.serialised()
 
     def _restore(self, state: State) -> None:
-        self._state = (ScaledState if "item_scales" in state else CodeState).from_plain(state)
+        self._state = (ScaledState if "item_scales" in state else CodeState).from_serialised(state)
 
 
 def with_random_ties(model: CodeModel, seed: int) -> CodeModel:
-    """For measuring what the codes alone know, without the popularity in the tie rule."""
+    """A copy that breaks ties at random, to measure the codes without popularity."""
     shuffled, space = copy.copy(model), model._code_space()
     priority = np.random.default_rng(seed).permutation(space.count("item"))
     shuffled._state = space.with_item_order(np.argsort(-priority).astype(np.int32))

@@ -21,6 +21,8 @@ Codes = NDArray[np.uint8]
 
 @dataclass
 class CodeSpace:
+    """A Space of binary codes on both sides."""
+
     state: CodeState
     threads: int
 
@@ -110,6 +112,8 @@ class CodeSpace:
 
 @dataclass
 class RerankedSpace:
+    """A Space that draws a shortlist by codes, and orders it by floats."""
+
     codes: CodeSpace
     floats: FloatSpace
     depth: int
@@ -138,8 +142,8 @@ class RerankedSpace:
         return RefinedIndex(self.codes.ranking_index(), self.floats.ranking_index(), self.depth)
 
     def similarity_index(self, side: Side) -> RefinedIndex:
-        coarse, fine = self.codes.similarity_index(side), self.floats.similarity_index(side)
-        return RefinedIndex(coarse, fine, self.depth)
+        quantised, fine = self.codes.similarity_index(side), self.floats.similarity_index(side)
+        return RefinedIndex(quantised, fine, self.depth)
 
     def lookup(self) -> None:
         return None

@@ -50,7 +50,7 @@ class DPR(CodeModel, DPRSettings):
 
 
 def _warn_if_thin(rows: Rows) -> None:
-    """A rare item's code copies its few users', and so outranks a hit (docs/codes.md)."""
+    """Warns of thin data, where a rare item's code copies its users' and outranks a hit."""
     for side, counts in (("users", rows.counts), ("items", rows.column_counts())):
         active = counts[counts > 0]
         if len(active) >= _FEW and (share := np.mean(active <= 2)) > 0.5:

@@ -13,7 +13,7 @@ from ...search.cosine import CosineIndex, centre_of
 from ...search.scaled import ScaledIndex, SignIndex
 from ...search.ties import most_popular_first
 from ...solvers.basis import padded_copy
-from ...solvers.codes.scaled import Judges, signs_of
+from ...solvers.codes.scaled import SampledUsers, signs_of
 from ...solvers.fold_in import ItemFoldIn, UserFoldIn
 from ..arguments import checked_threads
 from ..space import SIDES, Lookup, Side
@@ -22,7 +22,7 @@ from ..states import ScaledState
 
 @dataclass
 class ScaledSpace:
-    """Its vectors are floats on both sides. Those of items are made when they are asked for."""
+    """A Space of float users and scaled codes, which it unpacks when they are asked for."""
 
     state: ScaledState
     num_threads: int
@@ -81,7 +81,7 @@ class ScaledSpace:
         if side == "user":
             folded, statistics = self._user_fold_in().solve(histories, self.threads)
             facts = facts._replace(
-                user_statistics=Patched.of(facts.user_statistics, ids, statistics)
+                user_statistics=Patched.with_rows(facts.user_statistics, ids, statistics)
             )
             return replace(state, users=grown(state.users, ids, folded), facts=facts)
         signs, scales = self._coded(histories)
@@ -105,9 +105,9 @@ class ScaledSpace:
         fold_in = state.cache.get(
             "fold-in", ("user",), lambda: ItemFoldIn(objective, state.users, statistics, threads)
         )
-        judges = state.cache.get(
-            "judges", SIDES, lambda: Judges(state.users, len(state.items), threads)
+        sampled_users = state.cache.get(
+            "sampled_users", SIDES, lambda: SampledUsers(state.users, len(state.items), threads)
         )
         floats = padded_copy(fold_in.solve(audiences, threads), np.float32)
         signs = signs_of(floats, state.items.bits)
-        return signs, judges.fit(signs, floats, audiences, threads)
+        return signs, sampled_users.fit(signs, floats, audiences, threads)

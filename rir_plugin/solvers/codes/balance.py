@@ -1,4 +1,4 @@
-"""Rotations and targets for codes: DPR's balance step, and the turn towards the cube's corners."""
+"""DPR's balance step, and the rotations that bring floats near the corners of the cube."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,10 @@ _LEAST_VARIANCE = float(np.finfo(np.float32).tiny)  # below it, the squares have
 
 
 class Whitening(NamedTuple):
-    """(codes - mean) @ matrix has variance 1 along `varied`, and nothing along `flat`."""
+    """A map that gives codes variance 1 along `varied`, and nothing along `flat`.
+
+    It is (codes - mean) @ matrix.
+    """
 
     mean: NDArray[np.float32]
     matrix: NDArray[np.float32]  # padded
@@ -22,7 +25,7 @@ class Whitening(NamedTuple):
     flat: NDArray[np.float64]
 
     @classmethod
-    def of(cls, sums: Moments, bits: int) -> "Whitening":
+    def from_moments(cls, sums: Moments, bits: int) -> "Whitening":
         count = int(sums.weight)
         mean, matrix = sums.total / count, np.zeros(sums.gram.shape, np.float32)
         covariance = sums.gram / count - np.outer(mean, mean)
@@ -46,7 +49,7 @@ def balanced(codes: NDArray, bits: int, threads: int) -> NDArray[np.float32]:
 
     With fewer rows than bits + 1 there is none; as many directions as fit then have variance 1.
     """
-    count, whitening = len(codes), Whitening.of(moments(codes, None, None, threads), bits)
+    count, whitening = len(codes), Whitening.from_moments(moments(codes, None, None, threads), bits)
     result = whitening.apply(codes, threads)
     # The directions in which the codes don't vary take any columns that keep the constraints.
     missing = min(bits, count - 1) - whitening.varied.shape[1]
@@ -60,7 +63,7 @@ def balanced(codes: NDArray, bits: int, threads: int) -> NDArray[np.float32]:
     return result
 
 
-def turn_to_corners(
+def rotate_to_corners(
     matrices: list[NDArray], bits: int, generator: np.random.Generator, threads: int
 ) -> None:
     """Rotates padded matrices together, in place, so that signs lose least (Gong and Lazebnik)."""
@@ -69,17 +72,19 @@ def turn_to_corners(
         rows = matrix[generator.permutation(len(matrix))[:_CORNER_ROWS], :bits]
         parts.append(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-20))
     sample = np.concatenate(parts)
-    rotation = np.eye(matrices[0].shape[1], dtype=sample.dtype)
+    padded = np.eye(matrices[0].shape[1], dtype=sample.dtype)
     with single_threaded_blas():
-        turn = np.linalg.qr(generator.normal(size=(bits, bits)))[0].astype(sample.dtype)
+        rotation = np.linalg.qr(generator.normal(size=(bits, bits)))[0].astype(sample.dtype)
         if bits <= _CORNER_BITS:
-            turn = _towards_corners(sample, turn)
-        else:  # the random turn has spread the variance, so parts of the code can go alone
+            rotation = _towards_corners(sample, rotation)
+        else:  # the random rotation has spread the variance, so parts of the code can go alone
             for part in even_blocks(bits, -(-bits // -(-bits // _CORNER_BITS))):
                 start = np.eye(part.stop - part.start, dtype=sample.dtype)
-                turn[:, part] = turn[:, part] @ _towards_corners(sample @ turn[:, part], start)
-    rotation[:bits, :bits] = turn
-    rotate(matrices, rotation, threads)
+                rotation[:, part] = rotation[:, part] @ _towards_corners(
+                    sample @ rotation[:, part], start
+                )
+    padded[:bits, :bits] = rotation
+    rotate(matrices, padded, threads)
 
 
 def rotate_onto(matrices: list[NDArray], target: NDArray, threads: int) -> None:
@@ -92,8 +97,8 @@ def rotate_onto(matrices: list[NDArray], target: NDArray, threads: int) -> None:
     rotate(matrices, rotation, threads)
 
 
-def _towards_corners(sample: NDArray, turn: NDArray) -> NDArray:
+def _towards_corners(sample: NDArray, rotation: NDArray) -> NDArray:
     for _ in range(_CORNER_ROUNDS):
-        left, _, right = np.linalg.svd(sample.T @ np.sign(sample @ turn))
-        turn = left @ right
-    return turn
+        left, _, right = np.linalg.svd(sample.T @ np.sign(sample @ rotation))
+        rotation = left @ right
+    return rotation

@@ -16,7 +16,7 @@ from .flips import UNTIL_SETTLED, Audience, Sweeps, UserSums
 
 
 class DiscreteSolver:
-    """Owns padded float32 codes, and changes them in place."""
+    """The solver for binary codes. It owns padded float32 codes, and changes them in place."""
 
     def __init__(
         self,
@@ -65,9 +65,11 @@ class DiscreteSolver:
         return changes
 
     def item_step(self, schedule: NDArray[np.float64] = UNTIL_SETTLED) -> int:
-        """Follows a user step, whose score sums it needs."""
+        """Flips the items' bits. It must follow a user step, whose score sums it needs."""
         weights, objective = self.problem.users.weights, self.problem.objective
-        sums = UserSums.of(self.user_codes, weights, self.score_sums, objective, self.threads)
+        sums = UserSums.from_codes(
+            self.user_codes, weights, self.score_sums, objective, self.threads
+        )
         return flips.flip_items(
             self.item_codes,
             self.item_rows,

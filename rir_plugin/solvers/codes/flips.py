@@ -35,7 +35,7 @@ def flip_users(
     sweeps: Sweeps,
     linear_terms: NDArray | None = None,
 ) -> tuple[int, NDArray[np.float64]]:
-    """Returns the number of changes, and each user's sum of scores over its items."""
+    """Flips users' bits. Returns the changes, and each user's sum of scores over its items."""
     rows, score_sums, total = users.rows, np.empty(len(codes)), sums.total.astype(np.float32)
     items = FixedCodes(item_codes, sums.gram.astype(np.float32), sums.weight, sweeps.bits)
 
@@ -62,7 +62,7 @@ class UserSums(NamedTuple):
     rir_gram: NDArray[np.float64]
 
     @classmethod
-    def of(
+    def from_codes(
         cls,
         codes: NDArray | Unpacking,
         weights: NDArray[np.void],
@@ -98,7 +98,10 @@ def flip_items(
     linear_terms: NDArray | None = None,
     in_sequence: bool = False,
 ) -> int:
-    """Only `in_sequence` is the objective sure to fall. It keeps the score sums up to date."""
+    """Flips items' bits, and keeps the score sums up to date.
+
+    Only `in_sequence` is the objective sure to fall.
+    """
     lacking, rir_gram = users.sums
     fixed = FixedCodes(users.codes, lacking.gram.astype(np.float32), lacking.weight, sweeps.bits)
     sums = ItemSums(

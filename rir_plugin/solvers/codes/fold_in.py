@@ -20,6 +20,8 @@ def _weights(objective: Objective, counts: NDArray, item_count: int) -> NDArray[
 
 
 class UserCoder:
+    """Folds in users: their codes from their items, against fixed item codes."""
+
     def __init__(self, objective: Objective, items: Unpacking, threads: int) -> None:
         self.objective, self.items = objective, items
         self.sums = moments(items, None, None, threads)
@@ -40,6 +42,8 @@ class UserCoder:
 
 
 class ItemCoder:
+    """Folds in items: their codes from their users, against fixed user codes."""
+
     def __init__(
         self,
         user_coder: UserCoder,
@@ -49,10 +53,12 @@ class ItemCoder:
         threads: int,
     ) -> None:
         self.objective, self.item_total = user_coder.objective, user_coder.sums.total
-        self.whitening = Whitening.of(user_coder.sums, users.bits)
+        self.whitening = Whitening.from_moments(user_coder.sums, users.bits)
         self.users, self.score_sums = users, score_sums.astype(np.float64)
         self.weights = _weights(user_coder.objective, user_counts, len(user_coder.items))
-        self.sums = UserSums.of(users, self.weights, self.score_sums, self.objective, threads)
+        self.sums = UserSums.from_codes(
+            users, self.weights, self.score_sums, self.objective, threads
+        )
 
     def solve(self, rows: Rows, threads: int) -> NDArray[np.uint8]:
         rows, named = rows.compacted()
@@ -66,7 +72,7 @@ class ItemCoder:
         return pack(codes, self.users.bits)
 
     def _balance_terms(self, codes: NDArray, threads: int) -> NDArray | None:
-        """Without each bit's pull on itself, which would only hold it where it is."""
+        """The balance terms, without each bit's pull on itself, which would only hold it."""
         if not self.objective.item_balance:
             return None
         linear_terms = self.whitening.apply(codes, threads) - codes * np.diag(self.whitening.matrix)

@@ -21,24 +21,24 @@ from ..fold_in import UserFoldIn
 from ..settings import DiscreteRIRSettings
 from ..square import SquareSolver
 from ..start import start_solver
-from .balance import rotate_onto, turn_to_corners
+from .balance import rotate_onto, rotate_to_corners
 from .start import FLOAT_EPOCHS, float_settings
 
 _LIST = 30  # the items at the top of a user's list, whose scores must be right for that user
-_MOST_JUDGES = 30_000  # users whose lists are made
+_MOST_SAMPLED = 30_000  # users whose lists are made
 _SWEEPS = 16
 _RIDGE = 0.1  # of the Gram matrix's mean diagonal, for directions that no user has
 
 
-class Judges:
-    """Users who say how much an error in an item's code costs. Each has the same say."""
+class SampledUsers:
+    """A sample of users, by whose scores an error in an item's code is weighed."""
 
     def __init__(self, user_factors: NDArray, item_count: int, threads: int) -> None:
         self.bits, self.factors = user_factors.shape[1], padded_copy(user_factors, np.float32)
         lengths = np.linalg.norm(self.factors, axis=1, keepdims=True)
         self.factors /= np.where(lengths > 0, lengths, 1)
         # All of them together weigh as much as those who list an average item.
-        share = min(_LIST / item_count, 1) * min(_MOST_JUDGES / len(lengths), 1)
+        share = min(_LIST / item_count, 1) * min(_MOST_SAMPLED / len(lengths), 1)
         gram = moments(self.factors, None, None, threads).gram * share
         gram[np.diag_indices(self.bits)] += _RIDGE * np.trace(gram) / self.bits
         self.gram = gram.astype(np.float32)
@@ -60,6 +60,8 @@ def signs_of(floats: NDArray, bits: int) -> NDArray[np.float32]:
 
 
 class ScaledSolver:
+    """The solver for float users and scaled item codes."""
+
     def __init__(
         self, rows: Rows, settings: DiscreteRIRSettings, warm: Sequence[NDArray] = ()
     ) -> None:
@@ -80,13 +82,15 @@ class ScaledSolver:
         generator = np.random.default_rng(settings.random_state)
         earlier_items = warm[1][: rows.columns] if warm and warm[1][: rows.columns].any() else None
         if earlier_items is None:
-            turn_to_corners([self.user_factors, self.floats], self.bits, generator, self.threads)
+            rotate_to_corners([self.user_factors, self.floats], self.bits, generator, self.threads)
         else:  # the earlier codes were fitted in a good rotation, which a random one would lose
             rotate_onto([self.floats, self.user_factors], earlier_items, self.threads)
 
-        chosen = np.sort(generator.permutation(len(rows))[:_MOST_JUDGES])
+        chosen = np.sort(generator.permutation(len(rows))[:_MOST_SAMPLED])
         self._seen = rows.take(chosen)
-        self._judges = Judges(self.user_factors[chosen, : self.bits], rows.columns, self.threads)
+        self._sampled = SampledUsers(
+            self.user_factors[chosen, : self.bits], rows.columns, self.threads
+        )
         self._listed = csr_matrix((len(chosen), rows.columns), dtype=bool)
         self.signs, self.scales = (
             signs_of(self.floats, self.bits),
@@ -98,17 +102,17 @@ class ScaledSolver:
             yield self.epoch(with_loss=with_loss)
 
     def epoch(self, with_loss: bool = False) -> float | None:
-        """The first takes the lists of the floats; later ones add those that the codes give."""
+        """Refits the codes to the users' lists: first the floats', then the codes' too."""
         if not self.epochs:
             self._start()
         items = self.signs * self.scales[:, None] if self.epochs else self.floats
         count, seen = min(_LIST, len(items)), Filter(excluded=self._seen)
-        ids, _ = DotIndex(items).search(self._judges.factors, count, seen, self.threads)
+        ids, _ = DotIndex(items).search(self._sampled.factors, count, seen, self.threads)
         users, places = np.nonzero(ids >= 0)
-        found = np.ones(len(users), bool), (users, ids[users, places])
-        self._listed += csr_matrix(found, self._listed.shape)
+        entries = np.ones(len(users), bool), (users, ids[users, places])
+        self._listed += csr_matrix(entries, self._listed.shape)
         audiences = checked_rows(self._listed.T, "the lists")
-        self.scales = self._judges.fit(self.signs, self.floats, audiences, self.threads)
+        self.scales = self._sampled.fit(self.signs, self.floats, audiences, self.threads)
         self.epochs += 1
         return self.objective() if with_loss else None
 
@@ -116,7 +120,7 @@ class ScaledSolver:
         return {"epochs": self.epochs}
 
     def resume(self, progress: dict[str, Any]) -> None:
-        """The float items are not kept in a model, so it goes over those epochs again."""
+        """Runs those epochs again, since a model does not keep the float items."""
         self._warm = ()
         while self.epochs < progress["epochs"]:
             self.epoch()
@@ -125,14 +129,14 @@ class ScaledSolver:
         return Unpacking(pack(self.signs, self.bits), self.bits, self.scales)
 
     def users(self) -> tuple[NDArray, NDArray]:
-        """Solved against the codes, as fold-in does; and their statistics."""
+        """The users' factors and statistics, solved against the codes as in fold-in."""
         objective, counts = self.problem.objective, self.problem.item_counts
         return UserFoldIn(objective, self.items(), counts, self.threads).solve(
             self._rows, self.threads
         )
 
     def objective(self) -> float:
-        """RIR's, of the codes and their users."""
+        """RIR's objective, for the codes and their users."""
         sides = (padded_copy(f, np.float32) for f in (self.users()[0], self.items()[:]))
         floats = SquareSolver(
             self.problem, next(sides), next(sides), self.bits, steps.STAY, self.threads

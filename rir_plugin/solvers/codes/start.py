@@ -15,7 +15,7 @@ from ..settings import DiscreteRIRSettings, DPRSettings, RIRSettings
 from ..square import SquareSolver
 from ..start import start_solver
 from ..steps import PLANS
-from .balance import balanced, turn_to_corners
+from .balance import balanced, rotate_to_corners
 from .discrete import DiscreteSolver
 
 FLOAT_EPOCHS = 6
@@ -31,9 +31,9 @@ class Signs(NamedTuple):
 
 
 def dpr_problem(rows: Rows, settings: DPRSettings) -> Problem:
-    """The balance terms are the L2 penalty of the float start, so "auto" is in its unit."""
+    """DPR's problem. The balance is the float start's L2 penalty, so "auto" is in its unit."""
     objective = Objective(normalization="avg", margin=2.0 * settings.bits)
-    problem = Problem.of(rows, objective, np.float32)
+    problem = Problem.from_objective(rows, objective, np.float32)
     unit = 2 * settings.bits * problem.units().regularization / len(rows)
     shape = np.sqrt(len(rows) / rows.columns)
     objective = replace(
@@ -58,7 +58,7 @@ def start_dpr(rows: Rows, settings: DPRSettings, warm: Signs | None = None) -> D
         if settings.initialization == "relaxed":
             _relax(problem, codes, bits, threads)
             # Every rotation of a solution is one too, so take the one that signs lose least of.
-            turn_to_corners(codes, bits, generator, threads)
+            rotate_to_corners(codes, bits, generator, threads)
     solver = DiscreteSolver(problem, codes[0], codes[1], bits, threads)
     solver.balance_step()
     if not warm:
@@ -92,8 +92,8 @@ def _relax(problem: Problem, factors: list[NDArray], bits: int, threads: int) ->
 
 
 def discrete_rir_problem(rows: Rows, settings: DiscreteRIRSettings) -> Problem:
-    """The numbers behind "auto" were chosen on validation data (docs/method.md)."""
-    problem = Problem.of(rows, Objective(), np.float32)
+    """DiscreteRIR's problem. "auto" was chosen on validation data (docs/method.md)."""
+    problem = Problem.from_objective(rows, Objective(), np.float32)
     objective = replace(
         problem.objective,
         rir_weight=given_or(settings.rir_weight, 2 * problem.units().rir_weight),
@@ -103,7 +103,7 @@ def discrete_rir_problem(rows: Rows, settings: DiscreteRIRSettings) -> Problem:
 
 
 def float_settings(settings: DiscreteRIRSettings) -> RIRSettings:
-    """Those of the RIR that the codes start from."""
+    """The settings of the RIR that the codes start from."""
     return RIRSettings(
         settings.bits,
         regularization=settings.regularization,
@@ -128,7 +128,7 @@ def start_discrete_rir(
         assert floats is not None
         codes = [padded_copy(f, np.float32) for f in (floats.user_factors, floats.item_factors)]
         codes[1] -= codes[1].mean(axis=0, dtype=np.float64).astype(np.float32)
-        turn_to_corners(codes, bits, np.random.default_rng(settings.random_state), threads)
+        rotate_to_corners(codes, bits, np.random.default_rng(settings.random_state), threads)
     solver = DiscreteSolver(problem, codes[0], codes[1], bits, threads)
     solver.floats = floats if settings.rerank else None
     if not warm:
@@ -162,7 +162,7 @@ def _anneal(solver: DiscreteSolver) -> None:
 
 
 def _resized(warm: Signs, rows: Rows, bits: int) -> list[NDArray]:
-    """New rows start at 0, and take their bits in the first round."""
+    """An earlier fit's codes in the new shape. New rows start at 0, until the first round."""
     codes = [padded_zeros(count, bits, np.float32) for count in (len(rows), rows.columns)]
     for start, given in zip(codes, warm, strict=True):
         start[: len(given), :bits] = given[: len(start)]

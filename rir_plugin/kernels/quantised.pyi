@@ -18,15 +18,15 @@ from .arguments import (
 AVAILABLE: bool
 LONGEST: float
 
-class Crew:
+class ThreadPool:
     threads: int
     def __init__(self, threads: int, send: Callable[[Callable[[], None]], bool]) -> None: ...
 
-def turn(
-    crew: Crew, rows: NDArray, rotation: NDArray | None, exactly: bool, copy: Copy | None
+def rotate(
+    pool: ThreadPool, rows: NDArray, rotation: NDArray | None, exactly: bool, copy: Copy | None
 ) -> None: ...
 def moments(
-    crew: Crew,
+    pool: ThreadPool,
     rows: NDArray,
     part_size: int,
     gram_weights: NDArray | None,
@@ -34,7 +34,7 @@ def moments(
     parts: tuple[NDArray, NDArray, NDArray],
 ) -> None: ...
 def find_basis(
-    crew: Crew, grams: NDArray, totals: NDArray, exactly: bool, basis: DiagonalGram
+    pool: ThreadPool, grams: NDArray, totals: NDArray, exactly: bool, basis: DiagonalGram
 ) -> bool: ...
 def update_users(
     factors: NDArray,

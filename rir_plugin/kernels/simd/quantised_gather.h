@@ -31,12 +31,12 @@ RIR_INLINE Ints whole_sums(const Ints* shares) {
 }
 
 template <class Width, bool Vnni>
-struct CoarseRows {
+struct QuantisedRows {
     const int16_t* values;
     Width width;
 
     __attribute__((always_inline)) const int16_t* at(int32_t id) const {
-        return values + id * coarse_width(width);
+        return values + id * quantised_width(width);
     }
 
     __attribute__((always_inline)) void fetch(int32_t id) const {
@@ -50,7 +50,7 @@ struct CoarseRows {
     template <class Meanwhile>
     __attribute__((always_inline)) void dots(const int32_t* ids, Index count, const int16_t* x,
                                              float unit, float* scores, Meanwhile meanwhile) const {
-        const Index span = coarse_width(width);
+        const Index span = quantised_width(width);
         auto group_at = [&](Index e) __attribute__((always_inline)) {
             const int16_t* group[GROUP];
             Ints sums[GROUP];
@@ -81,7 +81,7 @@ struct CoarseRows {
     template <class Meanwhile>
     __attribute__((always_inline)) void add(const int32_t* ids, Index count, const int16_t* amounts,
                                             const float* units, float* out, Meanwhile meanwhile) const {
-        const Index span = coarse_width(width);
+        const Index span = quantised_width(width);
         for (Index first = (count - 1) & -AMOUNTS; first >= 0; first -= AMOUNTS) {
             const Index end = std::min(first + AMOUNTS, count);
             const float unit = units[first / FLOATS];

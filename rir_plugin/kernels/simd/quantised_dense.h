@@ -1,36 +1,36 @@
 // Gram matrices and rotations of float32 rows, through 16-bit integers.
 #pragma once
 #include "buffer.h"
-#include "crew.h"
+#include "pool.h"
 #include "integers.h"
 #include "matrix.h"
 
 namespace {
 
-constexpr int COARSE_ROWS = VECTOR_BYTES == 64 ? 8 : 4;  // of a tile, which is two vectors wide
+constexpr int QUANTISED_ROWS = VECTOR_BYTES == 64 ? 8 : 4;  // of a tile, which is two vectors wide
 
 // Pair (i, k) of the left matrix is at left[i * row + k * step], and row k of the right one at
 // right[k * 2 * SHORTS]. `take(i, low, high)` gets row i of their product.
 template <bool Vnni, class Take>
-RIR_INLINE void coarse_tile(const int16_t* left, Index row, Index step, const int16_t* right,
+RIR_INLINE void quantised_tile(const int16_t* left, Index row, Index step, const int16_t* right,
                             Index pairs, Take take) {
-    Ints sums[COARSE_ROWS][2] = {};
+    Ints sums[QUANTISED_ROWS][2] = {};
     _Pragma("GCC unroll 2") for (Index k = 0; k < pairs; ++k, left += step, right += 2 * SHORTS) {
         const Ints low = load_pairs(right), high = load_pairs(right + SHORTS);
-        RIR_UNROLL for (int r = 0; r < COARSE_ROWS; ++r) {
+        RIR_UNROLL for (int r = 0; r < QUANTISED_ROWS; ++r) {
             const Ints pair = splat_pair(left + r * row);
             sums[r][0] = add_pair_products<Vnni>(sums[r][0], low, pair);
             sums[r][1] = add_pair_products<Vnni>(sums[r][1], high, pair);
         }
     }
-    RIR_UNROLL for (int r = 0; r < COARSE_ROWS; ++r)
+    RIR_UNROLL for (int r = 0; r < QUANTISED_ROWS; ++r)
         take(r, floats_of(sums[r][0]), floats_of(sums[r][1]));
 }
 
 // An orthogonal matrix as the right side of tiles, one after the other. `out` is square, of the
-// coarse width, and zero.
+// quantised width, and zero.
 static inline void pack_rotation(const float* rotation, Index width, int16_t* out) {
-    const Index span = coarse_width(width);
+    const Index span = quantised_width(width);
     for (Index place = 0; place < span; place += 2) {
         const Index within = place % SHORTS;  // undoes the order of `packed`
         const Index k = place - within + within / 8 * 4 + within % 4 + (within & 4 ? FLOATS : 0);
@@ -42,41 +42,41 @@ static inline void pack_rotation(const float* rotation, Index width, int16_t* ou
     }
 }
 
-constexpr Index COARSE_BATCH = 32;
+constexpr Index QUANTISED_BATCH = 32;
 
 // rows = rows times the rotation. `copy`, if given, becomes the result in units of `copy_unit`.
-static inline void coarse_rotate(float* rows, Index count, Index size, const int16_t* rotation,
+static inline void quantised_rotate(float* rows, Index count, Index size, const int16_t* rotation,
                                  int16_t* work, int16_t* copy, float copy_unit) {
     specialised(size, [=](auto vnni, auto width) {
-        const Index span = coarse_width(width), stride = span + 32;  // to spread over the cache's sets
+        const Index span = quantised_width(width), stride = span + 32;  // to spread over the cache's sets
         const float copy_scale = 1 / copy_unit;
-        for (Index first = 0; first < count; first += COARSE_BATCH) {
-            const Index batch = std::min(COARSE_BATCH, count - first);
-            float* own = rows + first * width;
-            alignas(64) float units[COARSE_BATCH], scales[COARSE_BATCH];
-            for (Index i = 0; i < COARSE_BATCH; i += GROUP) {
+        for (Index first = 0; first < count; first += QUANTISED_BATCH) {
+            const Index batch = std::min(QUANTISED_BATCH, count - first);
+            float* batch_rows = rows + first * width;
+            alignas(64) float units[QUANTISED_BATCH], scales[QUANTISED_BATCH];
+            for (Index i = 0; i < QUANTISED_BATCH; i += GROUP) {
                 Floats squares[GROUP];
                 RIR_UNROLL for (Index g = 0; g < GROUP; ++g)
-                    squares[g] = squares_of(own + std::min(i + g, batch - 1) * width, width);
+                    squares[g] = squares_of(batch_rows + std::min(i + g, batch - 1) * width, width);
                 *(Quad*)(units + i) = quad_sums(squares);
             }
-            for (Index i = 0; i < COARSE_BATCH; ++i) {
+            for (Index i = 0; i < QUANTISED_BATCH; ++i) {
                 const float unit = unit_for(std::sqrt(units[i]));
                 scales[i] = 1 / unit, units[i] = unit * (1 / FULL);
             }
             for (Index i = 0; i < batch; ++i)
-                pack_integers(own + i * width, scales[i], width, work + i * stride);
-            const float* next = own + (count - first < 2 * COARSE_BATCH ? 0 : COARSE_BATCH * width);
+                pack_integers(batch_rows + i * width, scales[i], width, work + i * stride);
+            const float* next = batch_rows + (count - first < 2 * QUANTISED_BATCH ? 0 : QUANTISED_BATCH * width);
             for (Index j = 0; j < width; j += SHORTS)
-                for (Index i = 0; i < batch; i += COARSE_ROWS) {
-                    RIR_UNROLL for (Index k = 0; k < COARSE_ROWS * SHORTS; k += 16)
+                for (Index i = 0; i < batch; i += QUANTISED_ROWS) {
+                    RIR_UNROLL for (Index k = 0; k < QUANTISED_ROWS * SHORTS; k += 16)
                         __builtin_prefetch(next + k);
-                    next += COARSE_ROWS * SHORTS;
-                    coarse_tile<vnni>(
+                    next += QUANTISED_ROWS * SHORTS;
+                    quantised_tile<vnni>(
                         work + i * stride, stride, 2, rotation + j * span, span / 2,
                         [&](Index r, Floats low, Floats high) __attribute__((always_inline)) {
                             if (i + r >= batch) return;
-                            float* to = own + (i + r) * width + j;
+                            float* to = batch_rows + (i + r) * width + j;
                             low *= units[i + r], high *= units[i + r];
                             store(to, low);
                             if (j + FLOATS < width) store(to + FLOATS, high);
@@ -93,7 +93,7 @@ constexpr Index GRAM_BATCH = 96, GRAM_PANEL = (GRAM_BATCH + 2) * SHORTS;
 
 // Adds up to GRAM_BATCH rows to the upper triangle of `gram` and to `total`. The weights go on with
 // zeros to a multiple of GROUP. Returns the greatest squared length of a row.
-static inline float add_coarse_moments(const float* rows, Index count, Index size, bool more,
+static inline float add_quantised_moments(const float* rows, Index count, Index size, bool more,
                                        const float* gram_weights, const float* total_weights,
                                        int16_t* work, float* gram, double* total) {
     float longest = 0;
@@ -103,8 +103,8 @@ static inline float add_coarse_moments(const float* rows, Index count, Index siz
         for (Index r = 0; r < count; r += GROUP) {
             Floats squares[GROUP];
             RIR_UNROLL for (Index g = 0; g < GROUP; ++g) squares[g] = squares_of(row(r + g), width);
-            const Quad found = quad_sums(squares);
-            lengths = found > lengths ? found : lengths;
+            const Quad row_squares = quad_sums(squares);
+            lengths = row_squares > lengths ? row_squares : lengths;
         }
         longest = std::max({lengths[0], lengths[1], lengths[2], lengths[3]});
         alignas(64) float roots[GRAM_BATCH];
@@ -131,20 +131,20 @@ static inline float add_coarse_moments(const float* rows, Index count, Index siz
             for (Index k = 0; k < width; k += SHORTS) {
                 Ints two[2];
                 RIR_UNROLL for (Index g = 0; g < 2; ++g) {
-                    const float *from = row(r + g) + k, own = scale * roots[r + g];
-                    two[g] = packed(own * load(from), k + FLOATS < width ? own * load(from + FLOATS) : Floats{});
+                    const float *from = row(r + g) + k, factor = scale * roots[r + g];
+                    two[g] = packed(factor * load(from), k + FLOATS < width ? factor * load(from + FLOATS) : Floats{});
                 }
                 int16_t* to = work + k / SHORTS * GRAM_PANEL + r * SHORTS;
                 store_pairs(to, low_pairs(two[0], two[1]));
                 store_pairs(to + SHORTS, high_pairs(two[0], two[1]));
             }
-        const Index tiles = width * (width + SHORTS) / (2 * COARSE_ROWS * SHORTS);
+        const Index tiles = width * (width + SHORTS) / (2 * QUANTISED_ROWS * SHORTS);
         const Index ahead = more ? count * width / tiles : 0;
         const float* next = rows + count * width;
         for (Index j = 0; j < width; j += SHORTS)
-            for (Index i = 0; i < std::min<Index>(j + SHORTS, width); i += COARSE_ROWS, next += ahead) {
+            for (Index i = 0; i < std::min<Index>(j + SHORTS, width); i += QUANTISED_ROWS, next += ahead) {
                 for (Index k = 0; k < ahead; k += 16) __builtin_prefetch(next + k, 0, 2);
-                coarse_tile<vnni>(
+                quantised_tile<vnni>(
                     work + i / SHORTS * GRAM_PANEL + i % SHORTS * 2, 2, 2 * SHORTS,
                     work + j / SHORTS * GRAM_PANEL, pairs,
                     [&](Index r, Floats low, Floats high) __attribute__((always_inline)) {
@@ -166,13 +166,13 @@ struct Strided {
 };
 
 // The moments of each `part_size` rows, and the greatest squared length among them.
-static inline void coarse_moments(Board& board, const float* rows, Index count, Index width,
+static inline void quantised_moments(Board& board, const float* rows, Index count, Index width,
                                   Index part_size, Strided gram_weights, Strided total_weights,
                                   float* grams, double* totals, float* longest) {
     std::atomic<Index> next{0};
     board.share([&] {
         Scratch scratch;
-        auto work = static_cast<int16_t*>(scratch.take((GRAM_BATCH + 2) * coarse_width(width), 2));
+        auto work = static_cast<int16_t*>(scratch.take((GRAM_BATCH + 2) * quantised_width(width), 2));
         for (Index part; (part = next++) * part_size < count;) {
             const Index end = std::min((part + 1) * part_size, count);
             float *gram = grams + part * width * width, most = 0;
@@ -182,7 +182,7 @@ static inline void coarse_moments(Board& board, const float* rows, Index count, 
                 float in_gram[GRAM_BATCH] = {}, in_total[GRAM_BATCH] = {};
                 for (Index r = 0; r < batch; ++r)
                     in_gram[r] = gram_weights[first + r], in_total[r] = total_weights[first + r];
-                most = std::max(most, add_coarse_moments(rows + first * width, batch, width,
+                most = std::max(most, add_quantised_moments(rows + first * width, batch, width,
                                                          first + 2 * batch <= end, in_gram, in_total,
                                                          work, gram, totals + part * width));
             }
@@ -193,16 +193,16 @@ static inline void coarse_moments(Board& board, const float* rows, Index count, 
 
 // Rotates rows, if there is a `rotation`, and copies them, if there is a `copy`. With `exactly`, a
 // rotation in the same layout as for `multiply_packed`, the rows are not rounded.
-static inline void coarse_turn(Board& board, float* rows, Index count, Index width,
+static inline void quantised_rotate_rows(Board& board, float* rows, Index count, Index width,
                                const int16_t* rotation, const float* exactly, int16_t* copy, float unit) {
-    const Index span = coarse_width(width), chunk = 3 * COARSE_BATCH;
+    const Index span = quantised_width(width), chunk = 3 * QUANTISED_BATCH;
     Claims claims{count, chunk, board.helpers + 1};
     board.share([&] {
         Scratch scratch;
-        void* work = scratch.take(COARSE_BATCH * (span + 32), sizeof(float));
+        void* work = scratch.take(QUANTISED_BATCH * (span + 32), sizeof(float));
         for (Index first, end; claims.take(first, end);) {
             if (rotation) {
-                coarse_rotate(rows + first * width, end - first, width, rotation, (int16_t*)work,
+                quantised_rotate(rows + first * width, end - first, width, rotation, (int16_t*)work,
                               copy ? copy + first * span : nullptr, unit);
                 continue;
             }

@@ -9,7 +9,7 @@ from .arguments cimport start_of
 from .primitives cimport PANEL, Scratch, pack_row
 
 
-cdef extern from "simd/crew.h" nogil:
+cdef extern from "simd/pool.h" nogil:
     cdef cppclass Board:
         int helpers
         int vacancies()
@@ -17,7 +17,7 @@ cdef extern from "simd/crew.h" nogil:
         void serve()
 
 
-cdef extern from "simd/coarse_dense.h" nogil:
+cdef extern from "simd/quantised_dense.h" nogil:
     const bint HAS_PAIR_PRODUCTS
     const float FULL
 
@@ -25,22 +25,22 @@ cdef extern from "simd/coarse_dense.h" nogil:
         const float* values
         Py_ssize_t stride
 
-    Py_ssize_t coarse_width(Py_ssize_t width)
+    Py_ssize_t quantised_width(Py_ssize_t width)
     void pack_rotation(const float* rotation, Py_ssize_t width, int16_t* out)
-    void coarse_moments(
+    void quantised_moments(
         Board& board, const float* rows, Py_ssize_t count, Py_ssize_t width, Py_ssize_t part_size,
         Strided gram_weights, Strided total_weights, float* grams, double* totals, float* longest
     ) except +
-    void coarse_turn(
+    void quantised_rotate_rows(
         Board& board, float* rows, Py_ssize_t count, Py_ssize_t width, const int16_t* rotation,
         const float* exactly, int16_t* copy, float unit
     ) except +
 
 
 cdef extern from "simd/eigen.h" nogil:
-    bint coarse_basis(
+    bint quantised_basis(
         Board& board, const float* grams, const double* totals, Py_ssize_t parts, Py_ssize_t size,
-        bint coarsely, float* rotation, float* spectrum, float* total,
+        bint in_integers, float* rotation, float* spectrum, float* total,
     ) except +
 
 
@@ -94,8 +94,8 @@ AVAILABLE = HAS_PAIR_PRODUCTS
 LONGEST = FULL  # of a row of integers
 
 
-cdef class Crew:
-    """The threads of one fit (simd/crew.h).
+cdef class ThreadPool:
+    """The threads of one fit (simd/pool.h).
 
     Args:
         threads: How many, with the caller.
@@ -120,18 +120,18 @@ cdef class Crew:
         return &self.board
 
 
-def turn(Crew crew, rows, rotation, bint exactly, copy):
+def rotate(ThreadPool pool, rows, rotation, bint exactly, copy):
     """rows = rows @ rotation, and then copies them.
 
     Args:
-        crew: In.
+        pool: In.
         rows: In and out, float32 [rows, width].
         rotation: In, float32 [width, width], orthogonal; or None, only to copy.
         exactly: In: whether to rotate in floats, which needs a `copy`.
         copy: Out, Copy of the same rows; or None.
     """
-    cdef Board* board = crew.called()
-    cdef Py_ssize_t k, count = rows.shape[0], width = rows.shape[1], span = coarse_width(width)
+    cdef Board* board = pool.called()
+    cdef Py_ssize_t k, count = rows.shape[0], width = rows.shape[1], span = quantised_width(width)
     cdef float* start = <float*>start_of(rows)
     cdef const float* given = <const float*>start_of(rotation)
     cdef int16_t* out = <int16_t*>start_of(copy and copy.values)
@@ -147,7 +147,7 @@ def turn(Crew crew, rows, rotation, bint exactly, copy):
         elif given:
             integers = <int16_t*>scratch.take(span * span, sizeof(int16_t))
             pack_rotation(given, width, integers)
-        coarse_turn(board[0], start, count, width, integers, floats, out, unit)
+        quantised_rotate_rows(board[0], start, count, width, integers, floats, out, unit)
 
 
 cdef Strided strided(const float[:] values) noexcept:
@@ -156,11 +156,11 @@ cdef Strided strided(const float[:] values) noexcept:
     return Strided(&values[0], values.strides[0] // sizeof(float))
 
 
-def moments(Crew crew, rows, Py_ssize_t part_size, gram_weights, total_weights, parts):
+def moments(ThreadPool pool, rows, Py_ssize_t part_size, gram_weights, total_weights, parts):
     """The weighted Gram matrix, weighted sum and greatest squared length in each part of the rows.
 
     Args:
-        crew: In.
+        pool: In.
         rows: In, float32 [rows, width].
         part_size: In: in rows.
         gram_weights: In, float32 [rows], 0 or more, with any stride; None for ones.
@@ -168,7 +168,7 @@ def moments(Crew crew, rows, Py_ssize_t part_size, gram_weights, total_weights, 
         parts: Out: float32 [parts, width, width], of which the upper triangles are right; float64
             [parts, width], which starts at 0; and float32 [parts].
     """
-    cdef Board* board = crew.called()
+    cdef Board* board = pool.called()
     cdef Py_ssize_t count = rows.shape[0], width = rows.shape[1]
     cdef const float* start = <const float*>start_of(rows)
     cdef Strided in_gram = strided(gram_weights), in_total = strided(total_weights)
@@ -176,32 +176,32 @@ def moments(Crew crew, rows, Py_ssize_t part_size, gram_weights, total_weights, 
     cdef double* totals = <double*>start_of(parts[1])
     cdef float* longest = <float*>start_of(parts[2])
     with nogil:
-        coarse_moments(
+        quantised_moments(
             board[0], start, count, width, part_size, in_gram, in_total, grams, totals, longest)
 
 
-def find_basis(Crew crew, grams, totals, bint exactly, basis):
+def find_basis(ThreadPool pool, grams, totals, bint exactly, basis):
     """The eigenvectors of a Gram matrix. Returns False if it is not finite.
 
     Args:
-        crew: In.
+        pool: In.
         grams: In, from `moments`.
         totals: In, likewise.
-        exactly: In: as it will be given to `turn`.
+        exactly: In: as it will be given to `rotate`.
         basis: In and out, DiagonalGram with a `rotation`, all of zeros.
     """
-    cdef Board* board = crew.called()
+    cdef Board* board = pool.called()
     cdef const float* matrices = <const float*>start_of(grams)
     cdef const double* sums = <const double*>start_of(totals)
     cdef Py_ssize_t parts = len(grams), size = basis.factors
     cdef float* rotation = <float*>start_of(basis.rotation)
     cdef float* spectrum = <float*>start_of(basis.spectrum)
     cdef float* total = <float*>start_of(basis.total)
-    cdef bint found
+    cdef bint converged
     with nogil:
-        found = coarse_basis(
+        converged = quantised_basis(
             board[0], matrices, sums, parts, size, not exactly, rotation, spectrum, total)
-    return found
+    return converged
 
 
 cdef Sweep sweep_of(factors, rows, fixed, plan) except *:
@@ -235,7 +235,7 @@ def update_users(
         objective: In, Objective.
         plan: In, Plan of conjugate gradients.
     """
-    cdef Board* board = (<Crew?>fixed_items.copy.crew).called()
+    cdef Board* board = (<ThreadPool?>fixed_items.copy.pool).called()
     cdef UserSide side = UserSide(
         sweep_of(factors, histories, fixed_items, plan), <const double*>start_of(user_weights),
         <const float*>start_of(fixed_items.weights), objective.rir_weight,
@@ -257,7 +257,7 @@ def update_items(factors, audiences, ready_entries, item_weights, linear_terms, 
         fixed_users: In, Fixed, with a copy.
         plan: In, Plan of conjugate gradients.
     """
-    cdef Board* board = (<Crew?>fixed_users.copy.crew).called()
+    cdef Board* board = (<ThreadPool?>fixed_users.copy.pool).called()
     cdef ItemSide side = ItemSide(
         sweep_of(factors, audiences, fixed_users, plan),
         <const float*>start_of(fixed_users.weights), <const float*>start_of(ready_entries),
@@ -284,7 +284,7 @@ def update_logit_users(
         objective: In, Objective.
         plan: In, Plan of at most one step.
     """
-    cdef Board* board = (<Crew?>fixed_items.copy.crew).called()
+    cdef Board* board = (<ThreadPool?>fixed_items.copy.pool).called()
     cdef LogitSide side = LogitSide(
         sweep_of(factors, samples, fixed_items, plan), <const int64_t*>start_of(positive_counts),
         <const double*>start_of(user_weights), <const float*>start_of(fixed_items.weights),

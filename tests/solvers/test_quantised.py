@@ -15,12 +15,12 @@ from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.experiments.synthetic import power_law_matrix
 from rir_plugin.kernels.arguments import Fixed, ItemWeights, Method, Plan
 from rir_plugin.models.trainer import Trainer
-from rir_plugin.solvers import coarse, steps
+from rir_plugin.solvers import quantised, steps
 from rir_plugin.solvers.basis import Basis, padded_copy
 from support.reference import NORMALISE, small_matrix, solved
 from support.solver_case import Case
 
-pytestmark = pytest.mark.skipif(not kernels.coarse.AVAILABLE, reason="only on x86")
+pytestmark = pytest.mark.skipif(not kernels.quantised.AVAILABLE, reason="only on x86")
 
 WEIGHTED = {"confidence": "log", "positive_exponent": 0.3, "negative_exponent": -0.4}
 WIDTHS = [1, 5, 32, 48, 64, 65, 128, 200]
@@ -28,10 +28,10 @@ WIDTHS = [1, 5, 32, 48, 64, 65, 128, 200]
 
 @pytest.fixture
 def at_any_size(monkeypatch):
-    monkeypatch.setattr(coarse, "LEAST_ENTRIES", 1)
+    monkeypatch.setattr(quantised, "LEAST_ENTRIES", 1)
 
 
-def is_coarse(solver):
+def is_quantised(solver):
     return solver.progress()["coarse"]
 
 
@@ -58,7 +58,7 @@ def test_enough_steps_solve_both_sides(level, at_any_size, factors, weights):
     items = solved(*case.reference.item_systems(users, items, None))
     case.solver.user_step(steps.converging(factors, np.float32))
     case.solver.item_step(Plan(Method.GRADIENTS, 60))
-    assert is_coarse(case.solver)
+    assert is_quantised(case.solver)
     assert_near(case.scores(), users @ items.T, 3e-3)
 
 
@@ -71,7 +71,7 @@ def test_a_step_is_that_of_float64(level, at_any_size, loss, factors, weights):
         case = small_case(with_a_long_row(), factors, loss, dtype, **weights)
         value = case.solver.user_step(case.solver.plan, with_loss=True)
         case.solver.item_step()
-        assert is_coarse(case.solver) == (dtype == np.float32)
+        assert is_quantised(case.solver) == (dtype == np.float32)
         found.append((value, case.solver.statistics, case.scores()))
     for ours, exact in zip(*found, strict=True):
         assert_near(ours, exact, 5e-3)
@@ -85,7 +85,7 @@ def test_the_literal_objective_falls_and_is_the_reported_one(seed, normalization
     values[0, 0] = 1
     weights = {"normalization": normalization, **(WEIGHTED if weighted else {})}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(coarse, "LEAST_ENTRIES", 1)
+        patch.setattr(quantised, "LEAST_ENTRIES", 1)
         case = small_case(values, 6, "logit" if logit else "square", **weights)
     objectives = [case.objective()]
     for _ in range(4):
@@ -107,19 +107,19 @@ def spectra(size):
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 16, 17, 64, 90, 256])
-@pytest.mark.parametrize("is_turned", [True, False])
-def test_the_basis_is_orthogonal_and_diagonalises(level, size, is_turned):
+@pytest.mark.parametrize("is_rotated", [True, False])
+def test_the_basis_is_orthogonal_and_diagonalises(level, size, is_rotated):
     generator = np.random.default_rng(0)
-    axes = np.linalg.qr(generator.normal(size=(size, size)))[0] if is_turned else np.eye(size)
+    axes = np.linalg.qr(generator.normal(size=(size, size)))[0] if is_rotated else np.eye(size)
     for values in spectra(size):
         gram = padded_copy(padded_copy(axes * values @ axes.T, np.float32).T, np.float32)
         totals = padded_copy(generator.normal(size=(1, size)), np.float64)
-        basis = coarse.Turner([gram], size, 2).basis(gram[None], totals, 1, exactly=True)
+        basis = quantised.Rotator([gram], size, 2).basis(gram[None], totals, 1, exactly=True)
         rotation, error = basis.rotation[:size, :size], 2e-5 * values.max()
         assert_allclose(rotation.T @ rotation, np.eye(size), atol=2e-5)
         assert_allclose(basis.spectrum[:size], np.sort(values)[::-1], atol=error)
-        turned = basis.rotation.T @ gram @ basis.rotation
-        assert_allclose(turned, np.diag(basis.spectrum), atol=error)
+        rotated = basis.rotation.T @ gram @ basis.rotation
+        assert_allclose(rotated, np.diag(basis.spectrum), atol=error)
         assert_allclose(basis.total, totals[0] @ basis.rotation, atol=1e-4)
 
 
@@ -134,8 +134,8 @@ def test_a_turn_keeps_scores_and_finds_the_moments(level, count, factors, alike)
     moving *= 10.0 ** generator.integers(-6, 3, (40, 1))
     weights = generator.random((count, 2)).astype(np.float32) - np.float32([0, 0.5])
     sides = [padded_copy(side, np.float32) for side in (fixed, moving)]
-    turner = coarse.Turner(sides, factors, 2)
-    basis = turner.turned(sides[0], tuple(weights.T), sides[1], np.inf, steps.PLANS["cg"]).basis
+    rotator = quantised.Rotator(sides, factors, 2)
+    basis = rotator.rotated(sides[0], tuple(weights.T), sides[1], np.inf, steps.PLANS["cg"]).basis
     for row, before in zip(sides[1], moving, strict=True):
         error = 1e-3 * np.linalg.norm(before) * np.linalg.norm(fixed, axis=1).max()
         assert_allclose(sides[0] @ row, fixed @ before, atol=error)
@@ -152,7 +152,7 @@ def test_a_long_row_of_equal_vectors_does_not_overflow(level, at_any_size, users
     rows = checked_rows(csr_matrix(np.ones((8, users))), "rows")
     rows = replace(rows, values=None)
     weights, plan = ItemWeights(None, np.full(8, 1.0 * users)), steps.PLANS["cg"]
-    fixed = coarse.with_copy(Fixed(vectors, basis, statistics), rows, plan, users, 2)
+    fixed = quantised.with_copy(Fixed(vectors, basis, statistics), rows, plan, users, 2)
     items = padded_copy(np.tile(-np.eye(64)[0], (8, 1)), np.float32)
     steps.update_items(items, rows, weights, fixed, plan, 2)
     assert fixed.copy
@@ -177,7 +177,7 @@ def test_the_bits_are_those_of_any_thread_count_and_of_a_resumed_fit(level, larg
     broken.publish()
     resumed = Trainer(models[1], rows, broken.progress())
     assert [resumed.epoch() for _ in range(3)] == losses[1:]
-    assert is_coarse(resumed)
+    assert is_quantised(resumed)
     assert loss == "logit" or losses == sorted(losses, reverse=True)
 
 
@@ -185,22 +185,22 @@ def fitted(matrix, **given):
     model = RIR(**{"iterations": 3, "random_state": 0, "num_threads": 2} | given)
     trainer = Trainer(model, checked_rows(matrix, "rows"))
     trainer.run(False, None)
-    return model, is_coarse(trainer)
+    return model, is_quantised(trainer)
 
 
 def test_the_bits_are_the_same_in_small_calls_and_with_no_helper(large, monkeypatch):
     whole, _ = fitted(large)
-    monkeypatch.setattr(coarse, "_PRODUCTS_A_CALL", 1 << 22)
+    monkeypatch.setattr(quantised, "_PRODUCTS_A_CALL", 1 << 22)
     monkeypatch.setattr(steps, "_NUMBERS_A_CALL", 1 << 17)
-    monkeypatch.setattr(coarse, "send", lambda task: False)
+    monkeypatch.setattr(quantised, "send", lambda task: False)
     assert_array_equal(fitted(large)[0].user_factors, whole.user_factors)
 
 
 @pytest.mark.parametrize("loss", ["square", "logit"])
 def test_fold_in_reproduces_the_users(large, loss):
-    model, was_coarse = fitted(large, loss=loss)
+    model, was_quantised = fitted(large, loss=loss)
     errors = model.recalculate_user(np.arange(300), large[:300]) - model.user_factors[:300]
-    assert was_coarse
+    assert was_quantised
     lengths = np.linalg.norm(model.user_factors[:300], axis=1)
     assert (np.linalg.norm(errors, axis=1) < 1e-3 * lengths).all()
 
@@ -227,7 +227,7 @@ def test_helpers_rest_after_a_fit(large):
 def test_fits_that_rounding_could_harm_go_on_in_floats(given):
     matrix = power_law_matrix(2000, 500, 60_000)
     matrix.data[0] = 1e9
-    model, was_coarse = fitted(matrix, factors=10, **given)
-    assert not was_coarse
+    model, was_quantised = fitted(matrix, factors=10, **given)
+    assert not was_quantised
     assert np.isfinite(model.user_factors).all()
     assert np.isfinite(model.item_factors).all()
