@@ -29,39 +29,30 @@ plugins:
               warn_unknown_params: false
               returns_named_value: false
               returns_multiple_items: false
-            filters: ["!^_"]
+            filters: ["!^_", "!^answer$"] # that method is for the server, and its types may change
 nav:
   - index.md
-  - Using it:
-      - shop.md
-      - choosing.md
-      - commands.md
-      - hybrid.md
-      - features.md
-      - rules.md
-      - updates.md
-      - server.md
-      - input.md
-      - evaluation.md
-      - models.md
-      - codes.md
-      - from-implicit.md
-      - recbole.md
-      - spark.md
+  - data.md
+  - lists.md
+  - running.md
+  - choosing.md
+  - matrices.md
+  - recbole.md
+  - spark.md
   - Reference:
-      - api.md
-      - api-adapters.md
-      - settings.md
-      - limits.md
-      - files.md
-      - glossary.md
+      - reference/api.md
+      - reference/api-adapters.md
+      - reference/commands.md
+      - reference/settings.md
+      - reference/limits.md
+      - reference/files.md
+      - reference/glossary.md
+  - method.md
   - Results:
-      - results.md
+      - results/index.md
       - results/next.md
       - results/ranking.md
       - results/training.md
       - results/serving.md
       - results/papers.md
-  - Behind it:
-      - method.md
-      - development.md
+  - development.md

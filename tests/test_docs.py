@@ -14,7 +14,7 @@ from rir_plugin.settings import plain_values
 from support.paths import EXAMPLE, ROOT
 from support.shop import shop_items
 
-ELSEWHERE = ("spark.md", "shop.md")  # test_spark.py and test_server.py run these
+ELSEWHERE = ("spark.md", "index.md")  # test_spark.py and test_server.py run these
 PAGES = [
     p
     for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -60,4 +60,4 @@ def settings_table(kind):
 
 @pytest.mark.parametrize("kind", [RIR, HybridRIR, DPR, DiscreteRIR])
 def test_the_settings_page_is_current(kind):
-    assert settings_table(kind) in (ROOT / "docs" / "settings.md").read_text("utf-8")
+    assert settings_table(kind) in (ROOT / "docs/reference/settings.md").read_text("utf-8")
