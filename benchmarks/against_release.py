@@ -1,6 +1,7 @@
 """This checkout against another release: whether results have the same bits, and the times.
 
-Install the other release in an environment of its own, and name that environment's python.
+Install the other release in an environment of its own, and name that environment's python. The
+first table is of the models on matrices. The second is of a Recommender, with the data's times.
 """
 
 import contextlib
@@ -11,13 +12,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from common import data_sets, parser, print_header, print_row
 from scipy.sparse import csr_matrix
 
-from rir_plugin import DPR, RIR, DiscreteRIR
+from rir_plugin import DPR, RIR, DiscreteRIR, HybridRIR, Recommender, read_events
 
 MODELS: dict[str, Callable[..., Any]] = {
     "RIR": RIR,
@@ -28,48 +31,103 @@ MODELS: dict[str, Callable[..., Any]] = {
     "DPR": DPR,
     "DiscreteRIR": DiscreteRIR,
     "DiscreteRIR re-ranked": partial(DiscreteRIR, rerank=200),
+    "DiscreteRIR float users": partial(DiscreteRIR, float_users=True),
+    "HybridRIR": HybridRIR,
 }
-WORKS = ("fit", "top ten", "similar items", "fold-in")
+ON_IDS = ("RIR", "HybridRIR")
+REQUESTS = 1000
+
+Works = dict[str, Callable[[], Any]]
 
 
-def timed_work(model: Any, matrix: csr_matrix) -> Iterator[tuple[float, str]]:
-    """For each of WORKS, the seconds and a digest of the result."""
+def on_matrix(model: Any, matrix: csr_matrix) -> Works:
     users, items = (np.arange(count) for count in matrix.shape)
     by_item = matrix.T.tocsr()[:2000]
+    rows = [(user, matrix[user]) for user in users[:REQUESTS].tolist()]
 
     def fit() -> list[Any]:
         model.fit(matrix, show_progress=False)
         return [model.user_factors, model.item_factors]
 
-    def fold_in() -> list[Any]:
-        return [
+    return {
+        "fit": fit,
+        "top ten": partial(model.recommend, users, matrix),
+        "single requests": lambda: [model.recommend(*request) for request in rows],
+        "similar items": partial(model.similar_items, items[:5000]),
+        "fold-in": lambda: [
             model.recalculate_user(users, matrix),
             model.recalculate_item(items[:2000], by_item),
-        ]
+        ],
+    }
 
-    for work in (
-        fit,
-        partial(model.recommend, users, matrix),
-        partial(model.similar_items, items[:5000]),
-        fold_in,
-    ):
+
+def on_ids(model: Any, log: pd.DataFrame) -> Works:
+    """The item table has random brands and titles, so that rules and content take part."""
+    shop, generator = Recommender(model), np.random.default_rng(0)
+    earlier, latest = log[:-100], log[-100:]
+    users, items = (earlier[side].unique() for side in ("user", "item"))
+    asked = generator.choice(users, REQUESTS).tolist()
+    sessions = generator.choice(items, (REQUESTS // 4, 3)).tolist()
+    words = [f"w{a} w{b}" for a, b in generator.integers(200, size=(len(items), 2))]
+    table = pd.DataFrame(
+        {"item": items, "brand": [w.split()[0][:2] for w in words], "title": words}
+    )
+    rules = {
+        "where": {"brand": ["w1", "w2", "w3"]},
+        "cap": {"brand": 4},
+        "deny": items[:5].tolist(),
+    }
+    return {
+        "fit": lambda: shop.fit(earlier, False, item_features=table).model.item_factors,
+        "top ten": lambda: list(shop.recommend_all()),
+        "one user": lambda: [shop.recommend_one(user) for user in asked],
+        "with rules": lambda: [shop.recommend_one(user, **rules) for user in asked],
+        "one session": lambda: [shop.recommend_new(session) for session in sessions],
+        "explain": lambda: [shop.explain(user, items[0]) for user in asked[:50]],
+        "update": lambda: shop.update(latest).recommend(latest["user"].unique()),
+    }
+
+
+def as_bytes(result: Any) -> bytes:
+    if isinstance(result, pd.DataFrame):
+        return pd.util.hash_pandas_object(result).to_numpy().tobytes()
+    if isinstance(result, list | tuple):
+        return b"".join(map(as_bytes, result))
+    return result.tobytes() if isinstance(result, np.ndarray) else repr(result).encode()
+
+
+def timed(works: Works) -> Iterator[tuple[str, float, str]]:
+    """Each work's name, its seconds, and a digest of its result."""
+    for name, work in works.items():
         started = time.perf_counter()
-        arrays = work()
-        seconds = time.perf_counter() - started
-        yield seconds, hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+        result = work()
+        yield name, time.perf_counter() - started, hashlib.sha256(as_bytes(result)).hexdigest()
 
 
 def serve(data: list[str], threads: int) -> None:
     matrices = dict(data_sets(data))
+    logs = {Path(name).stem: read_events(name).to_frame() for name in data}
     for line in sys.stdin:
-        name, label = json.loads(line)
+        name, label, has_ids = json.loads(line)
         model = MODELS[label](random_state=0, num_threads=threads)
-        print(json.dumps(list(timed_work(model, matrices[name]))), flush=True)
+        works = on_ids(model, logs[name]) if has_ids else on_matrix(model, matrices[name])
+        print(json.dumps(list(timed(works))), flush=True)
 
 
-def ask(worker: Any, name: str, label: str) -> list[Any]:
-    print(json.dumps([name, label]), file=worker.stdin, flush=True)
+def ask(worker: Any, *case: object) -> list[Any]:
+    print(json.dumps(case), file=worker.stdin, flush=True)
     return json.loads(worker.stdout.readline())
+
+
+def print_table(workers: list[Any], cases: list[tuple[str, str, bool]], rounds: int) -> None:
+    for case in cases:
+        runs = np.array([[ask(worker, *case) for worker in workers] for _ in range(rounds)])
+        if case is cases[0]:
+            print()
+            print_header("Data", "Model", "Same bits", *runs[0, 0, :, 0])
+        ours, theirs = runs[..., 1].astype(float).min(axis=0)
+        is_same = (runs[..., 2] == runs[0, 0, :, 2]).all()
+        print_row(*case[:2], "yes" if is_same else "NO", *(f"{r:.2f}" for r in ours / theirs))
 
 
 def main() -> None:
@@ -85,18 +143,11 @@ def main() -> None:
             stack.enter_context(subprocess.Popen([python, *command], **pipes))
             for python in (sys.executable, options.python)
         ]
-        print("Our best time over the other release's.\n")
-        print_header("Data", "Model", "Same bits", *WORKS)
-        for name, _ in data_sets(options.data):
-            for label in MODELS:
-                runs = np.array(
-                    [[ask(w, name, label) for w in workers] for _ in range(options.rounds)]
-                )
-                ours, theirs = runs[..., 0].astype(float).min(axis=0)
-                same = (runs[..., 1] == runs[0, 0, :, 1]).all()
-                print_row(
-                    name, label, "yes" if same else "NO", *(f"{r:.2f}" for r in ours / theirs)
-                )
+        print("Our best time over the other release's.")
+        names = [Path(name).stem for name in options.data]
+        for labels, has_ids in ((MODELS, False), (ON_IDS, True)):
+            cases = [(name, label, has_ids) for name in names for label in labels]
+            print_table(workers, cases, options.rounds)
     return None
 
 

@@ -8,12 +8,14 @@ import io
 import json
 import lzma
 import pickle
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rir_plugin import RIR, Recommender, read_interactions
+from rir_plugin.cli import main
 from support.logs import log, pairs, reloaded
 from support.models import MODELS
 from support.paths import SAVED
@@ -76,3 +78,15 @@ def test_pickled_data_and_an_unfitted_recommender_can_be_fitted(name):
     recommender = unpickled("unfitted").fit(unpickled(name), False)
     assert type(recommender.model) is RIR
     assert len(reloaded(recommender.update(log("zoe,001"))).recommend("zoe")) == 10
+
+
+def test_a_checkpoint_of_rir_fit_goes_on(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    LOG.to_csv("log.csv", index=False)
+    shutil.copy(KEPT / "fit-checkpoint.npz", "kept")
+    command = ["fit", "log.csv", "--model", "rir", "--factors", "4", "--set", "iterations=5"]
+    assert main([*command, "-o", "resumed", "--checkpoint", "kept"]) == 0
+    assert "going on from epoch 2" in capsys.readouterr().err
+    assert main([*command, "-o", "unbroken"]) == 0
+    resumed, unbroken = (Recommender.load(name).recommend("u1") for name in ("resumed", "unbroken"))
+    pd.testing.assert_frame_equal(resumed, unbroken, atol=1e-3)
