@@ -9,7 +9,9 @@ import griffe
 class RuntimeDocstrings(griffe.Extension):
     def on_instance(self, *, obj: griffe.Object, **_: object) -> None:
         decorators = [str(decorator.value) for decorator in getattr(obj, "decorators", ())]
-        if obj.docstring and any(name.startswith("documenting") for name in decorators):
+        if obj.docstring and any(
+            name.startswith(("documenting", "taking_rules")) for name in decorators
+        ):
             obj.docstring.value = inspect.getdoc(pkgutil.resolve_name(obj.path)) or ""
 
     def on_attribute_instance(self, *, attr: griffe.Attribute, **_: object) -> None:

@@ -31,6 +31,9 @@ class ImplicitRanker(FactorRanker):
         seen = seen if among.allowed is None else seen.copy()
         return super().top_items(users, seen, count, include_seen, among)
 
+    def quick_top_items(self, user: int, seen: NDArray | None, count: int) -> Ranking | None:
+        return None
+
     def top_items_after(
         self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
@@ -38,9 +41,9 @@ class ImplicitRanker(FactorRanker):
         return super().top_items_after(session, count, include_seen, among)
 
     def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
-        if among.denied is not None:  # which implicit would list too, after the others
-            count = min(count, self.count("item") - len(among.denied))
-            among = Filter(among.allowed_among(self.count("item")))
+        # implicit would list denied items too, after the others.
+        if (allowed := among.allowed_among(self.count("item"))) is not None:
+            among, count = Filter(allowed), min(count, len(allowed))
         if not count:
             return np.full((len(items), 1), -1, np.int32), np.zeros((len(items), 1), np.float32)
         return super().nearest_items(items, count, among)

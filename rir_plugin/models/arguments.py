@@ -80,12 +80,12 @@ def checked_filter(
 ) -> tuple[Filter, int]:
     """The filter and a list's length, from `items`, `filter_items` and `N`, or those for users."""
     width = RESULT_COUNT.validate("N", count)
-    denied_ids = np.unique(
-        checked_ids(() if denied is None else denied, f"filter_{side}", limit)[0]
-    )
+    denied_ids = None
+    if denied is not None and len(given := checked_ids(denied, f"filter_{side}", limit).values):
+        denied_ids = np.unique(given)
     if allowed is None:
-        return Filter(denied=denied_ids if len(denied_ids) else None), width
-    if len(denied_ids):
+        return Filter(denied=denied_ids), width
+    if denied_ids is not None:
         raise ValueError(f"give {side} or filter_{side}, not both")
     allowed_ids = np.unique(checked_ids(allowed, side, limit).values)
     return Filter(allowed_ids), min(width, len(allowed_ids))

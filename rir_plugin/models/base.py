@@ -414,6 +414,13 @@ def with_users(model: SomeModel, kept: NDArray, item_counts: NDArray) -> SomeMod
     return with_state(model, state_of(model).with_users(kept, item_counts))
 
 
+def quick_top_items(model: Model, user: int, seen: NDArray | None, count: int) -> Ranking | None:
+    """One row of `recommend` for a stored user, or None if only `recommend` can give it."""
+    if type(model).recommend is not Model.recommend:
+        return None
+    return single.for_stored_user(model._ranking_space(seen is None), user, seen, count)
+
+
 def state_of(model: Model) -> Any:
     """The model's fitted state, which is replaced whole and never changed."""
     return model._state

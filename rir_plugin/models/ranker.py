@@ -13,7 +13,7 @@ from ..data.dataset import Dataset
 from ..history.histories import Histories
 from ..history.history import Change, History
 from ..search.index import Filter, Ranking
-from .base import with_users
+from .base import quick_top_items, with_users
 from .capabilities import Capabilities
 from .space import Side
 
@@ -64,7 +64,10 @@ class Ranker(Protocol):
     def top_items(
         self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
-        """For one stored user or an array of them, with a row of `seen` for each."""
+        """The best items of some stored users, with a row of `seen` for each."""
+
+    def quick_top_items(self, user: int, seen: NDArray | None, count: int) -> Ranking | None:
+        """One full row of `top_items` with no filter, or None if the model has no quicker way."""
 
     def top_items_after(
         self, session: Session, count: int, include_seen: bool, among: Filter
@@ -142,6 +145,9 @@ class FactorRanker:
         return self.model.recommend(
             users, seen, count, not include_seen, among.denied, False, among.allowed
         )
+
+    def quick_top_items(self, user: int, seen: NDArray | None, count: int) -> Ranking | None:
+        return quick_top_items(self.model, user, seen, count)
 
     def top_items_after(
         self, session: Session, count: int, include_seen: bool, among: Filter

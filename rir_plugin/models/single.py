@@ -19,6 +19,7 @@ from .space import RankingSpace, Side, Space
 
 _WHOLE = frozenset({int, np.int32, np.int64, np.uint32, np.uint64})
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+_ONES = np.ones(1 << 14, np.float32)  # the values of a row that has none
 
 
 def best_items(
@@ -56,6 +57,24 @@ def best_items(
         query, None, seen if filter_already_liked_items else None, bitmap, ids, scores
     )
     return (ids, scores) if filled else None
+
+
+def for_stored_user(
+    space: RankingSpace[Any], user: int, seen: NDArray | None, count: int
+) -> Ranking | None:
+    """Answers a Recommender, which has the seen items as an array and needs no sparse row."""
+    if (lookup := space.lookup()) is None or user >= len(lookup.queries) or count > lookup.count:
+        return None
+    if seen is not None and not (
+        seen.dtype == _INT32
+        and len(seen) <= len(_ONES)
+        and requests.is_plain_row(seen, _ONES, lookup.count)
+    ):
+        return None
+    ids, scores = np.empty((1, count), _INT32), np.empty((1, count), lookup.queries.dtype)
+    return (
+        (ids, scores) if lookup.find(lookup.queries[user], None, seen, None, ids, scores) else None
+    )
 
 
 def nearest(

@@ -9,7 +9,7 @@ from ..history.ledger import Ledger
 from ..models.ranker import Session
 from ..rules.rule import BadField
 from ..rules.selection import Selection
-from ..search.index import FILTERED, Filter, Ranking
+from ..search.index import Filter, Ranking
 from ..search.ties import most_popular_first
 from ..settings import whole
 from .request import Fallback, ItemLists, Request, UnknownId
@@ -25,10 +25,9 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
     if not (type(count) is int and count > 0):
         count = len(ledger.counts) if count is None else COUNT.validate("n", count)
     count, skipped = min(count, len(ledger.counts)), 0
-    if lists := _plain_list(snapshot, request, count):
-        return lists
-
     selection = catalogue.selection(request.rules) if request.rules else catalogue.on_offer
+    if lists := _for_one_user(snapshot, request, count, selection):
+        return lists
     if request.candidates is not None:
         candidates, skipped = _known_items(ledger, request, request.candidates, "candidates")
         selection, count = selection.within(np.unique(candidates)), min(count, len(candidates) or 1)
@@ -62,19 +61,28 @@ def rows_of(known: IdMap, ids: Ids, field: str, fallback: Fallback = Fallback.NO
     return rows
 
 
-def _plain_list(snapshot: Snapshot, request: Request, count: int) -> ItemLists | None:
-    """A short way for the commonest request: one known user, and nothing else. Else None."""
-    name, _, include_seen, _, rules, history, candidates, _ = request
-    if type(name) is not str or rules or history is not None or candidates is not None:
+def _for_one_user(
+    snapshot: Snapshot, request: Request, count: int, selection: Selection
+) -> ItemLists | None:
+    """A short way for the commonest request: one known user, with no session. Else None."""
+    name, _, include_seen, _, _, history, candidates, _ = request
+    if type(name) is not str or history is not None or candidates is not None:
         return None
-    ledger = snapshot.history.ledger
+    ledger, ranker = snapshot.history.ledger, snapshot.ranker
     if (user := ledger.users.get(name)) < 0 or ledger.has_only_said_no(user):
         return None
-    seen, among = ledger.row_of(ledger.seen.row(user)[0]), snapshot.catalogue.on_offer.filter
-    ids, scores = snapshot.ranker.top_items(user, seen, count, include_seen, among)
-    if scores[-1] <= FILTERED:
-        ids[scores <= FILTERED] = -1
-    return ItemLists(ids[None], scores[None])
+    seen = ledger.seen.row(user)[0]
+    _, among, caps = selection
+    if not caps and among.allowed is None and among.denied is None:
+        ranking = ranker.quick_top_items(user, None if include_seen else seen, count)
+        if ranking:
+            return ItemLists(*ranking)
+    row = ledger.row_of(seen)
+
+    def search(_: slice, count: int, among: Filter) -> Ranking:
+        return ranker.top_items([user], row, count, include_seen, among)
+
+    return ItemLists(*selection.best(search, 1, count))
 
 
 def _known_items(

@@ -30,26 +30,29 @@ class Selection(NamedTuple):
     caps: Sequence[Cap] = ()
 
     def without(self, items: NDArray) -> "Selection":
-        """A selection that lacks these distinct items."""
+        """A selection that lacks these items."""
         allowed, _, denied = self.filter
         if not len(items):
             return self
         if allowed is not None:
-            return self._replace(filter=Filter(allowed[~self.mask_of(items).take(allowed)]))
+            return self._with_filter(Filter(allowed[~self.mask_of(items).take(allowed)]))
         denied = items if denied is None else np.union1d(denied, items)
-        return self._replace(filter=Filter(denied=denied.astype(np.int32)))
+        return self._with_filter(Filter(denied=denied.astype(np.int32)))
 
     def within(self, items: NDArray) -> "Selection":
         """A selection with none but these items, which must increase."""
         allowed, _, denied = self.filter
         if allowed is not None:
             items = items[self.mask_of(allowed).take(items)]
-        narrowed = self._replace(filter=Filter(items.astype(np.int32, copy=False)))
+        narrowed = self._with_filter(Filter(items.astype(np.int32, copy=False)))
         return narrowed if denied is None else narrowed.without(denied)
 
     def capped(self, values: Rows, limit: int) -> "Selection":
         """A selection whose lists have at most `limit` items with any one of these values."""
-        return self._replace(caps=(*self.caps, Cap(values, limit)))
+        return Selection(self.item_count, self.filter, (*self.caps, Cap(values, limit)))
+
+    def _with_filter(self, narrower: Filter) -> "Selection":
+        return Selection(self.item_count, narrower, self.caps)  # quicker than _replace
 
     def mask_of(self, items: NDArray) -> NDArray[np.bool_]:
         """For every item, whether it is among those."""
@@ -98,7 +101,7 @@ class Selection(NamedTuple):
                         return chosen
                     for n, value in values:
                         used[n][value] = used[n].get(value, 0) + 1
-            left = left.without(np.unique(np.concatenate([ranking[0], *map(_full, caps, used)])))
+            left = left.without(np.concatenate([ranking[0], *map(_full, caps, used)]))
             ids, scores = left._searched(search, slice(query, query + 1), _DEPTH * count)
             ranking = ids[0], scores[0]
 

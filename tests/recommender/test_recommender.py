@@ -208,3 +208,22 @@ def test_one_user_gets_the_frames_list_as_plain_values(recommender, n):
     assert (type(ids[0]), type(scores[0])) == (str, float)
     with pytest.raises(KeyError, match="does not know the user '7'"):
         recommender.recommend_one(7)
+
+
+def test_one_list_respects_unsorted_rows_and_a_subclass(plays):
+    class Reversed(RIR):
+        def recommend(self, *arguments):
+            ids, scores = super().recommend(*arguments)
+            return ids[..., ::-1], scores[..., ::-1]
+
+    data = read_interactions(plays)
+    wanted = Recommender(RIR(8, random_state=0)).fit(data, False).recommend("000")["item"].tolist()
+    assert (
+        Recommender(Reversed(8, random_state=0)).fit(data).recommend_one("000")[0] == wanted[::-1]
+    )
+    backwards = data.matrix.copy()
+    backwards.indices[: backwards.indptr[1]] = data.matrix[0].indices[::-1]
+    backwards.has_sorted_indices = False
+    assert data.user_ids[0] == "000"
+    unsorted = Interactions(backwards, data.user_ids, data.item_ids)
+    assert Recommender(RIR(8, random_state=0)).fit(unsorted).recommend_one("000")[0] == wanted
