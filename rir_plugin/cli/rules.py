@@ -43,9 +43,7 @@ def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[st
     snapshot = snapshot_of(recommender)
     files = {name: getattr(options, f"{name}_file") for name in _OF_IDS}
     check_outputs([options.output], [*itertools.chain(*files.values()), options.item_features])
-    rules = {
-        name: RULES[name].parse(texts) for name in _OTHERS if (texts := getattr(options, name))
-    }
+    rules = {name: _parsed(name, texts) for name in _OTHERS if (texts := getattr(options, name))}
     if not rules:
         flags = ", ".join(map(shared.flag_of, _OTHERS))
         shared.refuse_given(options, ["item_features"], f"it is for {flags}")
@@ -60,3 +58,10 @@ def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[st
             if unknown := (snapshot.items.find(rules[name]) < 0).sum():
                 shared.announce(f"{shared.flag_of(name)}: ignored unknown ids: {unknown:,}")
     return recommender, rules
+
+
+def _parsed(name: str, texts: list[str]) -> Any:
+    try:
+        return RULES[name].parse(texts)
+    except ValueError as error:
+        raise ValueError(f"{shared.flag_of(name)}: {error}") from None

@@ -92,7 +92,7 @@ class Scorer:
         self.of_items = self._of_items(counts, [trend.totals() for trend in pasts.trends])
 
     def _of_items(self, counts: NDArray, sales: Sequence[NDArray]) -> NDArray[np.float32]:
-        statistics = ItemStatistics(counts, list(sales), self.ordered)
+        statistics = ItemStatistics(counts, sales[0], sales[1], self.ordered)
         return np.column_stack([signal.values(statistics) for signal in OF_ITEMS]).astype(
             np.float32
         )

@@ -15,6 +15,7 @@ from rir_plugin.history.pasts import Pasts
 from rir_plugin.hybrid.content.descriptions import Content, ridge
 from rir_plugin.hybrid.neighbours import neighbour_table
 from rir_plugin.hybrid.scoring import Geometry, Scorer, user_queries
+from rir_plugin.hybrid.signals import declared
 from rir_plugin.search.index import Filter
 
 USERS, ITEMS, DESCRIBED = 5, 100, 90
@@ -79,7 +80,7 @@ def test_signals_and_the_search(level, seed, factors):
             expected[user, :, place] = mapped @ (shares / shares.sum() @ directions[had])
     assert_allclose(signals.content_values(users, every, 2), expected, atol=2e-4)
 
-    weights = generator.normal(size=11)
+    weights = generator.normal(size=len(declared([])))
     scores = signals.signal_values(users, every, 1) @ weights + new * (
         expected @ content.weights + 0.5
     )

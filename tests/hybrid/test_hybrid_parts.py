@@ -132,7 +132,7 @@ def test_signals_and_the_search(level, seed, factors, dense, count):
     expected = np.dstack([by_name[name] for name in names])
     assert_allclose(found, expected, atol=1e-4)
 
-    weights = generator.normal(size=13) * ([dense] * 3 + [1] * 10)
+    weights = generator.normal(size=len(names)) * ([dense] * 3 + [1] * (len(names) - 3))
     seen, usable = generator.random((USERS, ITEMS)) < 0.2, generator.random(ITEMS) < 0.8
     rule = Filter(np.flatnonzero(usable).astype(np.int32), checked_rows(csr_matrix(seen), "seen"))
     ids, scores = signals.index(weights).search(users, count, rule, 2)

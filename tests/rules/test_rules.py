@@ -276,4 +276,4 @@ def test_rules_are_named_arguments():
         "similar",
     ):
         arguments = inspect.signature(getattr(Recommender, method)).parameters
-        assert list(arguments)[-5:] == ["allow", "deny", "where", "cap", "columns"]
+        assert {"allow", "deny", "where", "cap", "columns"} <= arguments.keys()

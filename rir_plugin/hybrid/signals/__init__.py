@@ -15,7 +15,8 @@ OF_ITEMS: list[ItemSignal] = [
     signal for name in _ITEM_MODULES for signal in import_module(f".{name}", __name__).SIGNALS
 ]
 
-# A file that does not name its signals has these, with one for each kind between the two lists.
+# The signals of files from before weights had names, so this never changes. Those of the kinds
+# stood between the two lists.
 _UNNAMED = (
     [
         "taste",

@@ -34,8 +34,9 @@ class ItemStatistics(NamedTuple):
     """What is counted of every item."""
 
     users: NDArray
-    decayed_users: list[NDArray]  # for each of history.pasts.HALF_LIVES
-    has_times: bool
+    recent_users: NDArray  # each decayed from their last event, with a half-life of 0.15
+    very_recent_users: NDArray  # and of 0.02, in the events' median age
+    has_times: bool  # without them nothing decays, so a signal of time should be 0
 
 
 class Prior(NamedTuple):

@@ -16,7 +16,8 @@ def _limits(given: Any) -> dict[str, int]:
 
 def _apply(catalogue: "Catalogue", selection: "Selection", limits: dict[str, int]) -> "Selection":
     for name, limit in limits.items():
-        selection = selection.capped(catalogue.column(name).values[0], limit)
+        values_of_items, _ = catalogue.column(name).values
+        selection = selection.capped(values_of_items, limit)
     return selection
 
 
@@ -25,7 +26,7 @@ def _parse(texts: list[str]) -> dict[str, int]:
     for text in texts:
         column, _, limit = text.rpartition("=")
         if not column or not limit.isdecimal() or column in caps:
-            raise ValueError(f"--cap {text!r} must be of the form brand=2, once for each column")
+            raise ValueError(f"{text!r} must be of the form brand=2, once for each column")
         caps[column] = int(limit)
     return caps
 

@@ -30,7 +30,7 @@ def _parse(conditions: list[str]) -> dict[str, Any]:
             elif isinstance(earlier, dict) and isinstance(more, dict) and not earlier.keys() & more:
                 more = earlier | more
             elif column in where:
-                raise ValueError(f"--where has two conditions on {column!r} that don't combine")
+                raise ValueError(f"there are two conditions on {column!r} that don't combine")
             where[column] = more
     return where
 
@@ -40,9 +40,9 @@ def _condition(text: str) -> dict[str, Any]:
         try:
             return json.loads(text)
         except (json.JSONDecodeError, RecursionError) as error:
-            raise ValueError(f"--where is not JSON: {error}") from None
+            raise ValueError(f"it is not JSON: {error}") from None
     if not (match := _CONDITION.fullmatch(text.strip())):
-        raise ValueError(f"--where {text!r} must be a column, =, <, <=, > or >=, and a value")
+        raise ValueError(f"{text!r} must be a column, =, <, <=, > or >=, and a value")
     column, sign, value = match.groups()
     return {column: {_BOUNDS[sign]: value} if sign in _BOUNDS else [value or None]}
 
