@@ -33,7 +33,9 @@ def timeline_for(dataset: Dataset, split: str | None) -> Timeline | None:
     if split not in TIME_SPLITS:
         return None
     if dataset.events.times is None:
-        raise ValueError(f"the split {split!r} goes by time, but the log has no times")
+        raise ValueError(
+            "a split by time needs a time column, but the log has no times; see --time-column"
+        )
     return Timeline(dataset.events, split != "global-time", dataset.weighting, split == "last")
 
 

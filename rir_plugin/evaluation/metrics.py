@@ -30,7 +30,7 @@ class Ranker(Protocol):
 
 def parse_metric(text: str) -> tuple[str, int]:
     """The name and cutoff in one of `evaluate`'s keys."""
-    match = re.fullmatch(rf"({'|'.join(_NAMES)})@([1-9][0-9]*)|auc", text)
+    match = re.fullmatch(rf"({'|'.join(_NAMES)})@([1-9][0-9]*)|auc", str(text))
     if not match:
         raise ValueError(f"{text!r} is not auc or NAME@CUTOFF, with one of {', '.join(_NAMES)}")
     return match[1] or "auc", int(match[2] or 1)

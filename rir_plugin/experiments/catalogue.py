@@ -168,5 +168,5 @@ def family_of(kind: type, params: Params) -> str:
         if candidate.kind is kind and candidate.fixed.items() <= params.items()
     ]
     if not names:
-        raise ValueError(f"a {kind.__name__} can't be tuned")
+        raise ValueError(f"a {kind.__name__} can't be tuned; give a model, such as RIR()")
     return max(names, key=lambda name: len(FAMILIES[name].fixed))

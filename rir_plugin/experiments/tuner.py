@@ -7,14 +7,18 @@ from typing import Any, NamedTuple
 
 from ..data.dataset import Dataset
 from ..data.events import Events
-from ..data.options import SPLITS_OF_A_SHOP, TIME_SPLITS, VALIDATION_SPLITS
+from ..data.interactions import Interactions
+from ..data.options import SPLITS_OF_A_SHOP, TIME_SPLITS, VALIDATION_SPLITS, Weighting
 from ..evaluation.choosing import as_in_papers, timeline_for, usual_split
+from ..history.merged import events_of
 from ..io.atomic import check_outputs
+from ..io.options import Reading
 from ..io.reading import events_to_merge, merged_events, name_of
 from ..models.capabilities import capabilities_of
 from ..persistence.registry import clone, to_archive
+from ..recommender.sources import weighting_of
 from ..runtime.threads import single_threaded_blas
-from ..settings import FLAG, number, one_of, optional, whole
+from ..settings import FLAG, number, one_of, optional, setting_names, whole
 from ..training.validation import Validation
 from . import USUAL_TRIALS
 from .catalogue import family_of, usual_model
@@ -57,7 +61,8 @@ def tune(
     """Searches a model's settings and epochs on a validation part, as `rir tune` does.
 
     Args:
-        interactions: A file, table or matrix that `read_interactions` takes, or `Events`.
+        interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
+            `Interactions`.
         model: Any of this package's, or implicit's ALS or BPR. Its settings that differ from their
             defaults stay as they are. The default is the one that suits the log.
         trials: How many, counting those in `study`. The default is 30, or no limit with `seconds`.
@@ -65,11 +70,11 @@ def tune(
         metric: What to maximise.
         split: The validation part: "random", "time", "global-time" or "last". The default goes by
             time, if the log has times.
-        validation_share: Its share of the log.
+        validation_share: Its share of the log, unless the split is "last".
         include_seen: Tune for lists that may have repeats. It needs a split by time.
         study: A file that keeps finished trials. The same call goes on from them.
         seed: For the split and the search, and for a model that has no `random_state`.
-        **options: Those of `read_interactions`.
+        **options: Those of `read_interactions`, but for `with_times`.
 
     Returns:
         A named tuple of an untrained `model` with the best `settings`, its validation `score`, and
@@ -91,6 +96,10 @@ def tune(
     if config and config.params.get("target"):
         options = {"target": config.params["target"]} | options
 
+    if isinstance(interactions, Interactions):
+        options, interactions = weighting_of(interactions) | options, events_of(interactions)
+    if unknown := options.keys() - {*setting_names(Reading), *setting_names(Weighting)}:
+        raise TypeError(f"tune has no argument {min(unknown)!r}")
     events, weighting = interactions, options
     if not isinstance(events, Events):
         events, weighting = events_to_merge(interactions, options, "if there")

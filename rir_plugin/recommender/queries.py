@@ -79,21 +79,22 @@ class Queries(ABC):
 
         Raises:
             KeyError: If an id is unknown.
-            ValueError: If it is not fitted, n is below 1, a rule is not valid, there is neither a
-                user nor a history, or the model can't recommend from a history.
+            ValueError: If it is not fitted, n is below 1, a rule is not valid, a history alone is
+                empty, or the model can't recommend from a history.
         """
         is_popular = one_of("error", "popular").validate("unknown", unknown) == "popular"
         if is_popular and fallback:
             raise ValueError('give unknown="popular" or fallback, not both')
+        has_users = users is not None or history is None
         request = Request(
-            None if users is None else as_ids(users),
+            as_ids(users) if has_users else None,
             COUNT.validate("n", n),
             include_seen,
             Fallback.POPULAR if is_popular else _fallback(fallback),
             checked_rules(rules),
             None if history is None else as_ids(history),
         )
-        return self._answer_as_frame(request, None if users is None else "user")
+        return self._answer_as_frame(request, "user" if has_users else None)
 
     @taking_rules
     def recommend_one(
@@ -125,8 +126,8 @@ class Queries(ABC):
             ValueError: As for `recommend`.
         """
         request = Request(
-            user if type(user) is str or user is None else id_text(user),
-            n,
+            user if type(user) is str or (user is None and history is not None) else id_text(user),
+            n if type(n) is int else COUNT.validate("n", n),
             include_seen,
             Fallback.BEST_SELLERS if fallback else Fallback.NONE,
             checked_rules(rules) if rules else None,

@@ -1,4 +1,4 @@
-"""From whatever a fit is given to the interactions that it trains on, and the model that suits."""
+"""From whatever a fit is given to the interactions that it trains on."""
 
 from dataclasses import replace
 from typing import Any

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NewType
 
 from ..settings import Check
 
 if TYPE_CHECKING:
     from .catalogue import Catalogue
     from .selection import Selection
+
+
+Count = NewType("Count", int)  # in a `json_type`, a whole number from 1
 
 
 class BadField(ValueError):

@@ -1,6 +1,6 @@
 """The bodies of requests, which these classes check, and of answers, which they only describe."""
 
-from typing import Annotated, Any, Literal, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
 
@@ -8,6 +8,7 @@ from .. import limits
 from ..data.spelling import id_text
 from ..rules.arguments import RULES
 from ..rules.rule import IDS, Rule
+from ..rules.rule import Count as RuleCount
 
 
 def _id(given: object) -> str:
@@ -21,7 +22,9 @@ def _id(given: object) -> str:
 Id = Annotated[str, BeforeValidator(_id), WithJsonSchema({"type": ["string", "integer"]})]
 Ids = Annotated[list[Id], Field(max_length=limits.REQUEST_IDS, fail_fast=True)]
 Session = Annotated[list[Id], Field(max_length=limits.REQUEST_HISTORY, fail_fast=True)]
-Count = Annotated[int, Field(ge=1, le=limits.REQUEST_ITEMS, description="How many.")]
+# In JSON Schema, 5.0 is an integer.
+_WHOLE = BeforeValidator(lambda n: int(n) if type(n) is float and n.is_integer() else n)
+Count = Annotated[int, Field(ge=1, le=limits.REQUEST_ITEMS, description="How many."), _WHOLE]
 IncludeSeen = Annotated[bool, Field(description="Allow the items that they have had.")]
 Fallback = Annotated[
     bool, Field(description="Skip unknown items, and give best-sellers where nothing is known.")
@@ -38,10 +41,19 @@ class Message(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
+def _bounded(kind: Any) -> Any:
+    """A rule's type, with the limits of a request."""
+    if kind is RuleCount:
+        return Annotated[int, Field(ge=1), _WHOLE]
+    if (origin := get_origin(kind)) in (dict, list):
+        return Annotated[origin[tuple(map(_bounded, get_args(kind)))], Field(max_length=_FEW)]
+    return kind
+
+
 def _field_for(rule: Rule) -> tuple[Any, Any]:
-    is_by_column = get_origin(rule.json_type) in (dict, list)
-    kind = Annotated[rule.json_type, Field(max_length=_FEW)] if is_by_column else rule.json_type
-    return (Ids if rule.check is IDS else kind) | None, Field(None, description=rule.meaning)
+    return (Ids if rule.check is IDS else _bounded(rule.json_type)) | None, Field(
+        None, description=rule.meaning
+    )
 
 
 _RULE_FIELDS: dict[str, Any] = {name: _field_for(rule) for name, rule in RULES.items()}

@@ -120,3 +120,19 @@ def test_tuning_goes_on_from_a_study_and_takes_events_and_peers():
     assert resumed.settings["factors"] == 4
     with pytest.raises(ValueError, match="a str can't be tuned"):
         tune(SHOP, "rir")
+
+
+def test_the_epochs_of_early_stopping_are_for_that_fit_alone():
+    given, chosen = fit(RIR(4, iterations=20), early_stopping=1), fit(early_stopping=1)
+    assert given.summary["best_epoch"] == given.refit().model.iterations < 20
+    assert given.fit("log.csv", False).model.iterations == 20
+    assert chosen.fit("log.csv", False).model.iterations == HybridRIR().iterations
+
+
+def test_none_is_an_unknown_user_unless_there_is_a_history():
+    shop = fit(RIR(4))
+    assert "user" in shop.recommend(None, fallback=True)
+    with pytest.raises(KeyError):
+        shop.recommend_one(None)
+    with pytest.raises(ValueError, match="n must be"):
+        shop.recommend_one("u1", None)

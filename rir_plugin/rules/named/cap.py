@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ...settings import Check, whole
-from ..rule import Rule, by_column
+from ..rule import Count, Rule, by_column
 
 if TYPE_CHECKING:
     from ..catalogue import Catalogue
@@ -35,7 +35,7 @@ RULE = Rule(
     'The most items in a list that share a value, such as `{"brand": 2}`.',
     Check("a dict of columns and whole numbers from 1", _limits),
     _apply,
-    dict[str, int],
+    dict[str, Count],
     "COLUMN=N",
     _parse,
 )
