@@ -223,7 +223,7 @@ class Model(RecommenderBase, Settings):
         if recalculate_item:
             vectors = space.folded_in("item", _histories(space, "item", asked, item_users))
         return asked.shaped_pair(
-            queries.nearest(space, "item", asked.values, among, width, vectors)
+            queries.nearest(space, "item", asked.values, among, width, vectors, self._fold_in_noise)
         )
 
     def similar_users(
@@ -382,6 +382,11 @@ class Model(RecommenderBase, Settings):
     def _threads(self) -> int:
         return checked_threads(self.num_threads)
 
+    @property
+    def _fold_in_noise(self) -> float:
+        """How much less similar a folded-in item may be to its stored self than to the nearest."""
+        return 0.2
+
     def _ranking_space(self, include_seen: bool) -> RankingSpace[Any]:
         return self._space()
 
@@ -436,8 +441,7 @@ def with_state(model: SomeModel, state: Any) -> SomeModel:
 def _asked(
     space: RankingSpace[Any], side: Side, given: ArrayLike, name: str, new: bool = False
 ) -> Ids:
-    count = space.count(side)
-    return placeholder_ids(given, name) if new else checked_ids(given, name, count)
+    return placeholder_ids(given, name) if new else checked_ids(given, name, space.count(side))
 
 
 def _histories(space: Space[Any], side: Side, asked: Ids, matrix: SparseMatrix) -> Rows:

@@ -36,7 +36,14 @@ class FloatSpace:
     def rows(self, side: Side) -> Matrix:
         return self.state.rows(side, self.dtype)
 
+    @property
+    def _has_dropped_users(self) -> bool:
+        """As implicit's users do to save memory. Items and fold-in don't need them."""
+        return self.state.user_factors is None and self.state.item_factors is not None
+
     def count(self, side: Side) -> int:
+        if self._has_dropped_users:
+            return len(self.rows(side))
         users, items = self.rows("user"), self.rows("item")
         if users.shape[1] != items.shape[1]:
             raise ValueError("user_factors and item_factors have different numbers of columns")
@@ -81,10 +88,11 @@ class FloatSpace:
 
     def _lookup(self) -> Lookup | None:
         count, items = self.count("item"), self.factors("item")
-        if items.shape[1] < FEWEST_FACTORS or items.dtype != self.rows("user").dtype:
+        users = items[:0] if self._has_dropped_users else self.rows("user")
+        if items.shape[1] < FEWEST_FACTORS or items.dtype != users.dtype:
             return None
         finder = self.state.cache.get("finder", ("item",), lambda: dot_finder(items, self.threads))
-        return Lookup(finder.search, self.rows("user"), count)
+        return Lookup(finder.search, users, count)
 
     def similarity_lookup(self, side: Side) -> Lookup | None:
         def build() -> Lookup | None:

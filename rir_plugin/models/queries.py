@@ -7,9 +7,6 @@ from ..runtime.memory import require_memory
 from ..search.index import Filter, Ranking, padded
 from .space import RankingSpace, Side, Space, Vectors
 
-# A recalculated item counts as the stored one of its id if it is this close to being the nearest.
-_SAME_ITEM = 0.2
-
 
 def best_items(space: RankingSpace[Vectors], users: Vectors, among: Filter, width: int) -> Ranking:
     index = space.ranking_index()
@@ -25,8 +22,12 @@ def nearest(
     among: Filter,
     width: int,
     recalculated: Vectors | None = None,
+    tolerance: float = 0.0,
 ) -> Ranking:
-    """The nearest to each of `rows`, as those are stored unless they were recalculated."""
+    """The nearest to each of `rows`, as those are stored unless they were recalculated.
+
+    A recalculated row counts as its stored one if that is within `tolerance` of being the nearest.
+    """
     require_memory(32 * len(rows) * width, f"N={width} for this batch")
     queries = space.stored(side, rows) if recalculated is None else recalculated
     active = space.active(side)
@@ -45,7 +46,7 @@ def nearest(
         if recalculated is not None:
             stored = space.stored(side, np.where(leads, rows, 0))
             self_scores = space.item_similarities(queries, stored)
-            leads &= self_scores >= scores[:, 0] - _SAME_ITEM
+            leads &= self_scores >= scores[:, 0] - tolerance
         ids[leads], scores[leads] = put_first(
             ids[leads], scores[leads], rows[leads], self_scores[leads]
         )

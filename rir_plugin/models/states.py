@@ -77,7 +77,8 @@ class FloatState:
 
         def check() -> NDArray:
             if self.assigned(side) is None:
-                raise ValueError(NOT_FITTED)
+                dropped = f"{side}_factors has been set to None, but this needs them"
+                raise ValueError(NOT_FITTED if self.facts is None else dropped)
             factors = np.asarray(self.assigned(side))
             if factors.ndim != 2 or not factors.size or not np.isfinite(factors).all():
                 raise ValueError(f"{side}_factors must be a matrix of finite numbers")

@@ -87,3 +87,15 @@ def test_dpr_warns_where_most_users_or_items_have_one_or_two_interactions(cluste
     for side, matrix in (("users", thin), ("items", thin.T.tocsr())):
         with pytest.warns(UserWarning, match=f"60% of the {side} have only one or two"):
             DPR(8).fit(matrix, False)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_recalculated_item_leads_its_list_among_many_equal_ones(seed):
+    places = np.arange(256)
+    board = scipy.sparse.csr_matrix(((places[:, None] - places) % 2 == 0) - np.eye(256))
+    model = DPR(32, random_state=seed)
+    model.fit(board, False)
+    ids, _ = model.similar_items(places, recalculate_item=True, item_users=board)
+    assert (ids[:, 0] == places).all()
+    wrong, _ = model.similar_items(places[:-1], recalculate_item=True, item_users=board[1:])
+    assert (wrong[:, 0] != places[:-1]).all()

@@ -79,3 +79,24 @@ def test_implicits_faiss_wrapper_works_and_leaves_the_factors_alone(clustered):
     assert_array_equal(wrapper.recommend(2, clustered[2])[0], exact)
     assert wrapper.similar_items(5)[0][0] == 5
     assert_array_equal(wrapper.model.item_factors, before)
+
+
+@pytest.mark.parametrize("factors", [4, 8])
+def test_items_and_fold_in_need_no_user_factors(clustered, factors):
+    model = RIR(factors, random_state=0)
+    model.fit(clustered, False)
+
+    def answers():
+        return [
+            model.similar_items(3),
+            model.similar_items([3, 4]),
+            model.recommend(0, clustered[5], recalculate_user=True),
+            model.recommend([0, 1], clustered[:2], recalculate_user=True),
+            model.recalculate_user(0, clustered[5]),
+            model.explain(5, clustered, 7)[:2],
+        ]
+
+    wanted, model.user_factors = answers(), None
+    np.testing.assert_equal(answers(), wanted)
+    with pytest.raises(ValueError, match="user_factors has been set to None"):
+        model.recommend(0, clustered[0])

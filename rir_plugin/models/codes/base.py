@@ -108,6 +108,11 @@ class CodeModel(Model):
             else CodeState.from_solver(solver, copy)
         )
 
+    @property
+    def _fold_in_noise(self) -> float:
+        """Bits that the data leaves open fall by chance, and of many items some come out nearer."""
+        return min(max(3 / self.bits**0.5, 0.2), 0.6)
+
     def _serialised_state(self) -> State:
         return self._unrefined_space().state.serialised()
 
