@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..arrays.rows import Rows
 from ..data.events import Events
 from ..data.kinds import Kinds, Meaning, folded
+from .doubtful_times import believed_count, first_doubtful
 
 MOST_KINDS = 6  # the most frequent; others count as events of no kind
 _HALF_LIFE = 0.5  # of a repeat, in the events' median age
@@ -74,9 +75,10 @@ class Clock(NamedTuple):
 
     @classmethod
     def from_times(cls, times: NDArray) -> "Clock":
-        """The clock of increasing times. A few far ahead, as mistyped years are, set nothing."""
+        """The clock of increasing times. Those far ahead, as mistyped years are, set nothing."""
         if not len(times):
             return cls(0.0, 0.0)
+        times = times[: believed_count(times)]
         present = float(times[len(times) - 1 - len(times) // 2000])
         return cls(present, present - float(times[len(times) // 2]) or present - float(times[0]))
 
@@ -85,8 +87,12 @@ class Clock(NamedTuple):
             return np.ones(len(times))
         return np.exp2(np.minimum(times - self.present, 0) / (self.unit * half_life))
 
-    def after(self, times: NDArray) -> "Clock":
-        """The clock as later events leave it, whose times must increase."""
+    def after(self, times: NDArray, ahead: NDArray) -> "Clock":
+        """The clock as later events leave it, whose times must increase.
+
+        `ahead` has the times that it has not believed so far, which the new ones may bear out.
+        """
+        times = times[times < first_doubtful(self.present, self.unit, np.append(times, ahead))]
         if not len(times):
             return self
         # A mistyped year must not end every trend, so few events move it only a little.

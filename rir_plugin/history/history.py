@@ -13,6 +13,7 @@ from ..data.kinds import folded
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..runtime.locks import cached_property
+from .doubtful_times import DATES_FROM, believed_count
 from .forgotten import Forgotten
 from .histories import Clock, Histories
 from .identity import already_held, already_merged, sorts_of
@@ -25,7 +26,7 @@ from .trend import Trend
 from .updating import with_events
 
 _NIGHT = 12 * 3600
-_DATES_FROM, _SERIAL_DAYS = 1e8, (25_569, 73_051)  # 1973 in seconds; 1970 and 2100 in days
+_SERIAL_DAYS = 25_569, 73_051  # 1970 and 2100
 
 
 class Change(NamedTuple):
@@ -60,7 +61,8 @@ class History:
         """The history of a fit. The events are those that were merged, on any ids."""
         ledger = Ledger.from_interactions(replace(interactions, events=None))
         store, sales = EventStore.of_events(events), best_sellers(events, ledger)
-        end = None if events.times is None else float(events.times.max())
+        times = None if events.times is None else np.sort(events.times)
+        end = None if times is None else float(times[believed_count(times) - 1])
         return cls(store, ledger, sales, fitted_until=end)
 
     @classmethod
@@ -130,7 +132,7 @@ class History:
         if sales is not None:
             is_timed = both.has("times")[rows]  # a merged pair with no time can't be taken back
             earlier, later = every.take(is_timed & ~is_new), every.take(is_timed)
-            clock = sales.clock.after(np.sort(new.times))
+            clock = sales.clock.after(np.sort(new.times), sales.ahead.times)
             sales = exchanging(sales, (earlier, self.ledger), (later, ledger), clock)
         next_day = np.inf if self.fitted_until is None else self.fitted_until + _NIGHT
         history = replace(
@@ -148,11 +150,7 @@ class History:
 
     def _require_same_calendar(self, events: Events) -> None:
         """Refuses times that are no dates: all would seem new, and from 1970."""
-        if (
-            self.sales is None
-            or self.sales.clock.present < _DATES_FROM
-            or not has_own_times(events)
-        ):
+        if self.sales is None or self.sales.clock.present < DATES_FROM or not has_own_times(events):
             return
         times, (first, last) = np.asarray(events.times), _SERIAL_DAYS
         if len(times) and first < times.min() <= times.max() < last:

@@ -106,7 +106,9 @@ class HybridRanker(FactorRanker):
         events = change.events if clock.unit else replace(change.events, times=None)
         log = Log.from_events(events, state.kinds, clock.present, change.history.ledger.target)
         log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
-        histories = state.pasts.take(users).adding(log, len(rows), clock.after(log.times))
+        histories = state.pasts.take(users).adding(
+            log, len(rows), clock.after(log.times, state.pasts.trends[0].ahead.times)
+        )
         state = state.changed(state_of(taste), users, histories.matching(rows))
         return with_state(self.model, state.with_cold_placed(changed_items))
 
