@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
@@ -26,8 +27,11 @@ def training_log(config: Any, dataset: Any) -> tuple[Interactions, Events]:
     )
     shape = (len(user_ids), len(item_ids))
     matrix = csr_matrix((values[keep], (users[keep], items[keep])), shape)
-    by_time = config["eval_args"]["order"] == "TO"
-    times = np.asarray(table[config["TIME_FIELD"]], np.float64)[keep] if by_time else None
+    times = None
+    if config["eval_args"]["order"] == "TO" and config["TIME_FIELD"] in table.columns:
+        times = np.asarray(table[config["TIME_FIELD"]], np.float64)[keep]
+    elif config["eval_args"]["order"] == "TO":  # `unused_col` drops the field, once it has sorted
+        times = pd.Series(users[keep]).groupby(users[keep]).cumcount().to_numpy(np.float64)
     events = Events(users[keep], items[keep], user_ids, item_ids, times)
     return Interactions(matrix, user_ids, item_ids), events
 
@@ -61,7 +65,7 @@ def item_features(dataset: Any) -> dict[str, pa.Array]:
         if field == dataset.iid_field:
             continue
         if kind.startswith("float") and cells.ndim > 1 + kind.endswith("seq"):
-            cells = cells[..., 0]  # RecBole pairs a value with its bucket
+            cells = cells.prod(axis=-1)  # RecBole has (value, 1) or, if discretised, (1, bucket)
         if kind == "token":
             columns[field] = pa.array(dataset.id2token(field, cells), pa.string(), mask=cells == 0)
         elif kind == "token_seq":
