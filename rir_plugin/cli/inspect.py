@@ -4,8 +4,11 @@ import argparse
 import json
 from typing import Any
 
+from ..io.names import ROLES
 from . import options as shared
 from . import reading
+
+_ROLES = (*ROLES, "kind")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _of_log(options: argparse.Namespace) -> dict[str, Any]:
+    import numpy as np
+
+    from ..data.kinds import Kinds
     from ..features.kinds import kinds_of
     from ..hybrid.model import HybridRIR
     from ..io.item_tables import read_item_table
@@ -33,8 +39,14 @@ def _of_log(options: argparse.Namespace) -> dict[str, Any]:
         "first_users": interactions.user_ids[:5].tolist(),
         "first_items": interactions.item_ids[:5].tolist(),
     }
+    if events.kinds is not None:
+        codes, names = Kinds.from_names(events.kinds)
+        counts = np.bincount(codes)
+        summary["kinds"] = {names[k]: int(counts[k]) for k in np.argsort(-counts)[:20] if counts[k]}
     if options.item_features:
-        table = read_item_table(options.item_features, interactions.origin)
+        table = read_item_table(
+            options.item_features, interactions.origin, log_items=events.item_ids
+        )
         overrides = HybridRIR(feature_kinds=options.feature_kinds).feature_kinds
         summary["item_table"] = table.coverage(interactions.item_ids) | table.summary
         summary["feature_kinds"] = kinds_of(table.columns, overrides)
@@ -74,7 +86,10 @@ def run(options: argparse.Namespace) -> None:
         print(json.dumps(summary, indent=2))
         return
     for name, value in summary.items():
-        if isinstance(value, dict):
+        if name == "columns":
+            shown = {role: repr(value[role]) if role in value else "none" for role in _ROLES}
+            value = ", ".join(f"{role} = {column}" for role, column in shown.items())
+        elif isinstance(value, dict):
             value = ", ".join(f"{role} = {column!r}" for role, column in value.items())
         elif isinstance(value, list):
             value = ", ".join(map(repr, value))

@@ -55,7 +55,7 @@ def item_table(options: argparse.Namespace, items: "Ids", origin: Any) -> "ItemT
 
     if options.item_features is None:
         return None
-    table = read_item_table(options.item_features, origin)
+    table = read_item_table(options.item_features, origin, log_items=items)
     report_table(options.item_features, table, items)
     return table
 

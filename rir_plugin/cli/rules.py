@@ -28,6 +28,9 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
         same = "The same, with one id on each line."
         add(f"{flag}-file", action="append", default=[], metavar="FILE", help=same)
     reading.add_item_features(parser, "to use in place of the saved one")
+    parser.add_argument(
+        "--skip-bad-rows", action="store_true", help="of that table, and count them"
+    )
 
 
 def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[str, Any]]:
@@ -47,8 +50,11 @@ def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[st
     if not rules:
         flags = ", ".join(map(shared.flag_of, _OTHERS))
         shared.refuse_given(options, ["item_features"], f"it is for {flags}")
-    if options.item_features:
-        snapshot = snapshot.with_table(snapshot.read_table(options.item_features, False), False)
+    if not options.item_features:
+        shared.refuse_given(options, ["skip_bad_rows"], "it is for --item-features")
+    else:
+        table = snapshot.read_table(options.item_features, False, options.skip_bad_rows)
+        snapshot = snapshot.with_table(table, False)
         recommender = holding(snapshot)
         reading.tell(options.item_features, getattr(recommender.item_features, "attrs", {}))
     for name, paths in files.items():

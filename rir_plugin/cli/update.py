@@ -45,7 +45,9 @@ def run(options: argparse.Namespace) -> None:
     if not (options.files or options.item_features or options.forget_user or options.refit):
         raise ValueError("give a FILE of events, --item-features, --forget-user or --refit")
     if not options.files:
-        shared.refuse_given(options, ["again", *reading.input_values(options)], "there is no FILE")
+        of_items = {"skip_bad_rows"} if options.item_features else set()
+        unused = {"again", *reading.input_values(options)} - of_items
+        shared.refuse_given(options, unused, "there is no FILE")
     if not options.item_features:
         shared.refuse_given(options, ["replace_items"], "it is for --item-features")
     if not options.replace_items:
@@ -74,7 +76,7 @@ def _with_items(before: "Snapshot", options: argparse.Namespace) -> "Snapshot":
     from ..recommender.retiring import with_items_of
 
     path, merging = options.item_features, not options.replace_items
-    table = before.read_table(path, merging)
+    table = before.read_table(path, merging, options.skip_bad_rows)
     snapshot = with_items_of(before, table, path, merging, options.force)
     if table and snapshot.table:
         coverage = snapshot.table.coverage(snapshot.items.ids[snapshot.ledger.counts > 0])

@@ -63,9 +63,11 @@ def meaning_of(kind: str) -> Meaning:
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", kind).lower())
     words = [word for word in words if word not in _FILLERS] or words
     whole = "".join(words) or kind.strip()
-    if not whole or whole in _PURCHASES:
+    if not whole or whole.removesuffix("s") in _PURCHASES:
         return Meaning.PURCHASE
-    is_look = not _LOOKS.isdisjoint(words)  # such as return_visit
+    is_look = not _LOOKS.isdisjoint(
+        word.removesuffix("s") for word in words
+    )  # such as return_visit
     if not is_look and any(word.removesuffix("s") in _REFUNDS for word in words):
         return Meaning.REFUND
     if whole in _DISLIKES:

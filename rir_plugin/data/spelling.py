@@ -44,10 +44,12 @@ def respelled_column(texts: pa.Array) -> pa.Array:
 
 def id_text(given: object) -> str:
     if isinstance(given, bytes):
+        if len(given) == 16 and not given.decode(errors="surrogateescape").isprintable():
+            return str(uuid.UUID(bytes=given))
         try:
             return given.decode()
         except UnicodeError:
-            return str(uuid.UUID(bytes=given)) if len(given) == 16 else given.hex()
+            return given.hex()
     if isinstance(given, Decimal):
         return respelled(format(given, "f"))
     return str(int(given) if isinstance(given, float | np.floating) and given % 1 == 0 else given)

@@ -6,7 +6,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..data.item_table import is_number, is_vector
+from ..io.item_cells import amounts_in, has_codes
 from ..io.names import place_named
+from .tags import holds_tags
 
 Columns = dict[str, pa.Array]
 
@@ -15,7 +17,7 @@ _WRITTEN_VECTOR = rf"^\[?\s*{_NUMBER}([|,;\s]+{_NUMBER}){{3,}}\s*\]?$"
 
 
 def kinds_of(columns: Columns, overrides: dict[str, str] | None) -> dict[str, str]:
-    kinds = {name: _inferred(cells) for name, cells in columns.items()}
+    kinds = {name: inferred_kind(name, cells) for name, cells in columns.items()}
     for given, kind in (overrides or {}).items():
         if (place := place_named(given, list(columns))) is None:
             raise ValueError(f"feature_kinds names {given!r}, but the columns are {list(columns)}")
@@ -23,7 +25,7 @@ def kinds_of(columns: Columns, overrides: dict[str, str] | None) -> dict[str, st
     return kinds
 
 
-def _inferred(cells: pa.Array) -> str:
+def inferred_kind(name: str, cells: pa.Array) -> str:
     filled = cells.drop_null()
     if pa.types.is_list(cells.type):
         return "embedding" if is_vector(cells) else "tags"
@@ -38,7 +40,10 @@ def _inferred(cells: pa.Array) -> str:
 
     if share(_WRITTEN_VECTOR) == 1 and share(r"\.") > 0.5:
         return "embedding"
-    if share(r"\|") >= 0.1:
+    numbers = None if has_codes(sample) else amounts_in(name, sample)
+    if numbers is not None and 0.75 <= np.isfinite(numbers).mean() < 1:  # but for some odd cells
+        return "number"
+    if holds_tags(name, sample):
         return "tags"
     is_short = pc.mean(pc.count_substring(sample, " ")).as_py() < 3
     return (
@@ -46,11 +51,16 @@ def _inferred(cells: pa.Array) -> str:
     )
 
 
-def numbers_in(name: str, cells: pa.Array) -> NDArray[np.float64]:
-    """The cells as numbers, with NaN for an empty one."""
+def numbers_in(name: str, cells: pa.Array, is_fitting: bool = True) -> NDArray[np.float64]:
+    """The cells as numbers, with NaN for empty and odd ones. For a fit, most must be such."""
     try:
         return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowException as error:
+        if cells.type == pa.string():
+            if (numbers := amounts_in(name, cells)) is not None:
+                return numbers
+            if not is_fitting:
+                return np.full(len(cells), np.nan)
         raise ValueError(f"the column {name!r} must hold numbers: {error}") from None
 
 

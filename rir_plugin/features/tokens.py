@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .kinds import numbers_in
+from .tags import split_tags
 
 # These scripts put no space between words, or join their particles on.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
@@ -19,7 +20,7 @@ def tokens_of(name: str, cells: pa.Array, kind: str, edges: Sequence[float]) -> 
     """The tokens of a column's cells. `edges` divide numbers into classes."""
     rows = np.arange(len(cells))
     if kind == "number":
-        numbers = numbers_in(name, cells)
+        numbers = numbers_in(name, cells, is_fitting=False)
         rows = np.flatnonzero(np.isfinite(numbers))
         return rows, pa.array(np.searchsorted(edges, numbers[rows])).cast(pa.string())
     is_list = pa.types.is_list(cells.type)
@@ -27,8 +28,7 @@ def tokens_of(name: str, cells: pa.Array, kind: str, edges: Sequence[float]) -> 
         rows, cells = _flattened(rows, cells)
     texts = pc.utf8_lower(_composed(cells.cast(pa.string())))
     if kind == "tags" and not is_list:
-        has_bars = pc.any(pc.match_substring(texts, "|")).as_py()
-        rows, texts = _flattened(rows, pc.split_pattern(texts, "|" if has_bars else ","))
+        rows, texts = _flattened(rows, split_tags(texts))
     elif kind == "text":
         texts = pc.replace_substring_regex(texts, f"([{_UNSPACED}]+)", r" \1 ")
         rows, texts = _flattened(rows, pc.split_pattern_regex(texts, r"[^\p{L}\p{N}\p{M}]+"))

@@ -1,11 +1,18 @@
 """Turns Arrow columns into text and numbers, and says which cells can't be."""
 
+import uuid
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..data.encoding import distinct
+
+# How databases, R and pandas write a missing number.
+MISSING = r"^(NA|N/A|#N/A|<NA>|NaN|nan|NULL|null|None|\\N)$"
+_NO_VALUE = r"(?i)^(|n/?a|#n/a|<na>|nan|null|none|\\n|\(not set\)|-|\x{2013}|\x{2014})$"
 
 
 class BadCells(Exception):
@@ -45,6 +52,7 @@ def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
             ]
             or [pa.array([], pa.string())]
         )
+    is_uuid = getattr(column.type, "extension_name", "") == "arrow.uuid"
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array(
             [chunk.storage for chunk in column.chunks], column.type.storage_type
@@ -53,12 +61,54 @@ def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
         raise BadCells(
             np.ones(len(column), bool), f"holds {column.type}, and no single values", False
         )
+    if is_uuid or _holds_uuids(column):
+        places, uuids = distinct(column)
+        texts = [cell and str(uuid.UUID(bytes=cell)) for cell in uuids.to_pylist()]
+        return pa.chunked_array([pa.array(texts, pa.string()).take(places)])
     plain = {
         pa.string_view(): pa.large_string(),
         pa.binary_view(): pa.large_binary(),
         pa.null(): pa.string(),
     }
     return column.cast(plain[column.type]) if column.type in plain else column
+
+
+def _holds_uuids(column: pa.ChunkedArray) -> bool:
+    """Whether all cells have 16 bytes, and some are no text. Others may be text by chance."""
+    if column.type not in (pa.binary(16), pa.binary(), pa.large_binary()):
+        return False
+    if pc.binary_length(column).drop_null().unique().to_pylist() != [16]:
+        return False
+    texts = (
+        cell.decode(errors="surrogateescape") for cell in column.drop_null()[:1000].to_pylist()
+    )
+    return not all(map(str.isprintable, texts))
+
+
+def are_missing(column: pa.ChunkedArray | pa.Array) -> NDArray[np.bool_]:
+    """Marks the cells that are empty, or say that they have no value."""
+    if not is_text(column):
+        return as_array(pc.is_null(column, nan_is_null=True))
+    places, texts = distinct_texts(
+        pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    )
+    return as_array(pc.match_substring_regex(texts, _NO_VALUE))[places]
+
+
+def mostly(convert: Callable[[pa.ChunkedArray], NDArray], texts: pa.Array) -> NDArray | None:
+    """Converts texts, with NaN for empty and odd ones; None unless over half of them convert."""
+    rows = np.flatnonzero(~are_missing(texts))
+    converted, least = np.full(len(texts), np.nan), len(rows) // 2 + 1
+    while len(rows) >= least:
+        try:
+            converted[rows] = convert(pa.chunked_array([texts.take(rows)]))
+        except BadCells as bad:
+            if not bad.skippable:
+                raise
+            rows = rows[~bad.rows]
+        else:
+            return converted
+    return None
 
 
 def is_text(column: pa.ChunkedArray) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .evidence import Evidence
 from .names import CLEAR, ROLES, place_named, plain, rank
 
 Wanted = Mapping[str, str | int | None]  # for each role a name, a number from 1, "none" or None
@@ -42,12 +43,20 @@ def named_columns(cells: Sequence[str], asked: Sequence[str | int | None]) -> in
     return max(clear, 2 * both)
 
 
-def item_place(names: Sequence[str], asked: Sequence[str | int | None]) -> int | None:
-    """The place of the ids in an item table. Unlike in a log, titles can't be the ids."""
+def item_ranks(names: Sequence[str], asked: Sequence[str | int | None]) -> dict[int, float]:
+    """The columns named like an item table's ids, each with its rank. The least is best."""
     known = {plain(str(given)): -1 for given in asked if _by_name(given)} | {"item": -2}
     ranks = [known.get(plain(n), 3.5 if plain(n) == "id" else rank(n, "item")) for n in names]
-    best = min((r for r in ranks if r is not None and r <= 7), default=None)
-    return ranks.index(best) if best is not None and ranks.count(best) == 1 else None
+    return {place: r for place, r in enumerate(ranks) if r is not None and r <= 7}
+
+
+def likely_places(names: Sequence[str]) -> list[int]:
+    """The columns that choosing the roles, and then reading them, will probably need."""
+    places = [p for p, name in enumerate(names) if plain(name) == "name"]
+    for role in (*ROLES, "kind"):
+        ranks = {p: r for p, name in enumerate(names) if (r := rank(name, role)) is not None}
+        places += _best(ranks) if role in ("item", "value") else list(ranks)
+    return places
 
 
 class Choice(NamedTuple):
@@ -58,7 +67,11 @@ class Choice(NamedTuple):
 
 
 def choose_columns(
-    names: Sequence[str], order: Sequence[str] | None, wanted: Wanted, earlier: Earlier
+    names: Sequence[str],
+    order: Sequence[str] | None,
+    wanted: Wanted,
+    earlier: Earlier,
+    evidence: Evidence,
 ) -> Choice:
     """Chooses each role's column.
 
@@ -90,7 +103,7 @@ def choose_columns(
         else:
             ranks = {place: 0 for place, usual in enumerate(order) if usual == role}
         ranks = {place: r for place, r in ranks.items() if place not in places.values()}
-        best = [place for place, r in ranks.items() if r == min(ranks.values())]
+        best = _best(ranks if order is not None else _borne_out(role, ranks, places, evidence))
         doubt = "more than one column could be" if best else "no column is clearly"
         problem = f"{doubt} the {role}; {listed}. Choose with --{role}-column"
         if len(best) == 1:
@@ -100,6 +113,30 @@ def choose_columns(
         elif role == "time" and best:
             time_problem = problem
     return Choice(places, time_problem)
+
+
+def _best(ranks: Mapping[int, float]) -> list[int]:
+    least = min(ranks.values(), default=None)
+    return [place for place, rank in ranks.items() if rank == least]
+
+
+def _borne_out(
+    role: str, ranks: dict[int, int], places: dict[str, int], evidence: Evidence
+) -> dict[int, int]:
+    """Those of the candidates for a role that their cells leave, with their ranks."""
+    if role == "kind":
+        sides = places["user"], places["item"]
+        return {p: r for p, r in ranks.items() if not r or evidence.is_kind(p, r, *sides)}
+    filled = dict(ranks)
+    while empty := [place for place in _best(filled) if evidence.is_empty(place)]:
+        filled = {place: r for place, r in filled.items() if place not in empty}
+    if role == "time":
+        for day in _best(filled):
+            if finer := [p for p in filled if p != day and evidence.refines(day, p)]:
+                best = filled.pop(day)
+                filled |= dict.fromkeys(_best({p: filled[p] for p in finer}), best)
+    # With no other, reading says that the column is empty.
+    return filled or (ranks if role in ("user", "item") else {})
 
 
 def _agrees(role: str, place: int, order: Sequence[str]) -> bool:

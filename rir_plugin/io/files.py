@@ -2,6 +2,7 @@
 
 import bz2
 import contextlib
+import copy
 import gzip
 import hashlib
 import io
@@ -9,6 +10,7 @@ import lzma
 import os
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +30,8 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     ".zst": lambda path: pa.input_stream(str(path), compression="zstd"),
     ".lz4": lambda path: pa.input_stream(str(path), compression="lz4"),
 }
+_DEFLATE64 = 9  # with which Windows packs large files
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _TARS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -48,8 +52,14 @@ class Contents:
         if name.suffix == ".zip":
             with zipfile.ZipFile(path) as archive:
                 member = _only(entry.filename for entry in archive.infolist() if not entry.is_dir())
-                if archive.getinfo(member).flag_bits & 1:
+                entry = archive.getinfo(member)
+                if entry.flag_bits & 1:
                     raise ValueError("it is encrypted; unpack it first")
+                if entry.compress_type == _DEFLATE64:
+                    data = _inflated(archive, entry)
+                    return cls(Path(member.lower()).suffix, partial(io.BytesIO, data))
+                if entry.compress_type not in _ZIP_METHODS:
+                    raise ValueError("it is packed by a rare method; unpack it first")
             return cls(Path(member.lower()).suffix, partial(_in_zip, path, member))
         if name.suffix in _OPENERS:
             return cls(Path(name.stem).suffix, partial(_OPENERS[name.suffix], path))
@@ -87,13 +97,49 @@ def digest_of(source: object, sheet: str | None = None) -> str | None:
     if not isinstance(source, str | os.PathLike):
         return None
     path, digest = Path(source), hashlib.sha256((sheet or "").encode())
-    files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+    files = files_under(path) if path.is_dir() else [path] if path.is_file() else []
     for file in files:
         digest.update(os.fsencode(file.relative_to(path).parent))  # it may hold a column's value
         with file.open("rb") as stream:
             while chunk := stream.read(1 << 20):
                 digest.update(chunk)
     return digest.hexdigest()[:32] if files else None
+
+
+def files_under(folder: Path) -> list[Path]:
+    """All files in and below a folder, in order. Links are followed, but no file comes twice."""
+    files: list[Path] = []
+    seen, waiting = set(), [folder]
+    while waiting:
+        # Links go last, so that a file keeps the names of its real folders.
+        path = waiting.pop()
+        if (real := path.resolve(strict=True)) in seen:
+            continue
+        seen.add(real)
+        if path.is_dir():
+            inside = sorted(path.iterdir())
+            waiting = [p for p in inside if p.is_symlink()] + waiting
+            waiting += [p for p in inside if not p.is_symlink()]
+        elif path.is_file():
+            files.append(path)
+    return sorted(files)
+
+
+def _inflated(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    """A member that is packed with Deflate64, which zipfile lacks."""
+    import inflate64
+
+    require_memory(3 * entry.file_size, "unpacking it")
+    packed = copy.copy(entry)
+    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, entry.compress_size
+    del packed.CRC  # which is that of the unpacked bytes
+    inflater, data = inflate64.Inflater(), bytearray()
+    with archive.open(packed) as stream:
+        while len(data) <= entry.file_size and (chunk := stream.read(1 << 12)):
+            data += inflater.inflate(chunk)
+    if zlib.crc32(data) != entry.CRC:
+        raise zipfile.BadZipFile(f"{entry.filename} is damaged")
+    return bytes(data)
 
 
 def _only(members: Iterable[str]) -> str:

@@ -6,17 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
-from . import line_formats, workbooks
+from . import line_formats, parquet, workbooks
 from .files import Contents
 from .options import Reading
 from .source import Source
 from .text_files import Hints, text_source
 
-_PARQUET = (".parquet", ".pq", ".parq")
 _FORMATS = {
-    **dict.fromkeys(_PARQUET, "parquet"),
+    **dict.fromkeys(parquet.SUFFIXES, "parquet"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
 }
@@ -31,24 +29,26 @@ def open_source(given: object, options: Reading, hints: Hints) -> Source:
     if isinstance(given, pd.DataFrame):
         return _frame(given)
     if hasattr(given, "__arrow_c_stream__"):
-        return _table(pa.table(given))
+        return parquet.table_source(pa.table(given))
     if not isinstance(given, str | os.PathLike):
         wanted = "interactions must be a path, a table or a matrix"
         wanted = "item features must be a path or a table" if hints.of_items else wanted
         raise TypeError(f"{wanted}, not {type(given)}")
     path = Path(given)
     if path.is_dir():
-        return _folder(path)
+        return parquet.folder_source(path)
     if path.exists() and not path.is_file():
         raise ValueError("it is a pipe or a device, not a file")
     # In log.parquet.gzip, as pandas names it, the compression is inside the file.
-    is_parquet = path.name.lower().removesuffix(".gzip").removesuffix(".snappy").endswith(_PARQUET)
+    is_parquet = (
+        path.name.lower().removesuffix(".gzip").removesuffix(".snappy").endswith(parquet.SUFFIXES)
+    )
     if is_parquet and options.format in (None, "parquet"):
-        return _parquet(path)
+        return parquet.file_source(path)
     contents = Contents.from_path(path)
     chosen = options.format or _FORMATS.get(contents.suffix) or hints.format or "text"
     if chosen == "parquet":
-        return _parquet(pa.BufferReader(contents.whole()))
+        return parquet.file_source(pa.BufferReader(contents.whole()))
     if chosen == "xlsx":
         return workbooks.workbook_source(contents, options, hints)
     encoding = codecs.lookup(options.encoding or hints.encoding or "utf-8").name
@@ -70,57 +70,12 @@ def _frame(frame: pd.DataFrame) -> Source:
 
 
 def _from_series(series: pd.Series) -> pa.ChunkedArray:
+    if isinstance(
+        getattr(series.dtype, "categories", series).dtype, pd.IntervalDtype | pd.PeriodDtype
+    ):
+        series = series.astype(object).astype("string")  # such as the classes of pd.cut
     try:
         column = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # objects of several types, or huge integers
         column = pa.array(series.astype(object).astype("string"), from_pandas=True)
     return pa.table({"column": column})["column"]
-
-
-def _table(table: pa.Table) -> Source:
-    return Source(table.column_names, lambda places: table.select(places).columns)
-
-
-def _parquet(source: Path | pa.BufferReader) -> Source:
-    file = pyarrow.parquet.ParquetFile(source)
-    names = file.schema_arrow.names
-
-    def read(places: list[int]) -> list[pa.ChunkedArray]:
-        table = file.read([names[place] for place in places])
-        return [table[names[place]] for place in places]
-
-    return Source(names, read, takes=["format"])
-
-
-def _folder(path: Path) -> Source:
-    import pyarrow.dataset as ds
-
-    if (path / "_delta_log").exists():
-        raise ValueError("it is a Delta table, whose folder also keeps deleted rows; export it")
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in _PARQUET
-        and file.is_file()
-        and not any(p[0] in "._" and "=" not in p for p in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise ValueError("it is a folder with no Parquet files")
-    # Keys in the names of folders stay text, or 007 would become 7.
-    keys = dict.fromkeys(
-        p.partition("=")[0] for p in files[0].relative_to(path).parts[:-1] if "=" in p
-    )
-    schemas = [pyarrow.parquet.read_schema(file) for file in files]
-    partitions = pa.schema([(key, pa.string()) for key in keys if key not in schemas[0].names])
-    dataset = ds.dataset(
-        list(map(str, files)),
-        pa.unify_schemas([*schemas, partitions], promote_options="permissive"),
-        partitioning=ds.partitioning(partitions, flavor="hive"),
-        partition_base_dir=str(path),
-    )
-    names = dataset.schema.names
-
-    def read(places: list[int]) -> list[pa.ChunkedArray]:
-        return dataset.to_table({str(place): ds.field(names[place]) for place in places}).columns
-
-    return Source(names, read, takes=["format"])

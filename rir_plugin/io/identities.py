@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ..data.encoding import distinct
 from ..data.spelling import respelled_column
 from . import cells
-from .ids import MISSING, as_texts
+from .cells import MISSING
+from .ids import as_texts
 from .names import identity_rank, place_named
 
 IDENTITY_ROLES = ("event", "order")

@@ -10,10 +10,7 @@ from numpy.typing import NDArray
 from ..data.encoding import distinct, sorted_distinct
 from ..data.id_map import Ids
 from ..data.spelling import id_text, respelled_column
-from .cells import as_array, distinct_texts, is_text, require
-
-# How databases, R and pandas write a missing number.
-MISSING = r"^(NA|N/A|#N/A|<NA>|NaN|nan|NULL|null|None|\\N)$"
+from .cells import MISSING, as_array, distinct_texts, is_text, require
 
 
 class IdColumn(NamedTuple):

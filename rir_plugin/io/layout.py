@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import limits
-from .columns import item_place, list_columns, named_columns
+from .columns import item_ranks, list_columns, named_columns
 
 SEPARATORS = ("\t", "::", ";", ",", "|")
 _DOUBLE_COLON = "\x1f"  # stands for it, since a dialect has one character
@@ -84,7 +84,7 @@ def item_layout(head: list[str], separator: str | None, asked: Asked) -> Layout:
     for candidate in [separator] if separator else SEPARATORS:
         rows = [row for row in records(head, candidate) if filled(row[1])]
         for place, (line, cells) in enumerate(rows[:20]):
-            if len(cells) > 1 and item_place(cells, asked) is not None:
+            if len(cells) > 1 and item_ranks(cells, asked):
                 sample = [cells for _, cells in rows[place:]]
                 padded = all(cell.startswith(" ") for cell in cells[1:] if cell)
                 agreeing = sum(len(row) == len(cells) for row in sample)
@@ -132,6 +132,8 @@ def _detected_separator(head: list[str]) -> str:
     sample = re.sub(r'([^\t:;,|"\r\n]{100})[^\t:;,|"\r\n]+', r"\1", "".join(head))[:30_000]
     lines = [line for line in sample.splitlines() if line.strip()]
     candidates = [s for s in SEPARATORS if 2 * sum(s in line for line in lines) >= len(lines)]
+    if "::" in candidates and len(candidates) > 1 and _is_inside_ids(lines, candidates):
+        candidates.remove("::")
     if len(candidates) < 2:
         return candidates[0] if candidates else " "
     dialects = {s: SimpleDialect(_DOUBLE_COLON if s == "::" else s, '"', "") for s in candidates}
@@ -139,6 +141,18 @@ def _detected_separator(head: list[str]) -> str:
         sample.replace("::", _DOUBLE_COLON), list(dialects.values())
     )
     return max(candidates, key=lambda separator: scores[dialects[separator]].Q or 0)
+
+
+def _is_inside_ids(lines: list[str], candidates: list[str]) -> bool:
+    """Whether `::` is part of the cells, as in IPv6, since another separator splits lines alike."""
+    rows = [line.split("::") for line in lines]
+    has_table = min(map(len, rows)) > 2
+    words = "".join(c for row in rows for c in row if not (has_table and _NUMBER.fullmatch(c)))
+    return any(
+        separator in words and _usual_width(split)[1] >= 0.9 * len(split)
+        for separator in candidates
+        if separator != "::" and (split := [cells for _, cells in records(lines, separator)])
+    )
 
 
 def _likely_header(candidates: list[Record], asked: Asked) -> tuple[Record, bool]:

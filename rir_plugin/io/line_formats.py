@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,42 +14,106 @@ from .files import Contents
 from .layout import records
 from .source import NoEvents, Source
 
-_HEAD_RECORDS, _RECORDS_AT_ONCE = 1000, 100_000
+_ROWS_AT_ONCE = 100_000
 # Numbers stay as they are written, so a long id is exact and a field may mix them with text.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
+Record = dict[str, Any]
 
-def json_source(contents: Contents, encoding: str, with_lists: bool = False) -> Source:
-    head = [record for _, record in itertools.islice(_objects(contents, encoding), _HEAD_RECORDS)]
-    if not head:
+
+def json_source(contents: Contents, encoding: str, of_items: bool = False) -> Source:
+    """Opens JSON records. A nested field has a dotted name.
+
+    In a log, a list gives a row for each of its elements, if one of its fields is read. In an item
+    table it gives tags.
+    """
+    lists_of: dict[str, tuple[str, ...]] = {}  # for each field, the lists that it lies in
+    for _, record in _objects(contents, encoding):
+        _gather_fields(record, "", (), lists_of)
+    if not lists_of:
         raise NoEvents("there are no interactions: the file is empty")
-    fields = [(name, cell) for record in head for name, cell in record.items()]
-    nested = (dict,) if with_lists else (dict, list)
-    names = list(dict.fromkeys(name for name, cell in fields if not isinstance(cell, nested)))
+    # A field that is null in one record may be an object in another.
+    parents = {name[: dot.start()] for name in lists_of for dot in re.finditer(r"\.", name)}
+    names, skipped = [name for name in lists_of if name not in parents], {}
+    opened: tuple[str, ...] = ()
+
+    def rows() -> Iterator[tuple[str, Record]]:
+        skipped["skipped_records_with_an_empty_list"] = 0
+        for where, record in _objects(contents, encoding):
+            flat = _rows_of(_flat(record, "") if parents else record, opened)
+            skipped["skipped_records_with_an_empty_list"] += not flat
+            yield from ((where, row) for row in flat)
 
     def read(places: list[int]) -> list[pa.ChunkedArray]:
+        nonlocal opened
+        chosen = [names[place] for place in places]
+        opened = () if of_items else max((lists_of[name] for name in chosen), key=len)
+        for name in () if of_items else chosen:
+            if lists_of[name] != opened[: len(lists_of[name])]:
+                raise ValueError(f"{name} and the fields of {opened[-1]} lie in different lists")
         chunks: list[list[pa.Array]] = [[] for _ in places]
-        objects = _objects(contents, encoding)
-        while batch := list(itertools.islice(objects, _RECORDS_AT_ONCE)):
-            require_memory(100 * _RECORDS_AT_ONCE * len(chunks[0]), "reading it")
-            for column, place in zip(chunks, places, strict=True):
-                cells = [_cell(where, record, names[place], with_lists) for where, record in batch]
+        every = rows()
+        while batch := list(itertools.islice(every, _ROWS_AT_ONCE)):
+            require_memory(100 * _ROWS_AT_ONCE * len(chunks[0]), "reading it")
+            for column, name in zip(chunks, chosen, strict=True):
+                if of_items:
+                    cells = [_tags(row, name, lists_of[name]) for _, row in batch]
+                else:
+                    cells = [_text(row.get(name)) for _, row in batch]
                 column.append(pa.array(cells, pa.string()))
-        return [pa.chunked_array(column) for column in chunks]
+        return [pa.chunked_array(column, pa.string()) for column in chunks]
 
     def where(row: int) -> str:
-        return next(itertools.islice(_objects(contents, encoding), row, None))[0]
+        return next(itertools.islice(rows(), row, None))[0]
 
-    return Source(names, read, ["format", "encoding"], where=where, untyped=True)
+    has_lists = not of_items and any(lists_of.values())
+    takes = ["format", "encoding"]
+    return Source(
+        names, read, takes, where=where, has_lists=has_lists, untyped=True, skipped=skipped
+    )
 
 
-def _cell(where: str, record: dict[str, Any], name: str, with_lists: bool) -> str | None:
-    cell = record.get(name)
-    if with_lists and isinstance(cell, list | bool):
-        return "|".join(map(str, cell)) if isinstance(cell, list) else str(cell)
-    if isinstance(cell, dict | list):
-        raise ValueError(f"{where}, field {name} is nested, and no single value")
-    return str(int(cell)) if isinstance(cell, bool) else cell
+def _gather_fields(
+    value: Any, name: str, lists: tuple[str, ...], fields: dict[str, tuple[str, ...]]
+) -> None:
+    if type(value) is dict:
+        for key, part in value.items():
+            field = f"{name}.{key}" if name else key
+            if type(part) in (dict, list) or field not in fields:
+                _gather_fields(part, field, lists, fields)
+    elif type(value) is list:
+        for part in value:
+            _gather_fields(part, name, (*lists, name), fields)
+    elif len(lists) >= len(fields.get(name, ())):
+        fields[name] = lists
+
+
+def _flat(value: Any, name: str) -> Record:
+    """The fields of an object by their dotted names. Lists stay whole."""
+    if type(value) is not dict:
+        return {name: value}
+    parts = (_flat(part, f"{name}.{key}" if name else key) for key, part in value.items())
+    return {field: cell for part in parts for field, cell in part.items()}
+
+
+def _rows_of(record: Record, lists: tuple[str, ...]) -> list[Record]:
+    """A row for each element of the first list, and so on for the lists inside that."""
+    if not lists:
+        return [record]
+    if type(elements := record.get(lists[0])) is not list:
+        has_any = any(k.startswith(lists[0]) and v is not None for k, v in record.items())
+        return _rows_of(record, lists[1:]) if has_any else []
+    outer = record | {lists[0]: None}
+    return [row for part in elements for row in _rows_of(outer | _flat(part, lists[0]), lists[1:])]
+
+
+def _text(cell: Any) -> str | None:
+    return cell if type(cell) is str else str(int(cell)) if type(cell) is bool else None
+
+
+def _tags(record: Record, name: str, lists: tuple[str, ...]) -> str | None:
+    cells = (row.get(name) for row in _rows_of(record, lists))
+    return "|".join(str(cell) for cell in cells if type(cell) in (str, bool)) or None
 
 
 def _objects(contents: Contents, encoding: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -59,7 +124,8 @@ def _objects(contents: Contents, encoding: str) -> Iterator[tuple[str, dict[str,
             continue
         is_list = line.startswith("[")
         try:
-            decoded = _DECODER.decode(line + "\n" + "".join(lines) if is_list else line)
+            is_whole_file = is_list or (line == "{" and number == 1)
+            decoded = _DECODER.decode(line + "\n" + "".join(lines) if is_whole_file else line)
         except (json.JSONDecodeError, RecursionError) as error:
             at, problem = getattr(error, "lineno", 1) - 1, getattr(error, "msg", "nested too deep")
             raise ValueError(f"line {number + at} is not JSON: {problem}") from None

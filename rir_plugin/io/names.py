@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 ROLES = ("user", "item", "value", "time")
+OF_EVENTS = 5  # the rank of a name such as action_type, which says of what it is the type
 CLEAR = 4  # a name that ranks this well or better is evidence of a header on its own
 
 
@@ -26,7 +27,7 @@ _NOUNS = {
     ),
 }
 _LESSER_NOUNS = {
-    "user": _set("author person profile session cookie device household student anonymous"),
+    "user": _set("author person profile session cookie device household student anonymous pseudo"),
     "item": _set(
         "artist album page post place location course episode show story news goods variant "
         "restaurant hotel poi tra art"
@@ -58,6 +59,7 @@ _OTHER_TIMES = _set(
     "cancel cancelled canceled expiry join joined play watch read dwell run zone spent"
 )
 _KINDS = _set("kind event eventtype eventname action behavior behaviour behaviortype")
+_TYPES = _set("type kind event action behavior behaviour interaction activity")
 _IDENTIFIED = {
     "event": _set("event interaction message insert review rating line orderline orderitem"),
     "order": _set("order invoice transaction purchase basket receipt checkout bestell"),
@@ -65,7 +67,7 @@ _IDENTIFIED = {
 
 _SETS = (*_NOUNS.values(), *_LESSER_NOUNS.values(), *_OWN_IDS.values(), _ID, _LABEL, _VALUES)
 _OF_IDS = ("interaction", "message", "insert", "basket", "receipt", "checkout")
-_VOCABULARY = frozenset().union(*_SETS, _VALUE_DETAILS, _TIMES, _EVENTS, ["at"], _OF_IDS)
+_VOCABULARY = frozenset().union(*_SETS, _VALUE_DETAILS, _TIMES, _EVENTS, _TYPES, ["at"], _OF_IDS)
 
 
 def plain(name: str) -> str:
@@ -96,7 +98,7 @@ def _known(glued: str, most: int = 4) -> tuple[str, ...]:
 def rank(name: str, role: str) -> int | None:
     """How well the name fits the role, 0 being best; None if it does not."""
     if role == "kind":
-        return 0 if plain(name) in _KINDS else None
+        return _kind_rank(name)
     if role == "value" and is_flag(name):
         return 8
     words = _words(name)
@@ -132,7 +134,22 @@ def _id_rank(words: list[str], role: str) -> int | None:
     return None
 
 
+def _kind_rank(name: str) -> int | None:
+    """Only a name of rank 0 proves a kind. Any other needs the evidence of its cells."""
+    if plain(name) in _KINDS:
+        return 0
+    words = _words(name)
+    words = words[:-1] if words[-2:-1] == ["type"] or words[1:][-1:] == ["name"] else words
+    if not words or words[-1] not in _TYPES:
+        return None
+    if words[-1] not in ("type", "kind") or _TYPES.issuperset(words[-2:]):
+        return OF_EVENTS
+    return None if words[-2] in _NOUNS["user"] | _NOUNS["item"] else OF_EVENTS + 1
+
+
 def _value_rank(words: list[str]) -> int | None:
+    if len(words) == 2 and words[0] in _TYPES - {"type", "kind"}:  # as in EVENT_VALUE
+        return None if _value_rank(words[1:]) is None else 7
     if len(words) == 1:
         lesser = words[0] in _set("overall grade units playtime hours")
         return 5 * lesser if words[0] in _VALUES else None
@@ -166,6 +183,12 @@ def identity_rank(name: str, role: str) -> int | None:
     return 0 if "".join(words[:-1]) in _IDENTIFIED[role] else None
 
 
+def is_parent(name: str) -> bool:
+    """Whether an item table's column names the product of which a row is a variant."""
+    first, *rest = _words(name) or [""]
+    return first == "parent" and (rest in ([], ["id"]) or _id_rank(rest, "item") is not None)
+
+
 def is_rating(name: str) -> bool:
     return is_flag(name) or not _RATINGS.isdisjoint(_words(name))
 
@@ -179,7 +202,7 @@ def is_count(name: str) -> bool:
     return (
         rank(name, "value") is not None
         and not is_rating(name)
-        and plain(name) not in ("value", "weight")
+        and _words(name)[-1] not in ("value", "weight")
     )
 
 

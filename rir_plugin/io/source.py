@@ -1,7 +1,7 @@
 """What every format gives: column names, and Arrow columns on request."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -20,7 +20,20 @@ class Source:
     order: Sequence[str] | None = None  # with no header, the usual role of each column
     where: Callable[[int], str] = lambda row: f"row {row + 1}"
     is_text: bool = False  # so it may have empty rows, and its header again
+    has_lists: bool = False  # which give rows, so that its rows depend on the columns that are read
     untyped: bool = False  # its numbers come as text, though it is no such file
     padded: bool = False  # with a space after each separator
     usual_decimal: str | None = "."  # where a column can be read with either
     skipped: dict[str, int] = field(default_factory=dict)  # counts, whole once it is read
+
+
+def reading_once(source: Source, likely: Sequence[int]) -> Source:
+    """The source, but keeping what it has read. Its first pass takes the likely columns too."""
+    kept: dict[int, pa.ChunkedArray] = {}
+
+    def read(places: list[int]) -> list[pa.ChunkedArray]:
+        if missing := [p for p in dict.fromkeys([*places, *likely]) if p not in kept]:
+            kept.update(zip(missing, source.read(missing), strict=True))
+        return [kept[place] for place in places]
+
+    return source if source.has_lists else replace(source, read=read)

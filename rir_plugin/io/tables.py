@@ -5,21 +5,24 @@ from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..data.events import Events
 from ..data.interactions import Origin
+from ..data.kinds import Kinds, Meaning
 from ..data.summary import Summary
 from ..data.weighting import has_repeats
 from ..runtime.threads import run, thread_count
 from . import cells
-from .columns import Choice, Earlier, Labels, choose_columns, list_columns
+from .columns import Choice, Earlier, Labels, choose_columns, likely_places, list_columns
+from .evidence import Evidence
 from .identities import IDENTITY_ROLES, are_row_numbers, fingerprints, identity_places
 from .ids import IdColumn, count_lookalikes, to_ids, to_kinds
-from .names import is_flag, is_rating
+from .names import is_flag, is_rating, place_named
 from .options import Reading, refuse
-from .source import NoEvents, Source
+from .source import NoEvents, Source, reading_once
 from .times import DateOrder, to_times
 
 # Times that can't be read are an error, unless they are "optional": then the origin has the cause.
@@ -95,8 +98,13 @@ class Request(NamedTuple):
 
 
 def table_events(source: Source, request: Request) -> Events:
-    places, time_problem = _places(source, request)
     named = source.order is None
+    if named:
+        given = (place_named(str(c), source.names) for c in request.options.wanted.values() if c)
+        likely = [*identity_places(source.names, (), request.earlier.identities).values()]
+        likely += [place for place in given if place is not None]
+        source = reading_once(source, likely + likely_places(source.names))
+    places, time_problem = _places(source, request)
     labels: Labels = {role: source.names[p] if named else p + 1 for role, p in places.items()}
     passed_over = [
         name for p, name in enumerate(source.names) if named and p not in places.values()
@@ -107,6 +115,12 @@ def table_events(source: Source, request: Request) -> Events:
     identities = identity_places(
         source.names if named else (), places.values(), request.earlier.identities
     )
+
+    # Shopify calls an order's number its name.
+    place = place_named("name", source.names) if named and "order" not in identities else None
+    is_free = place not in places.values()
+    if place is not None and is_free and Evidence(source).numbers_orders(place, places["user"]):
+        identities["order"] = place
 
     table = _Table(source, places | identities, labels, request.times == "optional")
     numbered_rows = len(table) + sum(table.counts.values())
@@ -131,6 +145,9 @@ def table_events(source: Source, request: Request) -> Events:
     values, moments = arrays.get("value"), arrays.get("time")
     if latest is None:
         latest = "time" in labels and _look_like_ratings(arrays["value"])
+    if values is not None and (lacking := int(np.isnan(values).sum())):
+        summary["events_without_a_value"] = lacking
+        values = _completed(values, users, items, latest)
     origin: Origin = {
         "options": request.options.given,
         "labels": labels,
@@ -172,7 +189,9 @@ def _places(source: Source, request: Request) -> Choice:
     if request.options.header:  # which every other source has
         for_files.discard("header")
     refuse(for_files.intersection(request.explicit), "it is for another kind of file")
-    choice = choose_columns(source.names, source.order, request.options.wanted, request.earlier)
+    choice = choose_columns(
+        source.names, source.order, request.options.wanted, request.earlier, Evidence(source)
+    )
     if "time" in choice.places:
         return choice
     if request.times == "if there" and choice.time_problem:
@@ -192,15 +211,13 @@ def _look_like_ratings(values: NDArray) -> bool:
 
 def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) -> dict[str, Any]:
     """Each role's column, but for the identities and for optional times that can't be read."""
-    source, trim = table.source, options.trim is not False or table.source.padded
+    trim = options.trim is not False or table.source.padded
 
     def convert(role: str) -> Any:
         column = table.columns[role]
         try:
-            if role == "value" and is_flag(str(table.labels[role])):
-                column = cells.flags_as_numbers(column)
             if role == "value":
-                return cells.to_numbers(column, options.decimal, source.usual_decimal)
+                return _values(table, options)
             if role == "time":
                 return to_times(column, options.time_format, options.time_zone, order)
             return to_kinds(column) if role == "kind" else to_ids(column, trim, role == "user")
@@ -229,6 +246,41 @@ def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) 
             return {role: column for role, column in arrays.items() if role != "time"}
         else:
             raise table.error(role, bad)
+
+
+def _values(table: _Table, options: Reading) -> NDArray:
+    """The values, with NaN for the events of a kind that needs none, such as views."""
+    column = table.columns["value"]
+    if is_flag(str(table.labels["value"])):
+        column = cells.flags_as_numbers(column)
+    is_open = cells.are_missing(column) if "kind" in table.columns else np.zeros(0, bool)
+    if not is_open.any():
+        return cells.to_numbers(column, options.decimal, table.source.usual_decimal)
+    kinds = Kinds.from_names(to_kinds(table.columns["kind"]))
+    has_values = np.bincount(kinds.codes, ~is_open)[kinds.codes] > 0
+    is_open &= ~has_values | (kinds.meanings() != Meaning.PURCHASE)
+    values = np.full(len(column), np.nan)
+    try:
+        values[~is_open] = cells.to_numbers(
+            column.filter(~is_open), options.decimal, table.source.usual_decimal
+        )
+    except cells.BadCells as bad:
+        rows = np.zeros(len(column), bool)
+        rows[~is_open] = bad.rows
+        raise cells.BadCells(rows, bad.problem, bad.skippable) from None
+    return values
+
+
+def _completed(
+    values: NDArray, users: NDArray, items: NDArray, are_ratings: bool
+) -> NDArray | None:
+    """An event with no value counts 1. Among ratings it must not replace its pair's rating."""
+    if not are_ratings:
+        return np.nan_to_num(values, nan=1.0)
+    if np.isnan(values).all():
+        return None
+    rated = pd.Series(values).groupby([users, items]).transform("last")
+    return pd.Series(values).fillna(rated).fillna(np.nanmedian(values)).to_numpy()
 
 
 def _warn_if_many(counts: dict[str, int], rows: int) -> None:

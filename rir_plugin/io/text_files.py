@@ -99,6 +99,7 @@ class _Survey(NamedTuple):
     lines: int
     longest: int
     has_quote: bool
+    has_escape: bool  # a backslash before a quote
 
 
 class _TextTable:
@@ -117,6 +118,10 @@ class _TextTable:
     def read(self, places: list[int]) -> list[pa.ChunkedArray]:
         """These columns as text, with a row for each record below the header."""
         layout, survey = self.layout, self._survey()
+        self.skipped.pop("skipped_bad_rows", None)  # of an earlier pass
+        self.skipped["skipped_empty_rows"] = 0
+        if survey.has_escape and not self._is_well_formed():
+            self._try_backslash_escapes()
         if survey.has_quote and layout.separator in ("\t", "::"):
             # Such files are often written without quoting, and titles have quotes of their own.
             try:
@@ -131,6 +136,26 @@ class _TextTable:
                 self.skipped |= skipped
                 return columns
         return self._by_record(places)
+
+    def _is_well_formed(self) -> bool:
+        try:
+            return all(
+                len(cells) == self.width or not filled(cells) for _, cells in self._body(True)
+            )
+        except BadQuote:
+            return False
+
+    def _try_backslash_escapes(self) -> None:
+        """Inside quotes, Spark writes \\" where CSV has two quotes, and doubles a backslash."""
+
+        def standard(cell: re.Match[str]) -> str:
+            return re.sub(r'\\(["\\])', lambda m: '""' if m[1] == '"' else "\\", cell[0])
+
+        written, text = self.contents, self.contents.whole().decode(self.encoding)
+        text = re.sub(r'"[^"\\]*(?:\\.[^"\\]*)*"', standard, text, flags=re.DOTALL)
+        self.contents = Contents.holding(text.encode(self.encoding))
+        if not self._is_well_formed():
+            self.contents = written
 
     def line_of(self, row: int) -> str:
         """Says on which line a row is. It is slow, and only for error messages."""
@@ -200,6 +225,7 @@ class _TextTable:
 
     def _survey(self) -> _Survey:
         lines, size, longest, open_line, has_quote = 0, 0, 0, 0, False
+        has_escape = False
         with self.contents.text(self.encoding) as stream:
             while chunk := stream.read(1 << 18):
                 end = "\n" if "\n" in chunk else "\r"
@@ -208,9 +234,10 @@ class _TextTable:
                 longest = max(longest, open_line + (len(chunk) if first < 0 else first))
                 open_line = open_line + len(chunk) if last < 0 else len(chunk) - last - 1
                 lines, has_quote = lines + chunk.count(end), has_quote or '"' in chunk
+                has_escape = has_escape or (has_quote and ('\\"' in chunk or chunk[-1] == "\\"))
                 limits.require(longest, limits.LINE_CHARACTERS, "the length of a line")
                 require_memory(50 * lines, "reading it")
-        return _Survey(lines + (open_line > 0), longest, has_quote)
+        return _Survey(lines + (open_line > 0), longest, has_quote, has_escape)
 
     def _body(self, strict: bool = False) -> Iterator[Record]:
         quoting, titles = (

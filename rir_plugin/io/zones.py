@@ -37,6 +37,9 @@ def known_zone(name: str, others: set[str]) -> str | float | None:
     """A name in the tz database, or hours east of Greenwich; None if it is unknown or in doubt."""
     if match := re.fullmatch(r"(?:UTC|GMT)?\s?([-+])(\d\d?):?(\d\d)?", name):
         return (int(match[2]) + int(match[3] or 0) / 60) * (-1 if match[1] == "-" else 1)
+    # These name a region with its summer time, unless the summer's name stands beside them.
+    if name.upper() in ("CET", "EET", "WET") and f"{name.upper()[:2]}ST" not in others:
+        return name.upper()
     if name.upper() in _HOURS:
         return _HOURS[name.upper()] if others <= _SHARED.get(name, others) else None
     try:

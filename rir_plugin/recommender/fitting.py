@@ -53,7 +53,9 @@ def run_fit(
     dataset = dataset_in(job.source, job.options, job.target, forgotten)
     interactions, table = dataset.interactions, None
     if job.item_features is not None:
-        table = read_item_table(job.item_features, interactions.origin)
+        table = read_item_table(
+            job.item_features, interactions.origin, log_items=dataset.events.item_ids
+        )
     is_hybrid = calls_for_hybrid(dataset.events, table is not None)
     recipe = choose_recipe(dataset, table, is_hybrid and not job.schedule.goes_by_epochs)
     require_times(interactions, ranker_for(recipe.build()).capabilities)

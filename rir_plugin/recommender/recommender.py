@@ -63,6 +63,7 @@ class Recommender(Queries):
     """
 
     _chooses_model = False  # as in a pickle that lacks it
+    _stopped_at: tuple[int, int] | None = None  # the epochs that early stopping chose, and had
 
     def __init__(self, model: Any = None) -> None:
         self._given, self._chooses_model = (
@@ -202,6 +203,8 @@ class Recommender(Queries):
             raise ValueError("split and metric are for early_stopping, which is not given")
         with self._writing:
             model = self.model
+            if self._stopped_at and self._stopped_at[0] == model.iterations:  # that was for its fit
+                model = ModelRecipe(model).changed({"iterations": self._stopped_at[1]}).template
             schedule = Schedule(
                 optional(whole(1)).validate("early_stopping", early_stopping),
                 metric,
@@ -219,6 +222,11 @@ class Recommender(Queries):
             target, path = ranker_for(model).target, None if save_to is None else os.fspath(save_to)
             job = FitJob(interactions, options, target, item_features, schedule, path, force)
             self._hold(run_fit(job, choose, self._fitted))
+            self._stopped_at = None
+            if early_stopping:
+                is_alike = type(model) is type(self.model)
+                given = model if is_alike else default_model(False, model)
+                self._stopped_at = self.model.iterations, given.iterations
         return self
 
     def update(self, interactions: object, *, once: bool = True, **options: Any) -> "Recommender":
@@ -289,7 +297,9 @@ class Recommender(Queries):
             warnings.warn(f"the model knows nothing of {names[unknown].tolist()}", stacklevel=2)
         return self
 
-    def set_item_features(self, table: object, *, force: bool = False) -> "Recommender":
+    def set_item_features(
+        self, table: object, *, force: bool = False, skip_bad_rows: bool = False
+    ) -> "Recommender":
         """Replaces the table that the rules read, such as with today's stock, without a refit.
 
         An item that leaves the table is retired: no list holds it until a table has it again. A
@@ -298,6 +308,7 @@ class Recommender(Queries):
         Args:
             table: A file or a table with a column item, or None to have no table.
             force: Let it retire over half of the items.
+            skip_bad_rows: Leave out and count a file's malformed rows, in place of an error.
 
         Returns:
             This recommender.
@@ -307,11 +318,13 @@ class Recommender(Queries):
             OSError: If the file can't be read.
         """
         with self._writing:
-            given = None if table is None else self._snapshot().read_table(table, merging=False)
+            given = (
+                None if table is None else self._snapshot().read_table(table, False, skip_bad_rows)
+            )
             self._hold(with_items_of(self._snapshot(), given, table, merging=False, force=force))
         return self
 
-    def add_items(self, table: object) -> "Recommender":
+    def add_items(self, table: object, *, skip_bad_rows: bool = False) -> "Recommender":
         """Adds rows to the item table, or changes them. Other rows and columns stay.
 
         A `HybridRIR` that was fitted with item features can recommend the new items at once. Other
@@ -319,6 +332,7 @@ class Recommender(Queries):
 
         Args:
             table: A file or a table with a column item.
+            skip_bad_rows: Leave out and count a file's malformed rows, in place of an error.
 
         Returns:
             This recommender.
@@ -328,7 +342,7 @@ class Recommender(Queries):
             OSError: If the file can't be read.
         """
         with self._writing:
-            given = self._snapshot().read_table(table, merging=True)
+            given = self._snapshot().read_table(table, True, skip_bad_rows)
             self._hold(with_items_of(self._snapshot(), given, table, merging=True))
         if given and (waiting := given.coverage(self.item_ids)["items_without_events"]):
             message = "can't be recommended until they have events; a HybridRIR that is fitted"

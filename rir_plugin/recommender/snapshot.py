@@ -109,7 +109,8 @@ class Snapshot:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.items, self.table, self.retired)
+        kinds = {name: kind for name, (kind, _) in self.ranker.features.items()}
+        return Catalogue(self.items, self.table, self.retired, kinds)
 
     @cached_property
     def cache(self) -> Cache:
@@ -174,10 +175,15 @@ class Snapshot:
         snapshot = replace(self, model=model, history=change.history, summary=change.summary)
         return replace(snapshot, fitted_counts=fitted_counts)
 
-    def read_table(self, given: object, merging: bool) -> ItemTable | None:
+    def read_table(
+        self, given: object, merging: bool, skip_bad_rows: bool = False
+    ) -> ItemTable | None:
         """Reads an item table. One to merge may be empty, and must match the present one."""
         try:
-            return read_item_table(given, self.ledger.origin, self.table, merging)
+            like = self.table or ItemTable(IdMap(self.items.ids[:0]), {})
+            with_events = self.items.ids[self.ledger.counts > 0]
+            origin = self.ledger.origin
+            return read_item_table(given, origin, like, merging, with_events, skip_bad_rows)
         except NoEvents:
             if merging:
                 return None

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..data.id_map import IdMap, Ids
 from ..data.item_table import ItemTable, cells_at
+from ..features.kinds import inferred_kind
 from ..io.names import place_named
 from ..runtime.locks import cached_property
 from .arguments import RULES, Rules
@@ -23,8 +24,11 @@ _REMEMBERED_ITEMS, _LONGEST_KEY = 10_000_000, 1000  # over all the conditions th
 class Catalogue:
     """A model's items with their cells. An item that the table lacks has empty ones."""
 
-    def __init__(self, items: IdMap, table: ItemTable | None, retired: Ids) -> None:
-        self.items, self.table = items, table
+    def __init__(
+        self, items: IdMap, table: ItemTable | None, retired: Ids, kinds: dict[str, str]
+    ) -> None:
+        """`kinds` has the feature kind of each column that the model has learnt from."""
+        self.items, self.table, self._kinds = items, table, kinds
         self.on_offer = Selection(len(items)).without(self.rows_of(retired))
         self._columns: dict[str, Column] = {}
         self._matches: dict[str, NDArray[np.int32]] = {}
@@ -89,7 +93,8 @@ class Catalogue:
                 raise ValueError(f"there is no column {name[:80]!r}, only {list(columns)}")
             name = list(columns)[place]
         if name not in self._columns:
-            self._columns[name] = Column(name, cells_at(columns[name], self._table_rows))
+            has_tags = (self._kinds.get(name) or inferred_kind(name, columns[name])) == "tags"
+            self._columns[name] = Column(name, cells_at(columns[name], self._table_rows), has_tags)
         return self._columns[name]
 
     @cached_property

@@ -126,7 +126,7 @@ def test_bad_features_get_their_cause_and_change_nothing():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    "rows", ["a,0,1,5", "a,0,1,1 b,1,1,2", "a,0,1,1 a,1,1,2 b,0,1,3 b,3,1,4", "a,x,1,1"]
+    "rows", ["a,0,1,5", "a,0,1,1 b,1,1,2", "a,0,1,1 a,1,1,2 b,0,1,3 b,3,1,4", "a,x,1,1 a,0,1,1"]
 )
 @pytest.mark.parametrize("count", [1, 9])
 def test_a_tiny_log_or_table_is_no_error(rows, count):

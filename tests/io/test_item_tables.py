@@ -62,6 +62,7 @@ def test_what_is_left_out_is_counted():
     assert counts == {
         **{"skipped_rows_without_item": 1, "merged_equal_rows": 1, "empty_cells": 1, "items": 2},
         **{"items_without_events": 1, "items_missing_from_the_table": 2},
+        **{"inherited_cells": 0, "cells_that_are_no_numbers": 0},
     }
 
 

@@ -134,7 +134,7 @@ def test_a_condition_finds_just_the_first_item(cells, condition):
         ({"where": {"price": "cheap"}}, "'price' holds numbers, and 'cheap' is not a number"),
         ({"where": {"price": {"from": 1}}}, "takes a range by min, max, above, below"),
         ({"where": {"price": {"min": float("nan")}}}, "'nan' is not a number"),
-        ({"where": {"brand": {"min": 1}}}, "'brand' has no range, since it has 'b"),
+        ({"where": {"brand": {"min": 1}}}, "'brand' has no range, since 'b"),
         ({"where": {"brand": [["b1"]]}}, "no list inside it"),
         ({"cap": {"brand": 0}}, "cap must be"),
         ({"columns": "colour"}, "columns: there is no column"),
@@ -245,7 +245,7 @@ def test_every_form_of_asking_takes_a_history_the_fallback_and_the_rules(name, u
     shop = fitted(name)
     asked = {"fallback": True, "deny": ["004"], "cap": {"brand": 2}, "columns": ["brand"]}
     frame = shop.recommend(user, 5, history=history, **asked)
-    assert ("user" in frame) == (user is not None) and len(frame) == 5
+    assert ("user" in frame) == (user is not None or history is None) and len(frame) == 5
     assert set(frame["source"]) == {"model" if history or user == "u1" else "best-sellers"}
     assert frame.attrs["skipped"] == bool(history)
     new = shop.recommend_new(history or [], 5, user=user, **asked)
