@@ -19,12 +19,13 @@ from ..data.spelling import id_text
 from ..features.tags import split_tags
 from ..io import cells
 from ..io.item_cells import amounts_in, has_codes
-from ..io.times import looks_like_time, to_times
+from ..io.times import DateOrder, looks_like_time, to_times
 from ..runtime.locks import cached_property
 
 BOUNDS = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
 _FLAGS = {"true": 1, "false": 0}
 _DAY, _INSTANT = 86_400, 1e-4  # in seconds
+_DATES_AT_ONCE = 2000
 _EXACT = 2**53  # up to which a float holds every whole number
 
 
@@ -165,9 +166,21 @@ class Column:
             looks_like_time(cell[:80]) or bool(re.fullmatch(r"\d{4}-\d\d", cell)) for cell in sample
         ) > len(sample):
             with contextlib.suppress(cells.BadCells):
-                times = cells.mostly(lambda part: to_times(part, None, None), self.cells)
-                return None if times is None else (times, True)
+                return self._as_times()
         return None
+
+    def _as_times(self) -> tuple[NDArray[np.float64], bool] | None:
+        """Parses the cells in parts, since pandas holds the GIL that other requests wait for."""
+        rows = np.flatnonzero(cells.as_array(self.cells.is_valid()))
+        times, order = np.full(len(self.cells), np.nan), DateOrder()
+        count = -(-len(rows) // _DATES_AT_ONCE)
+        for first in range(count):  # each part is spread over the column, and so like all of it
+            part = rows[first::count]
+            parsed = cells.mostly(lambda c: to_times(c, None, None, order), self.cells.take(part))
+            if parsed is None and not first:
+                return None
+            times[part] = np.nan if parsed is None else parsed
+        return times, True
 
     def _number(self, value: Any) -> int | float:
         """Whole numbers stay exact."""

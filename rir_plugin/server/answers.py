@@ -16,6 +16,15 @@ from ..rules.rule import BadField
 from . import messages
 
 Answer = dict[str, Any]
+_FEW_ITEMS = 10_000  # for which even the first request that reads a column takes milliseconds
+
+
+def is_quick(recommender: Recommender, message: Any) -> bool:
+    """Whether the answer surely takes no more than a few milliseconds."""
+    if type(message) is messages.Recommend and RULES.keys().isdisjoint(message.model_fields_set):
+        return message.n <= 100
+    is_list = isinstance(message, messages.ForList)
+    return is_list and len(snapshot_of(recommender).items) <= _FEW_ITEMS
 
 
 def recommend(recommender: Recommender, message: messages.Recommend) -> Answer:

@@ -1,8 +1,10 @@
 """The ASGI application: who may ask, how a body is read, and how a refusal looks."""
 
+import asyncio
 import hmac
 import time
 from collections.abc import Awaitable, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import limits
+from ..recommender import Recommender
 from ..recommender.request import BEST_SELLERS, UnknownId
 from ..rules.rule import BadField
 from . import answers
@@ -26,6 +29,7 @@ from .routes import QUESTIONS, Question, description
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
+_WORKERS, _SHORT_BODY = 16, 4096  # threads, and bytes
 _PAGES = {
     "/": ("index.html", "text/html"),
     "/explorer.js": ("explorer.js", "text/javascript"),
@@ -67,8 +71,11 @@ def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
         text = prometheus_client.generate_latest(metrics.registry)
         return Response(text, media_type=prometheus_client.CONTENT_TYPE_LATEST)
 
+    workers = ThreadPoolExecutor(_WORKERS, "rir-request")
     files = resources.files(__package__) / "explorer"
-    questions = {p: guarded(p, _asking(q, follower, metrics)) for p, q in QUESTIONS.items()}
+    questions = {
+        p: guarded(p, _asking(q, follower, metrics, workers)) for p, q in QUESTIONS.items()
+    }
     routes = [
         *(Route(path, endpoint, methods=["POST"]) for path, endpoint in questions.items()),
         Route("/health", health),
@@ -109,7 +116,19 @@ def _turned_away(request: Request, guard: Guard, is_open: bool) -> Response | No
     return _refusal(401, "Authorization", "give the server's token as a bearer", challenge)
 
 
-def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoint:
+def _asking(
+    question: Question, follower: Follower, metrics: Metrics, workers: ThreadPoolExecutor
+) -> Endpoint:
+    async def reply(recommender: Recommender, body: bytearray) -> answers.Answer:
+        """A plain list is quicker than a change of thread. Slower ones must not block the loop."""
+        parse = question.request.model_validate_json
+        message = parse(body) if len(body) <= _SHORT_BODY else None
+        if message and answers.is_quick(recommender, message):
+            return question.function(recommender, message)
+        return await asyncio.get_running_loop().run_in_executor(
+            workers, lambda: question.function(recommender, message or parse(body))
+        )
+
     async def answer(request: Request) -> Response:
         body = bytearray()
         try:
@@ -117,9 +136,7 @@ def _asking(question: Question, follower: Follower, metrics: Metrics) -> Endpoin
                 body += chunk
                 if len(body) > limits.REQUEST_BYTES:
                     return _refusal(413, "body", f"the limit is {limits.REQUEST_BYTES:,} bytes")
-            # On the event loop: a list takes less time than a change of thread.
-            message = question.request.model_validate_json(body)
-            answered = question.function(follower.recommender, message)
+            answered = await reply(follower.recommender, body)
         except ClientDisconnect:
             return _refusal(400, "body", "it broke off")
         except ValidationError as error:

@@ -2,15 +2,17 @@
 
 import contextlib
 import logging
+import math
 import os
 import threading
+import time
 from collections.abc import Iterator
 
 from ..recommender import Recommender
 from ..recommender.recommender import snapshot_of
 from .metrics import Metrics
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_TRIES = 0.2, 1.0
 log = logging.getLogger("rir_plugin.server")
 
 
@@ -20,6 +22,7 @@ class Follower:
     def __init__(self, path: str, metrics: Metrics) -> None:
         self._path, self._metrics = path, metrics
         self._seen, self.is_current = self._signature(), True
+        self._next_try = math.inf  # for a file that has not changed
         self._load()
 
     @contextlib.contextmanager
@@ -37,15 +40,20 @@ class Follower:
             thread.join()
 
     def look(self) -> None:
-        if (signature := self._signature()) == self._seen:
+        is_new = (signature := self._signature()) != self._seen
+        if not is_new and time.monotonic() < self._next_try:
             return
-        self._seen = signature
+        self._seen, self._next_try, started = signature, math.inf, time.monotonic()
         try:
             self._load()
         except Exception as error:  # whatever the file does, the old model must go on serving
-            self._metrics.failures.inc()
+            if isinstance(error, OSError | MemoryError):  # which say nothing against the file
+                pause = max(_SECONDS_BETWEEN_TRIES, 10 * (time.monotonic() - started))
+                self._next_try = time.monotonic() + pause
             self.is_current = False
-            log.error("can't load %s, so the earlier model stays: %s", self._path, error)
+            if is_new:
+                self._metrics.failures.inc()
+                log.error("can't load %s, so the earlier model stays: %s", self._path, error)
         else:
             self._metrics.reloads.inc()
             self.is_current = True

@@ -14,7 +14,7 @@ from ..rules.rule import Count as RuleCount
 def _id(given: object) -> str:
     if type(given) is str:
         return given
-    if type(given) is int or (type(given) is float and abs(given) < 2**53):
+    if type(given) is int or (type(given) is float and abs(given) < 2**53 and given % 1 == 0):
         return id_text(given)
     raise ValueError("an id is text or a whole number")
 
@@ -68,6 +68,10 @@ class ForList(_WithRules):
 
 class Recommend(ForList):
     """The best items for a user, for a session's history, or for both together."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": ["user"]}, {"required": ["history"]}]}
+    )
 
     user: Id | None = None
     history: Session | None = Field(None, description="The latest item last.")
@@ -185,6 +189,13 @@ class Facts(BaseModel):
     items: int
     columns: dict[str, Literal["text", "other", "vector"]]
     explains: bool
+
+
+class Health(BaseModel):
+    """Whether it serves, and whether its model is the file's current one."""
+
+    status: Literal["ok"]
+    current: bool
 
 
 class Problem(BaseModel):

@@ -41,8 +41,12 @@ def description() -> dict[str, Any]:
         return {"description": meaning, "content": {"application/json": {"schema": schema}}}
 
     def operation(path: str, summary: Any, responses: dict[int, Any], **more: Any) -> Any:
-        responses |= {401: body(messages.Problem, "The token is missing or wrong")}
-        by_text = {str(status): response for status, response in responses.items()}
+        is_private = path in QUESTIONS and QUESTIONS[path].is_private
+        if path != "/health":
+            responses = responses | {401: body(messages.Problem, "The token is missing or wrong")}
+        if path != "/health" and not is_private:
+            responses[403] = body(messages.Problem, "There is no token, and the Host is not local")
+        by_text = {str(status): responses[status] for status in sorted(responses)}
         return {"operationId": path[1:], "summary": summary, "responses": by_text, **more}
 
     refusals = {status: body(messages.Problem, meaning) for status, meaning in _REFUSALS.items()}
@@ -58,12 +62,17 @@ def description() -> dict[str, Any]:
         }
         for path, (request, answer, _, is_private) in QUESTIONS.items()
     }
-    plain = {200: {"description": "The answer"}}
-    facts = {200: body(messages.Facts, "The answer")}
-    paths["/model"] = {"get": operation("/model", messages.Facts.__doc__, facts)}
-    paths["/metrics"] = {"get": operation("/metrics", "For Prometheus.", dict(plain))}
-    paths["/health"] = {"get": operation("/health", "Whether it serves.", plain, security=[])}
-    kinds: list[Any] = [messages.Facts, messages.Problem]
+    counts = {
+        "description": "The counts",
+        "content": {"text/plain": {"schema": {"type": "string"}}},
+    }
+    facts, health = (body(kind, "The answer") for kind in (messages.Facts, messages.Health))
+    paths["/model"] = {"get": operation("/model", messages.Facts.__doc__, {200: facts})}
+    paths["/metrics"] = {"get": operation("/metrics", "For Prometheus.", {200: counts})}
+    paths["/health"] = {
+        "get": operation("/health", messages.Health.__doc__, {200: health}, security=[])
+    }
+    kinds: list[Any] = [messages.Facts, messages.Health, messages.Problem]
     kinds += [kind for question in QUESTIONS.values() for kind in question[:2]]
     schemas = models_json_schema(
         [(kind, "validation") for kind in kinds], ref_template="#/components/schemas/{model}"

@@ -178,7 +178,8 @@ def eventually(condition):
         time.sleep(0.02)
 
 
-def test_it_follows_the_file_and_finishes_its_requests(shop, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_it_follows_the_file_and_finishes_its_requests(shop, tmp_path, stop):
     def source():
         return server.ask("/recommend", {"user": "zoe"})[1]["source"]
 
@@ -208,7 +209,7 @@ def test_it_follows_the_file_and_finishes_its_requests(shop, tmp_path):
         def slowly():
             yield b'{"user": '
             server.ask("/health")  # so the first part has arrived
-            server.process.send_signal(signal.SIGTERM)
+            server.process.send_signal(stop)
             time.sleep(0.5)
             yield b'"u1"}'
 
@@ -236,3 +237,24 @@ def test_the_guide_runs(tmp_path, monkeypatch):
             answer = server.ask(address.removeprefix("localhost:8000"), body)[1]
             assert answer["source"] == "model" and answer["items"]
     assert "12346" not in Recommender.load("shop.npz").user_ids
+
+
+def test_a_file_that_could_not_be_opened_is_tried_again(shop, tmp_path, monkeypatch):
+    from rir_plugin.server import following, metrics
+
+    def out_of_files(*_, **__):
+        raise OSError(24, "Too many open files")
+
+    shop.save(path := tmp_path / "model")
+    follower = following.Follower(str(path), metrics.Metrics())
+    Recommender.load(path).update(log("zoe,001")).save(path)
+    monkeypatch.setattr(following, "_SECONDS_BETWEEN_TRIES", 0)
+    with monkeypatch.context() as failing:
+        failing.setattr("builtins.open", out_of_files)
+        failing.setattr("io.open", out_of_files)
+        follower.look()
+    assert not follower.is_current
+    deadline = time.monotonic() + 20
+    while not follower.is_current and time.monotonic() < deadline:
+        follower.look()
+    assert "zoe" in follower.recommender.user_ids
