@@ -21,7 +21,7 @@ _IS_FLOAT = re.compile(_FLOAT).fullmatch
 
 def respelled(text: str) -> str:
     """A whole number that is written as a float, in digits; any other text as it is."""
-    if not _IS_FLOAT(text):
+    if text[:1] not in "-0123456789" or not _IS_FLOAT(text):
         return text
     number = Decimal(text.replace(",", "."))
     return format(number.to_integral_value(), "f") if number == number.to_integral_value() else text

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..features.kinds import Columns, kinds_of
 from ..history.histories import MOST_KINDS, Clock, Histories, Log
 from ..history.pasts import Pasts
 from ..kernels.arguments import UserQueries
+from ..runtime.locks import Lock
 from ..runtime.threads import run, thread_count
 from ..solvers.fold_in import UserFoldIn
 from ..solvers.square import SquareSolver
@@ -31,6 +32,7 @@ from .signals import declared
 from .weights import fitted_weights
 
 _SET_ASIDE = 0.1
+_FEW_UNUSED = 1000  # items with only a description, which every search of a fit may score
 _UNORDERED_WINDOW = 5  # times the setting: with no order, pairs far apart say as much
 
 
@@ -66,20 +68,32 @@ class Features(NamedTuple):
         return Content.fitted(*self, taste.item_factors[:, : taste.factors], counts), counts
 
 
+class _ItemTable:
+    """An item table that is encoded by the first of two threads to need it."""
+
+    def __init__(self, columns: Columns | None, settings: HybridSettings) -> None:
+        self._encoded, self._encoding = cache(partial(_features, columns, settings)), Lock()
+
+    @property
+    def features(self) -> Features | None:
+        with self._encoding:
+            return self._encoded()
+
+
 def fit_hybrid(
     rows: Rows, events: Events | None, settings: HybridSettings, columns: Columns | None
 ) -> HybridFit:
     generator = np.random.default_rng(settings.random_state)
-    (kinds, target), features = _kinds(events, settings.target), _features(columns, settings)
+    (kinds, target), table = _kinds(events, settings.target), _ItemTable(columns, settings)
     log = _log(rows, events, kinds, target, generator)
 
     def whole() -> tuple[Parts, Content | None]:
-        parts = _fitted_parts(rows, log, len(kinds), settings)
+        features, parts = table.features, _fitted_parts(rows, log, len(kinds), settings)
         return parts, features and features.content(parts.taste)[0]
 
     # Side by side, since each has steps that use one core.
     jobs: list[Callable[[], Any]] = [
-        lambda: _weights(rows, log, kinds, target, settings, generator, features),
+        lambda: _weights(rows, log, kinds, target, settings, generator, table),
         whole,
     ]
     results = run(lambda job: job(), jobs, thread_count(settings.num_threads))
@@ -101,7 +115,7 @@ def _weights(
     target: str | None,
     settings: HybridSettings,
     generator: np.random.Generator,
-    features: Features | None,
+    item_table: _ItemTable,
 ) -> tuple[NDArray[np.float64], dict[str, NDArray]]:
     """Fits the signals' weights on held-out events. Returns them, with those of the content."""
     names = [signal.name for signal in declared(kinds)]
@@ -144,11 +158,12 @@ def _weights(
         weights[1] = fit(wanted.where(known), None, priors[1], used, generator, threads)
     else:  # nothing says how repeats go
         weights[1, new] = weights[0, new]
-    if features is None:
+    if (features := item_table.features) is None:
         return weights, {}
 
-    cold, really_new = _with_hidden_items(parts, features, generator)
-    trial, fresh = Trial(cold, user_queries, barred, generator, threads), wanted.where(~repeated)
+    cold, whole, really_new = _with_hidden_items(parts, features, generator)
+    trial = Trial(cold, user_queries, barred, generator, threads, whole)
+    fresh = wanted.where(~repeated)
     trial = trial.with_content_weights(*_without_cold_items(rows, parts, cold, generator))
     biases = [trial.bias(fresh, weights[0], False, really_new)] * 2
     if repeated.any():  # a hidden item's repeats could not happen to a new one
@@ -160,17 +175,22 @@ def _weights(
 
 def _with_hidden_items(
     parts: Parts, features: Features, generator: np.random.Generator
-) -> tuple[scoring.Scorer, NDArray[np.bool_] | None]:
-    """A scorer that hides some items and, with times, the items that had no events anyway."""
-    (taste, histories, table), count = parts, features.blocks[0].shape[0]
-    content, counts = features.content(taste, generator.random(count) < HIDDEN_SHARE)
-    more = (0, count - len(table))
-    factors = np.pad(taste.item_factors[:, : taste.factors], (more, (0, 0)))
-    geometry = scoring.Geometry.from_factors(factors, counts, taste.threads, content)
-    scorer = scoring.Scorer(
-        geometry, counts, Pasts.from_histories(histories, count), table.squared(count), content
-    )
-    return scorer, np.pad(taste.problem.item_counts, more) == 0 if histories.clock.unit else None
+) -> tuple[scoring.Scorer, scoring.Scorer | None, NDArray[np.bool_] | None]:
+    """The two scorers of a Trial and, with times, the items that had no events anyway."""
+    (taste, histories, table), total = parts, features.blocks[0].shape[0]
+    described, users = features.content(taste, generator.random(total) < HIDDEN_SHARE)
+
+    def scorer_of(count: int) -> scoring.Scorer:
+        content, counts = described.of_first(count), users[:count]
+        factors = np.pad(taste.item_factors[:, : taste.factors], ((0, count - len(table)), (0, 0)))
+        geometry = scoring.Geometry.from_factors(factors, counts, taste.threads, content)
+        pasts = Pasts.from_histories(histories, count)
+        return scoring.Scorer(geometry, counts, pasts, table.squared(count), content)
+
+    count = total if total - len(table) <= max(_FEW_UNUSED, len(table) // 5) else len(table)
+    really_new = np.pad(taste.problem.item_counts, (0, count - len(table))) == 0
+    whole = None if count == total else scorer_of(total)
+    return scorer_of(count), whole, really_new if histories.clock.unit else None
 
 
 def _without_cold_items(

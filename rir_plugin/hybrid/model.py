@@ -26,9 +26,9 @@ from ..runtime.memory import require_memory
 from ..runtime.threads import even_blocks, interruptible
 from ..search.index import Ranking
 from ..settings import check_settings, documenting
-from ..solvers.start import memory_to_fit
 from .explain import contributions_of
 from .fitting import fit_hybrid
+from .memory import memory_of_fit
 from .settings import HybridSettings
 from .signals import declared
 from .state import BlendSpace, HybridState
@@ -124,12 +124,8 @@ class HybridRIR(Model, HybridSettings):
             raise ValueError(f"user_items has shape {shape}, with nothing to fit")
         if events is not None and (len(events.user_ids), len(events.item_ids)) != shape:
             raise ValueError(f"{events} do not fit a matrix of shape {shape}; pass keep_ids=True")
-        size = max(len(rows.indices), len(events or ()))
-        table = min(2 * self.window * size, self.neighbours * rows.columns)
-        require_memory(
-            memory_to_fit(rows, self.factors, 4, copies=3) + 150 * size + 24 * table, "this fit"
-        )
         columns = None if item_features is None else read_columns(item_features, rows.columns)
+        require_memory(memory_of_fit(rows, len(events or ()), self, columns), "this fit")
         (taste, histories, neighbours), kinds, weights, content = interruptible(
             lambda: fit_hybrid(rows, events, self, columns)
         )

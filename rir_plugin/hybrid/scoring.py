@@ -108,13 +108,18 @@ class Scorer:
         changed.content = replace(self.content, weights=weights)
         return changed
 
-    def index(self, weights: NDArray | None, bias: float = 0.0) -> BlendIndex:
-        """An index by these weights or, with none, by content alone. `bias` is a new item's."""
+    def index(
+        self, weights: NDArray | None, bias: float = 0.0, has_cold_items: bool = True
+    ) -> BlendIndex:
+        """An index by these weights or, with none, by content alone. `bias` is a new item's.
+
+        Without `has_cold_items` it is quicker, but a search must leave those out.
+        """
         weights = (
             np.zeros(len(PERSONAL) + MOST_KINDS + len(OF_ITEMS)) if weights is None else weights
         )
         biases = (self.of_items * weights[-len(OF_ITEMS) :]).sum(axis=1)
-        if (content := self.content) is None or not content.cold.any():
+        if (content := self.content) is None or not (has_cold_items and content.cold.any()):
             return BlendIndex(self.blender, weights, biases)
         biases[: len(content)] += content.added(bias, self.counts)
         personal = content.weights.astype(np.float32), content.newness(self.counts)

@@ -106,7 +106,8 @@ def _id_column(
         """How many of its values are known items; 0 unless they fill that share of its rows."""
         with contextlib.suppress(ValueError):
             ids, rows = _ids(source, columns[name], name, origin)
-            count = int((known.find(ids) >= 0).sum())
+            fewer, more = (ids, known) if len(ids) <= len(known) else (known.ids, IdMap(ids))
+            count = int((more.find(fewer) >= 0).sum())
             is_distinct = len(ids) >= 0.9 * (rows >= 0).sum()
             enough = least_share * min(len(ids), len(known))
             return count if not least_share or (is_distinct and count >= max(enough, 2)) else 0

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
+from ..runtime.threads import even_blocks
 from . import cells, zones
 from .cells import as_array
 
@@ -33,6 +34,7 @@ _DIGIT_FORMATS = {
 }
 _NUMERIC_DATE = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
 _HAS_DATE = r"\d[./-]\d\d?[./-]\d|^\d{4}-\d\d$|\d{8}|[A-Za-z]{3}\.?[ ,/-].*\d"
+_AT_ONCE = 1500  # pandas holds the GIL while it parses, which stalls a server's other requests
 _TEN_YEARS = 3.15e8
 _EITHER_WAY = "where day and month could be either way round; give --time-format"
 
@@ -118,12 +120,14 @@ def _from_temporal(column: pa.ChunkedArray, zone: str | float) -> Seconds:
 
 
 def _parsed(texts: pd.Series, form: str) -> Seconds:
+    seconds = np.empty(len(texts))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas remarks on its own guesses
-        moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
-    return (moments.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(
-        1, "s"
-    )
+        for part in even_blocks(len(texts), _AT_ONCE // 5 if form == "mixed" else _AT_ONCE):
+            moments = pd.to_datetime(texts.iloc[part], format=form, errors="coerce", utc=True)
+            since = moments.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")
+            seconds[part] = since / np.timedelta64(1, "s")
+    return seconds
 
 
 def _by_format(texts: pa.Array, form: str, zone: str | float) -> Seconds:
@@ -238,8 +242,9 @@ def _local_times(texts: pa.Array) -> Seconds:
     shapes = pc.replace_substring_regex(pc.replace_substring_regex(texts, r"\d", "0"), r"\pL", "a")
     seconds = np.full(len(texts), np.nan)
     for _, group in texts.to_pandas()[usable].groupby(as_array(shapes)[usable]):
-        # pandas knows a twelve-hour clock only by a morning's hour.
+        # pandas knows a twelve-hour clock only by a morning's hour, and takes May for a full name.
         example = re.sub(r"\d\d?((:\d\d)+ ?)[AaPp][Mm]", r"11\1AM", group.iloc[0])
+        example = re.sub(r"(?i)\bmay\b", "Jan", example)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             form = guess_datetime_format(example)

@@ -18,6 +18,7 @@ from .conditions import Column
 from .rule import BadField
 from .selection import Selection
 
+_IDS_AT_ONCE = 5000
 _REMEMBERED_ITEMS, _LONGEST_KEY = 10_000_000, 1000  # over all the conditions that are kept
 
 
@@ -62,7 +63,10 @@ class Catalogue:
 
     def rows_of(self, ids: Ids) -> NDArray[np.int32]:
         """The rows of those items that the model knows, increasing."""
-        rows = self.items.find(ids)
+        # In parts, since a search holds the GIL that a server's other requests wait for.
+        rows = self.items.find(ids[:_IDS_AT_ONCE])
+        for first in range(_IDS_AT_ONCE, len(ids), _IDS_AT_ONCE):
+            rows = np.append(rows, self.items.find(ids[first : first + _IDS_AT_ONCE]))
         return np.unique(rows[rows >= 0]).astype(np.int32)
 
     def matching(self, where: dict[str, Any]) -> NDArray[np.int32]:
@@ -96,6 +100,12 @@ class Catalogue:
             has_tags = (self._kinds.get(name) or inferred_kind(name, columns[name])) == "tags"
             self._columns[name] = Column(name, cells_at(columns[name], self._table_rows), has_tags)
         return self._columns[name]
+
+    def prepare(self) -> None:
+        """Builds what the first rule or search would, and could only with the GIL held."""
+        self.items.containing("")
+        if self.table is not None:
+            _ = self._table_rows
 
     @cached_property
     def _table_rows(self) -> NDArray:

@@ -25,7 +25,7 @@ from ..runtime.locks import cached_property
 BOUNDS = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
 _FLAGS = {"true": 1, "false": 0}
 _DAY, _INSTANT = 86_400, 1e-4  # in seconds
-_DATES_AT_ONCE = 2000
+_DATES_AT_ONCE = 30_000
 _EXACT = 2**53  # up to which a float holds every whole number
 
 

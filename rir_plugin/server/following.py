@@ -79,5 +79,7 @@ def _warm(recommender: Recommender) -> None:
     for include_seen in (False, True):
         recommender.recommend_one(recommender.user_ids[0], 1, include_seen)
     recommender.recommend_one("\0", 1, history="\0", fallback=True)
-    if snapshot_of(recommender).ranker.capabilities.folds_in:
+    snapshot = snapshot_of(recommender)
+    snapshot.catalogue.prepare()
+    if snapshot.ranker.capabilities.folds_in:
         recommender.recommend_one(n=1, history=recommender.item_ids[:1])

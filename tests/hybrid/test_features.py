@@ -182,3 +182,24 @@ def test_the_commands(rir):
     hybrid, likeness, plain = (result["mean"] for result in record["results"])
     assert min(hybrid["ndcg@10 hidden"], likeness["ndcg@10 hidden"]) > 1.5 * plain["ndcg@10 hidden"]
     assert "ndcg@10 5-19 users" in hybrid
+
+
+def test_a_fit_whose_descriptions_would_not_fit_in_memory_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr("rir_plugin.runtime.memory.memory_limit", lambda: 100e6)
+    fitted(TABLE)
+    large = pd.DataFrame({"item": range(60_000), "title": "many words for a thing"})
+    monkeypatch.setattr("rir_plugin.hybrid.model.fit_hybrid", None)
+    with pytest.raises(MemoryError, match="this fit needs about"):
+        Recommender(HybridRIR(64)).fit(LOG, False, item_features=large)
+
+
+def test_very_many_unused_items_get_about_the_places_that_a_full_search_gives(monkeypatch):
+    unused = TABLE.sample(3000, replace=True, random_state=0).assign(item=range(1000, 4000))
+
+    def share_of_places():
+        shop = fitted(pd.concat([TABLE, unused]))
+        return (shop.recommend(shop.user_ids)["item"].astype(int) >= 1000).mean()
+
+    sampled = share_of_places()
+    monkeypatch.setattr("rir_plugin.hybrid.fitting._FEW_UNUSED", 10**6)
+    assert sampled == pytest.approx(share_of_places(), abs=0.05)

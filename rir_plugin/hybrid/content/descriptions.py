@@ -153,6 +153,13 @@ class Content:
     def __len__(self) -> int:
         return len(self.cold)
 
+    def of_first(self, count: int) -> "Content":
+        """The content of only so many items."""
+        if count == len(self):
+            return self
+        items = Described._make(part[:count] for part in self.items)
+        return replace(self, items=items, cold=self.cold[:count])
+
     def newness(self, counts: NDArray) -> NDArray[np.float32]:
         """How new each item is, from 1 with no events down to 0."""
         cold = np.pad(self.cold, (0, len(counts) - len(self)))

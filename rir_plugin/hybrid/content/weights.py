@@ -3,7 +3,7 @@
 The other signals' weights stay as they are, so descriptions that say nothing change nothing.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from .descriptions import PRIOR
 
 HIDDEN_SHARE = 0.2
 _MOST_USERS, _MOST_HITS = 2500, 3000  # in one fit
+_FEW_USERS = 120
 _SHOWN = 10
 _ENOUGH_HITS = 30  # on items that are really new, for those alone to set the new items' share
 _PARTS_OF_FAIR = (1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02)
@@ -33,6 +34,9 @@ class Trial:
     seen: Rows
     generator: np.random.Generator
     threads: int
+    # Where very many items have only a description, `scorer` lacks them, and this one has them.
+    whole: Scorer | None = None
+    leads: list[NDArray] = field(default_factory=list)  # of those items, once they are searched
 
     def with_content_weights(self, hidden: Rows, users: UserQueries) -> "Trial":
         """Fits the weights that rank cold-start items, for `users` who lack `hidden`."""
@@ -46,7 +50,8 @@ class Trial:
             weights = descend(
                 [Lists.from_signals(values, ids, hidden.take(chosen))], weights, weights
             )
-        return replace(self, scorer=self.scorer.with_content_weights(weights))
+        whole = self.whole and self.whole.with_content_weights(weights)
+        return replace(self, scorer=self.scorer.with_content_weights(weights), whole=whole)
 
     def bias(
         self, later: Rows, weights: NDArray, include_seen: bool, really_new: NDArray | None
@@ -65,13 +70,33 @@ class Trial:
 
         def best(weights: NDArray | None, among: NDArray) -> Ranking:
             allowed = Filter(np.flatnonzero(among).astype(np.int32), seen)
-            return self.scorer.index(weights).search(
-                self.users[users], _SHOWN, allowed, self.threads
-            )
+            index = self.scorer.index(weights, has_cold_items=weights is None)
+            return index.search(self.users[users], _SHOWN, allowed, self.threads)
 
         fair = float(np.mean(newcomers[later.indices]))
-        bias = _bias(best(weights, ~cold), best(None, newcomers), later.take(users), fair)
+        new = self._among_all(best(None, newcomers), users)
+        bias = _bias(best(weights, ~cold), new, later.take(users), fair)
         return 0.0 if bias is None else bias - self.scorer.score_of_nothing(weights)
+
+    def _among_all(self, ranking: Ranking, users: NDArray) -> Ranking:
+        """The users' best cold-start items, if those that only `whole` has competed too.
+
+        Those have no events, so they are never hits, and only their scores matter. They are
+        searched for a few users. Each other user borrows the lead that they have for one of those.
+        """
+        if self.whole is None:
+            return ranking
+        (ids, scores), first = ranking, len(self.scorer.counts)
+        levels = np.where(ids[:, :1] >= 0, scores[:, :1], 0)
+        if not self.leads:
+            unused = Filter(np.arange(first, len(self.whole.counts), dtype=np.int32))
+            few = self.users[users[:_FEW_USERS]]
+            _, best = self.whole.index(None).search(few, _SHOWN, unused, self.threads)
+            self.leads.append(best - levels[:_FEW_USERS])
+        rivals = levels + np.resize(self.leads[0], scores.shape)
+        ids, scores = np.hstack([ids, np.full_like(ids, first)]), np.hstack([scores, rivals])
+        order = np.argsort(-scores, kind="stable")[:, :_SHOWN]
+        return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
 
     @property
     def _cold(self) -> NDArray[np.bool_]:

@@ -1,0 +1,30 @@
+"""The most memory that a hybrid's fit takes. The factors come from measured peaks."""
+
+import pyarrow as pa
+
+from ..arrays.rows import Rows
+from ..data.item_table import is_vector
+from ..features.kinds import Columns
+from ..solvers.basis import padded_width
+from ..solvers.start import memory_to_fit
+from .settings import HybridSettings
+
+_TOKENS = 50_000  # the most that one column keeps
+
+
+def memory_of_fit(
+    rows: Rows, events: int, settings: HybridSettings, table: Columns | None
+) -> float:
+    """In bytes, for the two fits that run side by side: one on earlier events, and one on all."""
+    size, width = max(len(rows.indices), events), padded_width(settings.factors)
+    neighbours = min(2 * settings.window * size, settings.neighbours * rows.columns)
+    total = 30e6 + memory_to_fit(rows, settings.factors, 4, copies=4) + 200 * size + 24 * neighbours
+    if not table or "content" in settings.without.split("+"):
+        return total
+    total += 30 * width * max(map(len, table.values()))
+    for cells in table.values():
+        if is_vector(cells):
+            total += 8 * cells.nbytes
+        elif cells.type == pa.string() or pa.types.is_list(cells.type):
+            total += 32 * cells.nbytes + 14 * width * min(_TOKENS, cells.nbytes // 4)
+    return total
