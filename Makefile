@@ -9,9 +9,12 @@ unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 KERNELS := $(wildcard rir_plugin/kernels/*.pyx rir_plugin/kernels/*.pxd rir_plugin/kernels/simd/*.h)
 KERNEL_TESTS := $(addprefix $(CURDIR)/tests/,solvers search models hybrid)
+PYTHONS ?= 3.10 3.14
+# By file, so that one worker starts each Spark session.
+IN_PARALLEL := -q --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 READY := $(VENV)/tools $(VENV)/built
 
-.PHONY: demo test lint docs assembled sanitize check-packages test-pandas-3 test-lowest test-neon
+.PHONY: demo test lint docs assembled sanitize check-packages test-pandas-3 test-lowest test-pythons test-neon
 .NOTPARALLEL:
 
 demo: $(VENV)/built
@@ -21,9 +24,8 @@ demo: $(VENV)/built
 	cd build/demo && $(BIN)/rir recbole --model RIR,WRMF,BPR --dataset ml-100k \
 		--eval_batch_size=4000000
 
-# By file, so that one worker starts each Spark session.
 test: $(READY)
-	$(BIN)/pytest -q --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+	$(BIN)/pytest $(IN_PARALLEL)
 
 lint: assembled
 	$(BIN)/ruff check .
@@ -58,14 +60,22 @@ test-pandas-3: $(READY)
 	$(PIP) --no-deps --upgrade --target build/pandas-3 "pandas>=3"
 	PYTHONPATH=build/pandas-3 $(BIN)/pytest -q tests/persistence
 
-# uv resolves each dependency in pyproject.toml to its lowest version.
+# uv resolves each dependency in pyproject.toml to its lowest version, those of the extras too.
+# torch has one version that is tested, and only pip finds its build without CUDA.
 test-lowest: | $(BIN)/python
 	$(PIP) uv
-	uv venv --quiet --clear --python $(BIN)/python build/lowest
-	uv pip install --quiet --python build/lowest --resolution lowest-direct --requirement pyproject.toml
+	uv venv --quiet --clear --seed --python $(BIN)/python build/lowest
+	build/lowest/bin/pip install --quiet --no-compile --constraint constraints.txt torch
+	uv pip install --quiet --python build/lowest --resolution lowest-direct --constraint constraints.txt \
+		--requirement pyproject.toml --extra serve --extra spark --extra recbole
 	uv pip install --quiet --python build/lowest --no-deps --editable .
 	uv pip install --quiet --python build/lowest pytest pytest-xdist hypothesis
-	env -u VENV -u CI build/lowest/bin/pytest -q --numprocesses=logical --maxprocesses=4
+	env -u VENV -u CI PATH=$(CURDIR)/build/lowest/bin:$$PATH pytest $(IN_PARALLEL)
+
+# The oldest Python that is declared, and the newest that the dependencies have wheels for.
+test-pythons: | $(BIN)/python
+	$(PIP) uv
+	for version in $(PYTHONS); do .ci/test-python $$version $(IN_PARALLEL) || exit; done
 
 test-neon: $(READY)
 	.ci/test-neon $(BIN)/python $(CURDIR)/tests/solvers $(CURDIR)/tests/search $(CURDIR)/tests/hybrid

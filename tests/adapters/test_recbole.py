@@ -280,22 +280,48 @@ def test_the_command_refuses_what_would_mislead(rir, arguments, message):
     assert message in rir(f"recbole --dataset ml-100k --model {arguments}", 1)
 
 
-def test_the_hybrid_learns_from_the_item_file():
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"numerical_features": ["price"]},
+        {
+            "numerical_features": ["price"],
+            "discretization": {"price": {"method": "ED", "bucket": 3}},
+        },
+    ],
+)
+def test_the_hybrid_learns_from_the_item_file(settings):
     rows = [
         f"i{n}\tg{n % 3}\tthing w{n % 3} x{n % 7}\t{n % 3}.5\t{n % 3} 0.5 {-(n % 3)}"
         for n in range(93)
     ]
     header = "item_id:token\tbrand:token\ttitle:token_seq\tprice:float\tlook:float_seq"
     Path("dataset/small/small.item").write_text("\n".join([header, *rows]))
-    config = Config(adapter.HybridRIR, "small", config_dict=SMALL)
+    config = Config(adapter.HybridRIR, "small", config_dict=SMALL | settings)
     dataset = create_dataset(config)
     model = adapter.HybridRIR(config, data_preparation(config, dataset)[0]._dataset)
     model.train_epoch()
     recommender = model.to_recommender()
     kinds = {name: kind for name, (kind, _) in recommender.model.features.items()}
     assert kinds == {"brand": "category", "title": "tags", "price": "number", "look": "embedding"}
+    features = {column["name"]: column for column in recommender.model.state_dict()["features"]}
+    assert len(features["price"]["tokens"]) == 3
     found = recommender.rank("001", ["i90", "i91", "i92"])  # these have no events
     assert found["item"][0] == "i91"
+
+
+def test_the_hybrid_keeps_the_order_where_recbole_drops_the_times():
+    by_time = {"eval_args": {"order": "TO"}, "unused_col": {"inter": ["timestamp"]}, "epochs": 1}
+    config = Config(adapter.HybridRIR, "ml-100k", config_dict=QUICK | by_time)
+    dataset = create_dataset(config)
+    rows = dataset.inter_feat.query("user_id == 1")
+    times = dict(zip(rows["item_id"] - 1, rows["timestamp"], strict=True))
+    model = adapter.HybridRIR(config, data_preparation(config, dataset)[0]._dataset)
+    model.train_epoch()
+    state = model.held().state_dict()
+    history = [times[item] for item in state["history_items"][: state["history_indptr"][1]]]
+    assert history == sorted(history, reverse=True) and history[0] > history[-1]
 
 
 def test_where_recbole_allows_repeats_but_the_log_has_none_the_hybrid_lists_none():
