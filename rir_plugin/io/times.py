@@ -34,7 +34,6 @@ _DIGIT_FORMATS = {
 }
 _NUMERIC_DATE = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
 _HAS_DATE = r"\d[./-]\d\d?[./-]\d|^\d{4}-\d\d$|\d{8}|[A-Za-z]{3}\.?[ ,/-].*\d"
-_AT_ONCE = 1500  # pandas holds the GIL while it parses, which stalls a server's other requests
 _TEN_YEARS = 3.15e8
 _EITHER_WAY = "where day and month could be either way round; give --time-format"
 
@@ -123,7 +122,8 @@ def _parsed(texts: pd.Series, form: str) -> Seconds:
     seconds = np.empty(len(texts))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas remarks on its own guesses
-        for part in even_blocks(len(texts), _AT_ONCE // 5 if form == "mixed" else _AT_ONCE):
+        # In parts, since pandas holds the GIL that a server's other requests wait for.
+        for part in even_blocks(len(texts), max(50 if form == "mixed" else 250, len(texts) // 150)):
             moments = pd.to_datetime(texts.iloc[part], format=form, errors="coerce", utc=True)
             since = moments.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")
             seconds[part] = since / np.timedelta64(1, "s")
