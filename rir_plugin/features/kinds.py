@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..data.item_table import is_number, is_vector
 from ..io.item_cells import amounts_in, has_codes
 from ..io.names import place_named
-from .tags import holds_tags
+from ..io.tags import holds_tags, is_named_for_tags
 
 Columns = dict[str, pa.Array]
 
@@ -40,7 +40,7 @@ def inferred_kind(name: str, cells: pa.Array) -> str:
 
     if share(_WRITTEN_VECTOR) == 1 and share(r"\.") > 0.5:
         return "embedding"
-    numbers = None if has_codes(sample) else amounts_in(name, sample)
+    numbers = None if has_codes(sample) or is_named_for_tags(name) else amounts_in(name, sample)
     if numbers is not None and 0.75 <= np.isfinite(numbers).mean() < 1:  # but for some odd cells
         return "number"
     if holds_tags(name, sample):

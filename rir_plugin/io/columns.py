@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .evidence import Evidence
 from .names import CLEAR, ROLES, place_named, plain, rank
 
+_LESSER = 6  # the rank of an id such as device_id, which serves where there is no better
 Wanted = Mapping[str, str | int | None]  # for each role a name, a number from 1, "none" or None
 Labels = dict[str, str | int]  # for each role a name or, with no header, a number from 1
 
@@ -55,7 +56,8 @@ def likely_places(names: Sequence[str]) -> list[int]:
     places = [p for p, name in enumerate(names) if plain(name) == "name"]
     for role in (*ROLES, "kind"):
         ranks = {p: r for p, name in enumerate(names) if (r := rank(name, role)) is not None}
-        places += _best(ranks) if role in ("item", "value") else list(ranks)
+        is_label = {p: role == "item" and r > _LESSER for p, r in ranks.items()}
+        places += _best(ranks) + [p for p in ranks if role != "value" and not is_label[p]]
     return places
 
 
@@ -124,12 +126,23 @@ def _borne_out(
     role: str, ranks: dict[int, int], places: dict[str, int], evidence: Evidence
 ) -> dict[int, int]:
     """Those of the candidates for a role that their cells leave, with their ranks."""
-    if role == "kind":
+    if role not in ("user", "item"):
         sides = places["user"], places["item"]
+        ranks = {place: r for place, r in ranks.items() if evidence.is_beside(place, sides)}
+    if role == "kind":
         return {p: r for p, r in ranks.items() if not r or evidence.is_kind(p, r, *sides)}
     filled = dict(ranks)
-    while empty := [place for place in _best(filled) if evidence.is_empty(place)]:
-        filled = {place: r for place, r in filled.items() if place not in empty}
+
+    def is_useless(place: int) -> bool:
+        others = filled.keys() - {place}
+        if role == "user" and others and filled[place] >= _LESSER:  # such as a rare device's id
+            return 2 * evidence.filled_share(place) <= max(map(evidence.filled_share, others))
+        if role == "item" and others and evidence.has_no_items(place):
+            return any(filled[p] <= _LESSER and not evidence.has_no_items(p) for p in others)
+        return evidence.is_empty(place)
+
+    while useless := [place for place in _best(filled) if is_useless(place)]:
+        filled = {place: r for place, r in filled.items() if place not in useless}
     if role == "time":
         for day in _best(filled):
             if finer := [p for p in filled if p != day and evidence.refines(day, p)]:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from ..data.kinds import Meaning, meaning_of
 from . import cells
 from .names import OF_EVENTS
+from .names import rank as name_rank
 from .source import Source
 from .times import DateOrder, to_times
 
-_SAMPLE, _FEW_KINDS = 20_000, 50
+_SAMPLE, _MANY_ROWS, _FEW_KINDS = 20_000, 50, 50
 _HOUR, _DAY = 3600, 86_400
 
 
@@ -41,6 +42,24 @@ class Evidence:
             return len(column) > 0 and lacks_values(column[:100]) and lacks_values(column)
         return False
 
+    def is_beside(self, place: int, sides: Sequence[int]) -> bool:
+        """Whether the column has a cell for each row of those, and lies in no other nested list."""
+        lists = self._source.lists
+        return not lists or any(lists[side][: len(lists[place])] == lists[place] for side in sides)
+
+    def filled_share(self, place: int) -> float:
+        with contextlib.suppress(cells.BadCells):
+            missing = cells.are_missing(*self._sample([place]))
+            return 1 - missing.sum() / max(len(missing), 1)
+        return 0.0
+
+    def has_no_items(self, place: int) -> bool:
+        """Whether many rows have one value, like a shop's id, or each another, like a line's."""
+        with contextlib.suppress(cells.BadCells):
+            places, texts = cells.distinct_texts(*self._sample([place]))
+            return len(places) >= _MANY_ROWS and len(texts) in (1, len(places))
+        return False
+
     def is_kind(self, place: int, rank: int, user: int, item: int) -> bool:
         """Whether it has a handful of words that describe events, and not users or items."""
         with contextlib.suppress(cells.BadCells, ValueError):
@@ -57,7 +76,9 @@ class Evidence:
                 for side in sides
             ):
                 return False
-            return rank <= OF_EVENTS or Meaning.PURCHASE in map(meaning_of, words)
+            return rank <= OF_EVENTS or {Meaning.PURCHASE, Meaning.REFUND} <= {
+                *map(meaning_of, words)
+            }
         return False
 
     def refines(self, day: int, finer: int) -> bool:
@@ -65,8 +86,12 @@ class Evidence:
         with contextlib.suppress(cells.BadCells, ValueError):
             sample = self._sample([day, finer])
             is_filled = ~cells.are_missing(sample[0])
-            names = (self._source.names[place] for place in (day, finer))
-            stems = {re.sub(r"date|time|stamp|[\W_]|ts$|at$", "", name.lower()) for name in names}
+            names = [self._source.names[place].lower() for place in (day, finer)]
+            stems = {re.sub(r"date\b|date_|time|stamp|[\W_]|ts$|at$", "", name) for name in names}
+            # By their names, order_date and paid_at are the times of different things.
+            is_same_thing = len(stems) == 1 or "" in stems or name_rank(names[1], "time") != 6
+            if not is_same_thing or re.search("updated|modified", names[1]):
+                return False
             # A day may be in the shop's zone, and its time in UTC.
             is_zoned = len(stems) == 1 or _names_zones(sample[1])
             for order in ("dmy", "mdy"):

@@ -13,6 +13,7 @@ from ..data.spelling import id_text
 from . import cells
 from .ids import as_texts
 from .source import Source
+from .tags import is_named_for_tags, split_tags
 
 _CODE = r"^[-+]?(0\d|\d{16,}$)"  # which a float would not keep as it is
 _SYMBOL = r"[A-Z]{0,3}\p{Sc}|kr\.?|zł|Kč|Fr\."
@@ -105,7 +106,7 @@ def _conformed(name: str, array: pa.Array, like: pa.Array, usual_decimal: str | 
         texts = pc.binary_join(array.cast(pa.list_(pa.string())), "|") if is_list else array
         if not was_list:
             return texts.cast(pa.string())
-        return array.cast(like.type) if is_list else pc.split_pattern(texts.cast(pa.string()), "|")
+        return array.cast(like.type) if is_list else split_tags(texts.cast(pa.string()))
     if array.type == pa.string():
         array = pc.if_else(cells.are_missing(array), None, array)
         with contextlib.suppress(pa.ArrowInvalid):
@@ -141,7 +142,8 @@ def _inferred(
     """The texts as flags or numbers, if all cells that have a value are such."""
     empty = cells.are_missing(texts)
     marked = pc.if_else(empty, None, texts)
-    if empty.all() or has_codes(marked):
+    are_lists = is_named_for_tags(name) and pc.any(pc.match_substring(texts, ",")).as_py()
+    if empty.all() or are_lists or has_codes(marked):
         return texts
     if pc.all(pc.is_in(pc.utf8_lower(marked.drop_null()), pa.array(["true", "false"]))).as_py():
         return pc.equal(pc.utf8_lower(marked), "true")

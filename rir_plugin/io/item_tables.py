@@ -24,7 +24,7 @@ from .options import Reading
 from .reading import name_of, naming
 from .source import NoEvents, Source
 from .text_files import Hints
-from .variants import with_inherited_cells
+from .variants import with_cells_of_stored_products, with_inherited_cells
 from .workbooks import sheet_as_csv
 
 _TOTALS = ("total", "totals", "grandtotal", "sum")
@@ -71,6 +71,8 @@ def read_item_table(
             name: typed(name, column, source, earlier.get(name) if merging else None)
             for name, column in written.items()
         }
+        if merging and like:
+            columns = with_cells_of_stored_products(columns, like)
         firsts = np.unique(rows[kept], return_index=True)[1]
         _require_agreement(ids, rows[kept], firsts, columns)
     by_name = {name: column.take(firsts) for name, column in columns.items()}
@@ -81,7 +83,7 @@ def read_item_table(
         "inherited_cells": inherited,
         "cells_that_are_no_numbers": sum(
             odd_cells(name, column)
-            + (column.null_count - written[name].null_count) * is_number(column)
+            + max(column.null_count - written[name].null_count, 0) * is_number(column)
             for name, column in columns.items()
         ),
     }
@@ -120,7 +122,9 @@ def _id_column(
         # Such as a title or a handle. Small numbers, such as a stock, may match by chance.
         others = (n for n in names if not is_number(typed(n, plain_cells(n, columns[n]), source)))
         counts |= {name: count for name in others if (count := matches(name, 0.5))}
-    scores = {name: (count, -ranks.get(name, 99)) for name, count in counts.items()}
+    # A row number may match a few more by chance, so the name decides among those that do well.
+    most = max(counts.values(), default=0)
+    scores = {name: (n >= 0.8 * most, -ranks.get(name, 99), n) for name, n in counts.items()}
     best = [name for name in scores if scores[name] == max(scores.values())]
     if not best or (len(best) > 1 and any(columns[n] != columns[best[0]] for n in best)):
         raise ValueError(f"it needs one column called item, and has {names[:50]}")

@@ -66,11 +66,8 @@ def json_source(contents: Contents, encoding: str, of_items: bool = False) -> So
     def where(row: int) -> str:
         return next(itertools.islice(rows(), row, None))[0]
 
-    has_lists = not of_items and any(lists_of.values())
-    takes = ["format", "encoding"]
-    return Source(
-        names, read, takes, where=where, has_lists=has_lists, untyped=True, skipped=skipped
-    )
+    lists, takes = () if of_items else [lists_of[name] for name in names], ["format", "encoding"]
+    return Source(names, read, takes, where=where, lists=lists, untyped=True, skipped=skipped)
 
 
 def _gather_fields(

@@ -56,7 +56,7 @@ _EVENTS = _set(
 )
 _OTHER_TIMES = _set(
     "birth release released signup registration registered ship shipping shipped delivery due "
-    "cancel cancelled canceled expiry join joined play watch read dwell run zone spent"
+    "cancel cancelled canceled expiry join joined play watch read dwell run zone spent previous"
 )
 _KINDS = _set("kind event eventtype eventname action behavior behaviour behaviortype")
 _TYPES = _set("type kind event action behavior behaviour interaction activity")
@@ -101,6 +101,9 @@ def rank(name: str, role: str) -> int | None:
         return _kind_rank(name)
     if role == "value" and is_flag(name):
         return 8
+    parent, _, field = name.rpartition(".")
+    if role == "value" and is_rating(field) and _NOUNS["item"].intersection(_words(parent)[-1:]):
+        return None  # product.rating is everyone's, and not this user's
     words = _words(name)
     if not words:
         return None

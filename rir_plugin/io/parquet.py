@@ -21,7 +21,7 @@ _TABLE_FORMATS = {
     "snapshot/snapshot-*": "a Paimon",
     "ducklake-*.parquet": "a DuckLake",
     "base_[0-9]*[0-9]/bucket_*": "a transactional Hive",
-    "delta_[0-9]*_[0-9]*": "a transactional Hive",
+    "delta_[0-9]*_[0-9]*/bucket_*": "a transactional Hive",
 }
 
 

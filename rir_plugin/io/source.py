@@ -20,7 +20,8 @@ class Source:
     order: Sequence[str] | None = None  # with no header, the usual role of each column
     where: Callable[[int], str] = lambda row: f"row {row + 1}"
     is_text: bool = False  # so it may have empty rows, and its header again
-    has_lists: bool = False  # which give rows, so that its rows depend on the columns that are read
+    # For each column, the nested lists that it lies in. Those that are read give the rows.
+    lists: Sequence[tuple[str, ...]] = ()
     untyped: bool = False  # its numbers come as text, though it is no such file
     padded: bool = False  # with a space after each separator
     usual_decimal: str | None = "."  # where a column can be read with either
@@ -36,4 +37,4 @@ def reading_once(source: Source, likely: Sequence[int]) -> Source:
             kept.update(zip(missing, source.read(missing), strict=True))
         return [kept[place] for place in places]
 
-    return source if source.has_lists else replace(source, read=read)
+    return source if any(source.lists) else replace(source, read=read)

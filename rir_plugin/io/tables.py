@@ -20,7 +20,7 @@ from .columns import Choice, Earlier, Labels, choose_columns, likely_places, lis
 from .evidence import Evidence
 from .identities import IDENTITY_ROLES, are_row_numbers, fingerprints, identity_places
 from .ids import IdColumn, count_lookalikes, to_ids, to_kinds
-from .names import is_flag, is_rating, place_named
+from .names import is_count, is_flag, is_rating, place_named
 from .options import Reading, refuse
 from .source import NoEvents, Source, reading_once
 from .times import DateOrder, to_times
@@ -116,10 +116,16 @@ def table_events(source: Source, request: Request) -> Events:
         source.names if named else (), places.values(), request.earlier.identities
     )
 
-    # Shopify calls an order's number its name.
-    place = place_named("name", source.names) if named and "order" not in identities else None
-    is_free = place not in places.values()
-    if place is not None and is_free and Evidence(source).numbers_orders(place, places["user"]):
+    evidence, sides = Evidence(source), (places["user"], places["item"])
+    identities = {role: p for role, p in identities.items() if evidence.is_beside(p, sides)}
+    # Shopify calls an order's number its name, and leaves Receipt Number empty.
+    place = place_named("name", source.names) if named else None
+    if (
+        place is not None
+        and place not in places.values()
+        and ("order" not in identities or evidence.is_empty(identities["order"]))
+        and evidence.numbers_orders(place, places["user"])
+    ):
         identities["order"] = place
 
     table = _Table(source, places | identities, labels, request.times == "optional")
@@ -250,24 +256,26 @@ def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) 
 
 def _values(table: _Table, options: Reading) -> NDArray:
     """The values, with NaN for the events of a kind that needs none, such as views."""
-    column = table.columns["value"]
-    if is_flag(str(table.labels["value"])):
-        column = cells.flags_as_numbers(column)
-    is_open = cells.are_missing(column) if "kind" in table.columns else np.zeros(0, bool)
-    if not is_open.any():
+    column, name = table.columns["value"], str(table.labels["value"])
+    column = cells.flags_as_numbers(column) if is_flag(name) else column
+    if "kind" not in table.columns:
         return cells.to_numbers(column, options.decimal, table.source.usual_decimal)
-    kinds = Kinds.from_names(to_kinds(table.columns["kind"]))
-    has_values = np.bincount(kinds.codes, ~is_open)[kinds.codes] > 0
-    is_open &= ~has_values | (kinds.meanings() != Meaning.PURCHASE)
+    kinds, is_open = Kinds.from_names(to_kinds(table.columns["kind"])), cells.are_missing(column)
+    meanings = kinds.meanings()
+    if is_count(name):  # a purchase needs its quantity, where others have one
+        has_values = np.bincount(kinds.codes, ~is_open)[kinds.codes] > 0
+        is_open &= ~has_values | (meanings != Meaning.PURCHASE)
     values = np.full(len(column), np.nan)
     try:
-        values[~is_open] = cells.to_numbers(
-            column.filter(~is_open), options.decimal, table.source.usual_decimal
-        )
+        filled = column.filter(~is_open)
+        values[~is_open] = cells.to_numbers(filled, options.decimal, table.source.usual_decimal)
     except cells.BadCells as bad:
         rows = np.zeros(len(column), bool)
         rows[~is_open] = bad.rows
         raise cells.BadCells(rows, bad.problem, bad.skippable) from None
+    if not is_rating(name) and (values == 0).any():  # as some tools write 0 for every click
+        is_valued = np.bincount(kinds.codes, np.nan_to_num(values) != 0)[kinds.codes] > 0
+        values[~is_valued & (meanings < Meaning.PURCHASE)] = np.nan
     return values
 
 

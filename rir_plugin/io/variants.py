@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..data.item_table import ItemTable, cells_at
 from . import cells
 from .columns import item_ranks
 from .names import is_parent, plain, rank
@@ -28,6 +30,43 @@ def with_inherited_cells(columns: Columns, id_name: str) -> tuple[Columns, int]:
     return filled, count
 
 
+def with_cells_of_stored_products(columns: Columns, stored: ItemTable) -> Columns:
+    """Fills the variants of a partial update, whose products' rows are in the stored table."""
+    stored_names = list(stored.columns)
+    id_names = [stored_names[place] for place in item_ranks(stored_names, ())]
+    titles = [column for name, column in columns.items() if plain(name) == "title"]
+    for name, column in columns.items():
+        if is_parent(name):
+            keys = _texts(column).str.removeprefix("id:")
+            known = [pd.Series(stored.items.ids), *(_texts(stored.columns[n]) for n in id_names)]
+        elif _is_handle(name) and titles and name in stored.columns:
+            keys = _texts(column).where(cells.as_array(titles[0].is_null()))
+            known = [_texts(stored.columns[name])]
+        else:
+            continue
+        products, filled = np.max([_first_rows(keys, ids) for ids in known], axis=0), dict(columns)
+        for other in columns.keys() & stored.columns.keys() - {name, *id_names}:
+            cells_of_products = cells_at(stored.columns[other], products)
+            if cells_of_products.type == columns[other].type and not _is_of_variant(other):
+                filled[other] = pc.coalesce(columns[other], cells_of_products)
+        return filled
+    return columns
+
+
+def _is_handle(name: str) -> bool:
+    return plain(name).endswith(("handle", "slug"))
+
+
+def _is_of_variant(name: str) -> bool:
+    return plain(name).startswith("variant")
+
+
+def _first_rows(keys: pd.Series, ids: pd.Series) -> NDArray:
+    """For each key, the first row of `ids` that has it, or -1."""
+    firsts = pd.Series(np.arange(len(ids)), ids)[(ids.notna() & ~ids.duplicated()).to_numpy()]
+    return keys.map(firsts).to_numpy(float, na_value=-1).astype(int)
+
+
 def _by_parent(columns: Columns, id_names: set[str]) -> tuple[NDArray, list[str]] | None:
     """Each row's product and the columns to inherit, where a column names the parent's id."""
     for name in filter(is_parent, columns):
@@ -35,8 +74,7 @@ def _by_parent(columns: Columns, id_names: set[str]) -> tuple[NDArray, list[str]
         rows = np.arange(len(parents))
         products = rows.copy()
         for ids in (_texts(columns[n]) for n in sorted(id_names) if not is_parent(n)):
-            firsts = pd.Series(rows, ids)[(ids.notna() & ~ids.duplicated()).to_numpy()]
-            matches = parents.map(firsts).to_numpy(float, na_value=-1).astype(int)
+            matches = _first_rows(parents, ids)
             products = np.where((products == rows) & (matches >= 0), matches, products)
         if (products != rows).any():
             return products, [other for other in columns if other not in id_names | {name}]
@@ -46,7 +84,7 @@ def _by_parent(columns: Columns, id_names: set[str]) -> tuple[NDArray, list[str]
 def _by_handle(columns: Columns, id_name: str) -> tuple[NDArray, list[str]] | None:
     """The same, where a product's rows follow each other and only the first has its cells."""
     for name, column in columns.items():
-        is_key = plain(name).endswith(("handle", "slug", "id")) or rank(name, "item") is not None
+        is_key = _is_handle(name) or plain(name) == "id" or rank(name, "item") is not None
         if name == id_name or not is_key or pa.types.is_list(column.type):
             continue
         keys = pd.factorize(_texts(column))[0]
@@ -58,7 +96,7 @@ def _by_handle(columns: Columns, id_name: str) -> tuple[NDArray, list[str]] | No
         inherited = [
             other
             for other in columns.keys() - {id_name}
-            if not valid[other][is_later].any() and not plain(other).startswith("variant")
+            if not valid[other][is_later].any() and not _is_of_variant(other)
         ]
         if any(valid[other][is_first].all() for other in inherited):  # such as the title
             return np.maximum.accumulate(np.where(is_later, 0, np.arange(len(keys)))), inherited

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from ..arrays.rows import Rows
 from ..data.item_table import is_number, is_vector
 from ..data.spelling import id_text
-from ..features.tags import split_tags
 from ..io import cells
 from ..io.item_cells import amounts_in, has_codes
+from ..io.tags import split_tags
 from ..io.times import DateOrder, looks_like_time, to_times
 from ..runtime.locks import cached_property
 
@@ -113,6 +113,10 @@ class Column:
         """For text that holds numbers or times, which have many spellings."""
         assert self._scale
         (numbers, are_times), spans = self._scale, list[tuple[float, float]]()
+        if not are_times:  # a spelling that the column has means just that, as 1.10 beside 1.1 does
+            keys = pa.array(map(self._key, values), pa.string())
+            is_spelt = pc.is_in(keys, self.values[1]).to_pylist()
+            values = [value for value, spelt in zip(values, is_spelt, strict=True) if not spelt]
         for value in () if self._has_codes and not are_times else values:
             with contextlib.suppress(ValueError):
                 spans.append(self._period(value) if are_times else (self._number(value), 0))

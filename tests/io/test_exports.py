@@ -282,3 +282,36 @@ def test_a_zip_that_is_packed_with_deflate64_is_read():
         struct.pack_into("<I", packed, method + 14, len(text))
     Path("log.zip").write_bytes(packed)
     assert len(read_events("log.zip")) == 5000
+
+
+@pytest.mark.parametrize(
+    ("text", "role", "chosen"),
+    [
+        ("user,item,price_type\na,x,sale\na,y,regular\nb,x,regular\nb,y,sale", "kind", None),
+        ("user,item,order_date,updated_at\na,x,2024-03-02,2024-03-02 23:00", "time", "order_date"),
+        ("user,item,order_date,paid_at\na,x,2024-03-02,2024-03-02 11:00", "time", "order_date"),
+        ("Email,sku,Device ID\na@x,1,7\nb@x,2,\nc@x,2,", "user", "Email"),
+        ("user,item,product.rating\na,x,4.5", "value", None),
+        (
+            "user,item_id,product_id\n" + "".join(f"a,{n},{n % 9}\n" for n in range(60)),
+            "item",
+            "product_id",
+        ),
+        ("user,app_id,sku\n" + "".join(f"a,5,{n % 9}\n" for n in range(60)), "item", "sku"),
+    ],
+    ids=lambda part: str(part)[:30],
+)
+def test_a_column_that_only_looks_right_gets_no_role(text, role, chosen):
+    assert columns(text).get(role) == chosen
+
+
+def test_an_unrelated_list_gives_no_rows():
+    order = {"user": 1, "item": 2, "placed_at": NOON, "refunds": []}
+    refunded = order | {"refunds": [{"created_at": NOON + 5, "type": "sale", "order_id": 7}] * 2}
+    read = events("\n".join(map(json.dumps, [order, order, refunded])), "log.jsonl")
+    assert (read.times.tolist(), read.kinds) == ([NOON] * 3, None)
+
+
+def test_clicks_whose_value_is_always_zero_count():
+    text = "user,item,event_type,event_value\na,x,click,0\na,y,buy,9\nb,x,click,0\nb,y,buy,\n"
+    assert events(text).values.tolist() == [1, 9, 1, 1]

@@ -177,3 +177,43 @@ def test_the_advice_on_a_bad_row_works(command, capsys):
     assert "line 3 has 3 columns" in capsys.readouterr().err
     assert main([*arguments, "--skip-bad-rows"]) == 0
     assert "bad" in "".join(capsys.readouterr())
+
+
+def test_a_row_number_does_not_win_by_one_match():
+    events = log(" ".join(f"u,{n}" for n in range(1, 12)))
+    table = pd.DataFrame({"id": range(1, 12), "product_id": [n for n in range(1, 13) if n != 5]})
+    assert "id" in Recommender(RIR(2)).fit(events, False, item_features=table).item_features
+
+
+@pytest.mark.parametrize(
+    ("table", "update"),
+    [
+        (
+            "ID,SKU,Vendor,Parent\n1,T,Leafy,\n2,T2,,T\n",
+            {"ID": [2, 3], "Vendor": None, "Parent": "T"},
+        ),
+        (
+            "Handle,Title,Vendor,sku\nt,Tea,Leafy,1\nt,,,2\n",
+            {"Handle": "t", "Title": None, "Vendor": None, "sku": [2, 3]},
+        ),
+    ],
+)
+def test_a_variant_that_comes_alone_inherits_from_the_stored_product(table, update):
+    assert matching(shop_with(table).add_items(pd.DataFrame(update)), Vendor="Leafy") == "123"
+
+
+def test_items_of_one_category_inherit_nothing():
+    assert matching(shop_with("sku,category_id,price\n1,1,5\n2,1,\n"), price=5) == "1"
+
+
+def test_tags_may_mix_their_spellings():
+    shop = with_cells("Tags", ["sale, red", "sale, blue", r"Home\, Garden, red", "old"])
+    shop.add_items(pd.DataFrame({"item": [4], "Tags": [["new", "sale"]]}))
+    assert (matching(shop, Tags="sale"), matching(shop, Tags="Home, Garden")) == ("124", "3")
+    assert (
+        matching(with_cells("category_ids", ["12,15", "15", "12,16", "7"]), category_ids=15) == "12"
+    )
+
+
+def test_a_version_matches_as_it_is_spelt():
+    assert matching(with_cells("model", ["1.1", "1.10", "2", "X"]), model="1.10") == "2"

@@ -1,12 +1,16 @@
 """Tags in text, however a shop writes them. Rules and the hybrid read them alike."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..io.names import plain
-
 _BRACKETED = r"^(\[.*\]|\{[^:]*\})$"  # as JSON, Python and PostgreSQL write a list
+
+
+def is_named_for_tags(name: str) -> bool:
+    return bool(re.search(r"(?i)(tags|categories|genres|keywords|labels|[\W_]ids)\s*$", name))
 
 
 def holds_tags(name: str, sample: pa.Array) -> bool:
@@ -17,7 +21,7 @@ def holds_tags(name: str, sample: pa.Array) -> bool:
 
     if share(r"\|") >= 0.1 or share(_BRACKETED) > 0.5:
         return True
-    if plain(name).endswith(("tags", "categories", "genres", "keywords", "labels")):
+    if is_named_for_tags(name):
         return share("[,;|]") > 0
     if share("[,;]") < 0.1:
         return False
@@ -29,13 +33,15 @@ def holds_tags(name: str, sample: pa.Array) -> bool:
 
 
 def split_tags(texts: pa.Array) -> pa.Array:
-    """A list of tags for each cell. Where any cell has a bar, only bars divide them."""
-    if pc.any(pc.match_substring(texts, "|")).as_py():
+    """A list of tags for each cell. Where bars are commoner than commas, only they divide."""
+    has_bar, has_comma = (pc.match_substring_regex(texts, marks) for marks in (r"\|", "[,;]"))
+    if (pc.sum(has_bar).as_py() or 0) > (pc.sum(pc.and_not(has_comma, has_bar)).as_py() or 0):
         return pc.split_pattern(texts, "|")
     # Inside brackets, a tag in quotes may have a comma.
     tag = r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))\s*,?"""
     listed = pc.replace_substring_regex(pc.utf8_slice_codeunits(texts, 1, -1), tag, r"\1\2\3|")
     separated = pc.replace_substring_regex(texts, "[,;]", "|")
+    separated = pc.replace_substring(separated, "\\|", ",")  # WooCommerce escapes a tag's comma
     return pc.split_pattern(
         pc.if_else(pc.match_substring_regex(texts, _BRACKETED), listed, separated), "|"
     )
