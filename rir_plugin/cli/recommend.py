@@ -73,9 +73,9 @@ def _check(options: argparse.Namespace) -> None:
 
 
 def _with_progress(recommender: Any, count: int, asked: dict[str, Any]) -> Iterator[Any]:
-    from tqdm import tqdm
+    from ..runtime.progress import ProgressBar
 
-    with tqdm(total=len(recommender.user_ids), unit=" users", delay=2) as progress:
+    with ProgressBar(total=len(recommender.user_ids), unit=" users", delay=2) as progress:
         for frame in recommender.recommend_all(count, **asked):
             yield frame
             progress.update(int((frame["rank"] == 1).sum()))

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from .evidence import Evidence
 from .names import CLEAR, ROLES, place_named, plain, rank
+
+if TYPE_CHECKING:  # `rir --help` imports this module, and must not wait for pandas
+    from .evidence import Evidence
 
 _LESSER = 6  # the rank of an id such as device_id, which serves where there is no better
 Wanted = Mapping[str, str | int | None]  # for each role a name, a number from 1, "none" or None
@@ -73,7 +75,7 @@ def choose_columns(
     order: Sequence[str] | None,
     wanted: Wanted,
     earlier: Earlier,
-    evidence: Evidence,
+    evidence: "Evidence",
 ) -> Choice:
     """Chooses each role's column.
 
@@ -123,7 +125,7 @@ def _best(ranks: Mapping[int, float]) -> list[int]:
 
 
 def _borne_out(
-    role: str, ranks: dict[int, int], places: dict[str, int], evidence: Evidence
+    role: str, ranks: dict[int, int], places: dict[str, int], evidence: "Evidence"
 ) -> dict[int, int]:
     """Those of the candidates for a role that their cells leave, with their ranks."""
     if role not in ("user", "item"):

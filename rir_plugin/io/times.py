@@ -131,7 +131,8 @@ def _parsed(texts: pd.Series, form: str) -> Seconds:
 
 
 def _by_format(texts: pa.Array, form: str, zone: str | float) -> Seconds:
-    if re.fullmatch("(%[YymdHMS])+", form):  # as a number, it has lost its leading zero
+    # As a number, it has lost its leading zero, which a whole year never has.
+    if re.fullmatch("%[ymdHMS](%[YymdHMS])*", form):
         texts = pc.utf8_lpad(texts, len(form) + 2 * ("%Y" in form), "0")
     seconds = _parsed(texts.to_pandas(), form)
     return seconds if "%z" in form.lower() else zones.in_utc(seconds, zone)

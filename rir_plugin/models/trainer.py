@@ -5,11 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from tqdm.auto import tqdm
-
 from ..arrays.rows import Rows
-from ..runtime.locks import Lock
 from ..runtime.memory import require_memory
+from ..runtime.progress import ProgressBar
 from ..runtime.threads import interruptible
 from ..settings import check_settings
 
@@ -17,15 +15,6 @@ Callback = Callable[[int, float, float | None], object]
 Progress = dict[str, Any]  # what resuming needs besides the model, as JSON can hold it
 
 _SLOW_WIDTH = 256  # past it, a block of rows or a factorisation can take seconds
-
-
-class _Bar(tqdm):
-    """A progress bar that is safe across a fork."""
-
-    monitor_interval = 0  # no thread of its own
-
-
-_Bar.set_lock(Lock())  # tqdm's own would stay locked in the child of a fork
 
 
 class Solver(Protocol):
@@ -78,7 +67,9 @@ class Trainer:
     def run(self, show_progress: bool, callback: Callback | None) -> None:
         """Trains up to the model's `iterations`. The callback finds the model up to date."""
         model, solver = self._model, self._solver
-        with _Bar(total=model.iterations, initial=solver.epochs, disable=not show_progress) as bar:
+        with ProgressBar(
+            total=model.iterations, initial=solver.epochs, disable=not show_progress
+        ) as bar:
             started = time.perf_counter()
             losses = solver.run(model.iterations, model.calculate_training_loss)
             while step := self._call(lambda: list(itertools.islice(losses, 1))):
