@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -38,7 +39,10 @@ def serving(*arguments, token=None):
     command = [sys.executable, "-m", "rir_plugin.cli", "serve", *map(str, arguments), "--port=0"]
     environment = {k: v for k, v in (os.environ | {"RIR_TOKEN": token}).items() if v is not None}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # Under nohup the server would inherit an ignored SIGHUP, but it does not inherit a handler.
+    hangup = signal.signal(signal.SIGHUP, lambda *_: None)
     with subprocess.Popen(command, env=environment, **pipes) as process:
+        signal.signal(signal.SIGHUP, hangup)
         try:
             line = process.stdout.readline()
             assert "http://127.0.0.1:" in line, process.stderr.read()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import sys
 
 import numpy as np
@@ -41,7 +42,9 @@ def running(master, folder, **settings):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in environment.items():
             patch.setenv(name, value)
+        interrupt = signal.getsignal(signal.SIGINT)
         with SparkSession.builder.master(master).config(map=settings).getOrCreate() as session:
+            signal.signal(signal.SIGINT, interrupt)  # Spark's handler would outlive its session
             session.sparkContext.setLogLevel("ERROR")
             yield session
 
