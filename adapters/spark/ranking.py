@@ -56,8 +56,11 @@ def best_items(tables: Tables, users: DataFrame, user_count: int, count: int) ->
 
 
 def _chunks(frame: DataFrame, chunk: Column, chunks: int, name: str) -> DataFrame:
-    large = frame.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes").lower()
-    kind = pa.large_binary() if large == "true" else pa.binary()
+    spark = frame.sparkSession
+    is_large = spark.conf.get("spark.sql.execution.arrow.useLargeVarTypes").lower() == "true"
+    # Before 4.3, applyInArrow wants the small type whatever that option says.
+    is_large &= tuple(map(int, spark.version.split(".")[:2])) >= (4, 3)
+    kind = pa.large_binary() if is_large else pa.binary()
 
     def pack(table: pa.Table) -> pa.Table:
         return pa.table({name: pa.array([packed(table)], kind)})
