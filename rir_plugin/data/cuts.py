@@ -37,6 +37,15 @@ def last_events(times: NDArray, users: NDArray) -> NDArray[np.bool_]:
     return last & (np.bincount(users)[users] > 1)
 
 
+def are_places(times: NDArray | None, users: NDArray) -> bool:
+    """Whether the times only count each user's events, so that they say nothing across users."""
+    if times is None or not len(times) or (first := times.min()) not in (0, 1):
+        return False
+    counts = np.bincount(users)
+    is_used, sums = counts > 0, np.bincount(users, times - first)
+    return bool(is_used.sum() > 1 and np.array_equal(sums, counts * (counts - 1) / 2))
+
+
 def check_share(share: float) -> None:
     if not 0 < share < 1:
         raise ValueError(f"test_share must lie between 0 and 1, not {share!r}")

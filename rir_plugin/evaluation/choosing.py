@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
+from ..data.cuts import are_places
 from ..data.dataset import Dataset
 from ..data.events import Events
 from ..data.options import NO_TARGET, TIME_SPLITS
@@ -14,18 +13,9 @@ def usual_split(events: Events, repeats: int = 1) -> str:
     """The default split: by time where that can be done, as a random one trains on the future."""
     if events.times is None or events.times.min() == events.times.max():
         return "random"
-    if not are_places(events) and has_known_pairs_later(events):
+    if not are_places(events.times, events.users) and has_known_pairs_later(events):
         return "global-time"
     return "time" if repeats == 1 else "random"  # a split of each user's events can't be repeated
-
-
-def are_places(events: Events) -> bool:
-    """Whether the times only count each user's events, so that they say nothing across users."""
-    if events.times is None or (first := events.times.min()) not in (0, 1):
-        return False
-    counts = np.bincount(events.users)
-    is_used, sums = counts > 0, np.bincount(events.users, events.times - first)
-    return bool(is_used.sum() > 1 and np.array_equal(sums, counts * (counts - 1) / 2))
 
 
 def timeline_for(dataset: Dataset, split: str | None) -> Timeline | None:
