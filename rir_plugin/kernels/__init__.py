@@ -14,7 +14,19 @@ from .arguments import Method as Method
 from .arguments import Plan as Plan
 
 if TYPE_CHECKING:
-    from . import best, blend, dense, discrete, hamming, logit, pruned, quantised, scaled, square  # noqa: F401
+    from . import (  # noqa: F401
+        best,
+        blend,
+        dense,
+        discrete,
+        hamming,
+        logit,
+        network,
+        pruned,
+        quantised,
+        scaled,
+        square,
+    )
 
 LEVEL_VARIABLE = "RIR_SIMD"
 _PER_LEVEL = (
@@ -25,6 +37,7 @@ _PER_LEVEL = (
     "discrete",
     "hamming",
     "logit",
+    "network",
     "pruned",
     "scaled",
     "square",

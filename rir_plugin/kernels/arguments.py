@@ -254,3 +254,23 @@ class UserQueries:
             self.repeats,
             rows if rows.ndim else rows[None],
         )
+
+
+class Network(NamedTuple):
+    """The hybrid's second stage: one hidden layer, whose output is a bounded correction."""
+
+    of_signals: NDArray[np.float32]  # [signals, hidden], where hidden is a multiple of 16
+    of_context: NDArray[np.float32]  # [context + 1, hidden]; the last row is the bias
+    output: NDArray[np.float32]  # [hidden]
+    bound: float  # on the correction, either way
+
+
+class TrainingLists(NamedTuple):
+    """Lists of candidates with their signals, some of which were taken."""
+
+    signals: NDArray[np.float32]  # [lists, candidates, signals]; candidates is a multiple of 16
+    contexts: NDArray[np.float32]  # [lists, context]
+    # [lists, candidates]: the first stage's scores, with the log of how many candidates each
+    # stands for. Far below any other where there is none.
+    offsets: NDArray[np.float32]
+    hits: NDArray[np.float32]  # [lists, candidates]: each one's weight in the loss, 0 for a miss
