@@ -1,0 +1,47 @@
+"""Merges each user's events into their distinct items."""
+
+from libc.stdint cimport int8_t, int32_t, int64_t
+
+from .primitives cimport Scratch
+
+
+def merge_events(
+    const int64_t[::1] starts, const int64_t[::1] order, log, const float[::1] weights,
+    Py_ssize_t item_count, int64_t[::1] indptr, int32_t[::1] items, double[::1] times,
+    float[:, ::1] counts,
+):
+    """Lists each user's items, the latest first, with their last times and their counts.
+
+    Args:
+        starts: In, int64 [users + 1], into `order`.
+        order: In, int64 [events]: each user's events, the latest last.
+        log: In, Log.
+        weights: In, float32 [events]: what is left of each in a decayed count.
+        item_count: In: above every item.
+        indptr: Out, int64 [users + 1].
+        items: Out, int32 [enough].
+        times: Out, float64 [enough].
+        counts: Out, float32 [enough, 2 + kinds], zeros at first: events, those decayed, and so by
+            kind.
+    """
+    cdef const int32_t[::1] logged = log.items
+    cdef const double[::1] moments = log.times
+    cdef const int8_t[::1] kinds = log.kinds
+    cdef Scratch scratch
+    cdef int64_t* entries = <int64_t*>scratch.take(item_count, 8)  # each item's latest, from 1
+    cdef Py_ssize_t user, place, event, entry, size = 0
+    with nogil:
+        indptr[0] = 0
+        for user in range(starts.shape[0] - 1):
+            for place in range(starts[user + 1] - 1, starts[user] - 1, -1):
+                event = order[place]
+                if entries[logged[event]] <= indptr[user]:
+                    items[size], times[size] = logged[event], moments[event]
+                    size += 1
+                    entries[logged[event]] = size
+                entry = entries[logged[event]] - 1
+                counts[entry, 0] += 1
+                counts[entry, 1] += weights[event]
+                if 0 <= kinds[event] < counts.shape[1] - 2:
+                    counts[entry, 2 + kinds[event]] += weights[event]
+            indptr[user + 1] = size
