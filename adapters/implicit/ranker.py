@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from rir_plugin.history.history import Change, History
 from rir_plugin.models.capabilities import Capabilities
-from rir_plugin.models.ranker import FactorRanker, Session, fold_in
+from rir_plugin.models.ranker import FactorRanker, fold_in
 from rir_plugin.persistence.registry import from_archive, to_archive
 from rir_plugin.search.index import Filter, Ranking
 
@@ -33,12 +33,6 @@ class ImplicitRanker(FactorRanker):
 
     def quick_top_items(self, user: int, seen: NDArray | None, count: int) -> Ranking | None:
         return None
-
-    def top_items_after(
-        self, session: Session, count: int, include_seen: bool, among: Filter
-    ) -> Ranking:
-        session = session._replace(row=session.row.copy())
-        return super().top_items_after(session, count, include_seen, among)
 
     def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
         # implicit would list denied items too, after the others.

@@ -26,3 +26,14 @@ def checked_array(state: State, name: str, dtype: DTypeLike, *shape: int | None)
     if array.dtype.kind == "i" and array.min(initial=0) < 0:
         raise ValueError(f"the model file is damaged: {name} has a negative number")
     return np.require(array, requirements=["C_CONTIGUOUS", "WRITEABLE"])
+
+
+def checked_offsets(
+    state: State, offsets: str, ids: str, rows: int, columns: int
+) -> tuple[NDArray, NDArray]:
+    """The two arrays of stored CSR rows, under these keys."""
+    indptr = checked_array(state, offsets, np.int64, rows + 1)
+    indices = checked_array(state, ids, np.int32, int(indptr[-1]))
+    if indptr[0] or (np.diff(indptr) < 0).any() or indices.max(initial=0) >= columns:
+        raise ValueError(f"the model file is damaged: {ids} does not fit its rows and columns")
+    return indptr, indices

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..arrays.rows import Rows
 from ..data.events import Events
 from ..data.kinds import Kinds, Meaning, folded
+from ..kernels import histories
 from .doubtful_times import believed_count, first_doubtful
 
 MOST_KINDS = 6  # the most frequent; others count as events of no kind
@@ -62,7 +63,7 @@ class Log(NamedTuple):
         return cls(
             users.astype(np.int32),
             items.astype(np.int32),
-            np.full(count, moment),
+            np.full(count, moment, float),
             np.full(count, -1, np.int8),
         )
 
@@ -119,8 +120,17 @@ class Histories:
 
     @classmethod
     def from_log(cls, log: Log, users: int, kinds: int, clock: Clock) -> "Histories":
-        nothing = np.empty(0, np.int32), np.empty(0), np.empty((0, 2 + kinds), np.float32)
-        return cls(np.zeros(1, np.int64), *nothing, clock).adding(log, users, clock)
+        """The histories of so many users, as of that clock."""
+        size, log = len(log.users), Log._make(map(np.ascontiguousarray, log))
+        indptr, counts = np.empty(users + 1, np.int64), np.zeros((size, 2 + kinds), np.float32)
+        items, times = np.empty(size, np.int32), np.empty(size)
+        weights = clock.fading(log.times).astype(np.float32)
+        item_count = int(log.items.max(initial=0)) + 1
+        histories.merge_events(
+            *grouped(log.users, users), log, weights, item_count, indptr, items, times, counts
+        )
+        pairs = slice(indptr[-1])
+        return cls(indptr, items[pairs].copy(), times[pairs].copy(), counts[pairs].copy(), clock)
 
     @property
     def rows(self) -> Rows:
@@ -152,18 +162,6 @@ class Histories:
         last = counts[:, 0] > 0
         indptr = np.concatenate([[0], np.cumsum(np.bincount(owners[order[last]], minlength=users))])
         return Histories(indptr, items[order[last]], times[order[last]], counts[last], clock)
-
-    def after_session(self, items: NDArray) -> "Histories":
-        """One user's history with these items at present: a quick case of `adding`."""
-        every = np.concatenate([items[::-1], self.items])
-        _, firsts, places = np.unique(every, return_index=True, return_inverse=True)
-        counts = np.zeros((len(firsts), self.counts.shape[1]), np.float32)
-        counts[places[len(items) :]] = self.counts
-        counts[:, :2] += np.bincount(places[: len(items)], minlength=len(firsts))[:, None]
-        order = np.argsort(firsts)
-        times = np.concatenate([np.full(len(items), self.clock.present), self.times])[firsts[order]]
-        indptr = np.array([0, len(order)])
-        return Histories(indptr, every[firsts[order]], times, counts[order], self.clock)
 
     def matching(self, rows: Rows) -> "Histories":
         """The histories with just the pairs in `rows`. New pairs happen at present."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..kernels.arguments import UserQueries
+from ..kernels.arguments import Network, UserQueries
 from ..runtime.threads import even_blocks, run
 from ..search.index import Filter, Ranking
 from ..search.pruned import bitmap_of
@@ -20,10 +20,15 @@ class BlendIndex:
         blender: "kernels.blend.Blender",
         weights: NDArray,
         biases: NDArray,
-        content: tuple[NDArray, NDArray] | None = None,
+        content: tuple[NDArray, NDArray] | None,
+        network: Network | None,
+        favourites: NDArray[np.int32],
     ) -> None:
-        self.count, padded = len(biases), np.pad(biases, (0, -len(biases) % 64)).astype(np.float32)
-        self.find = functools.partial(blender.search, weights.astype(np.float32), padded, content)
+        self.count, self.favourites = len(biases), favourites
+        padded = np.full(self.count + -self.count % 64, -np.inf, np.float32)
+        padded[: self.count] = biases
+        head = weights.astype(np.float32), padded, content, network, favourites
+        self.find = functools.partial(blender.search, *head)
 
     def __len__(self) -> int:
         return self.count

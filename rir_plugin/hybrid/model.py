@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,20 +19,23 @@ from ..models.arguments import RESULT_COUNT, checked_filter, checked_ids, conver
 from ..models.base import Model
 from ..models.capabilities import Capabilities
 from ..models.float_space import FloatSpace
-from ..models.ranker import Contribution
+from ..models.ranker import Contribution, Session
 from ..models.space import NOT_FITTED, Side, read_only
 from ..models.states import FloatState
 from ..models.trainer import Callback
 from ..runtime.memory import require_memory
 from ..runtime.threads import even_blocks, interruptible
 from ..search.index import Ranking
-from ..settings import check_settings, documenting
+from ..settings import check_settings, documenting, one_of
 from .explain import contributions_of
 from .fitting import fit_hybrid
+from .heads import HORIZONS, NEXT
 from .memory import memory_of_fit
+from .sessions import checked_details
 from .settings import HybridSettings
 from .signals import declared
-from .state import BlendSpace, HybridState
+from .space import BlendSpace
+from .state import HybridState
 
 
 @documenting(HybridSettings)
@@ -39,7 +43,8 @@ from .state import BlendSpace, HybridState
 class HybridRIR(Model, HybridSettings):
     """Predicts what comes next from taste, recent items, neighbours, trend and repeats.
 
-    It fits the weights of that blend itself, on the latest events. `similar_*` and `recalculate_*`
+    It fits the weights of that blend itself, on the latest events, for the next event and for the
+    coming days. A small network then corrects the best scores. `similar_*` and `recalculate_*`
     are those of the taste, which is an `RIR`.
 
     Args:
@@ -78,10 +83,12 @@ class HybridRIR(Model, HybridSettings):
 
     @property
     def weights(self) -> dict[str, tuple[float, float]]:
-        """For each signal, its fitted weight among unseen items, and with repeats."""
-        state = self._hybrid_state()
-        names = (signal.name for signal in declared(state.kinds))
-        return dict(zip(names, map(tuple, state.weights.T.tolist()), strict=True))
+        """For each signal, its weight for the model's `horizon`: if unseen, and with repeats."""
+        names = (signal.name for signal in declared(self._hybrid_state().kinds))
+        unseen, with_repeats = (self._ranking_space(seen).head.weights for seen in (False, True))
+        return dict(
+            zip(names, zip(unseen.tolist(), with_repeats.tolist(), strict=True), strict=True)
+        )
 
     @property
     def features(self) -> dict[str, tuple[str, float]]:
@@ -126,7 +133,7 @@ class HybridRIR(Model, HybridSettings):
             raise ValueError(f"{events} do not fit a matrix of shape {shape}; pass keep_ids=True")
         columns = None if item_features is None else read_columns(item_features, rows.columns)
         require_memory(memory_of_fit(rows, len(events or ()), self, columns), "this fit")
-        (taste, histories, neighbours), kinds, weights, content = interruptible(
+        (taste, histories, neighbours), kinds, heads, content = interruptible(
             lambda: fit_hybrid(rows, events, self, columns)
         )
         state = HybridState(
@@ -134,7 +141,7 @@ class HybridRIR(Model, HybridSettings):
             Pasts.from_histories(histories, rows.columns),
             neighbours,
             kinds,
-            weights,
+            heads,
         )
         self._state = state.with_content(content, np.arange(len(content))) if content else state
         if callback := callback or self.fit_callback:
@@ -152,6 +159,9 @@ class HybridRIR(Model, HybridSettings):
         filter_items: ArrayLike | None = None,
         items: ArrayLike | None = None,
         seen: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        kinds: Sequence[str] | None = None,
+        horizon: str = NEXT,
     ) -> Ranking:
         """The best items after a session, of someone new or of a user. Nothing is stored.
 
@@ -165,6 +175,10 @@ class HybridRIR(Model, HybridSettings):
             filter_items: Items to leave out.
             items: Rank only these. It can't be given with `filter_items`.
             seen: The items that they have had, if not all that they have events with.
+            times: Of the session's events, in seconds as the log's are. NaN is just now.
+            kinds: The kind of each event, such as "view".
+            horizon: What the list predicts: "next" for the next event, or "period" for the
+                coming days.
 
         Returns:
             Ids and scores, as `recommend` gives them for one user.
@@ -173,18 +187,23 @@ class HybridRIR(Model, HybridSettings):
             IndexError: If an id is unknown.
             ValueError: If the model is not fitted, or an argument has the wrong shape.
         """
-        space = self._ranking_space(include_seen)
+        space = self._blend_space(include_seen, one_of(*HORIZONS).validate("horizon", horizon))
         count, pasts = space.count("item"), space.state.pasts
-        known = [pasts.users] if userid is None else checked_ids(userid, "userid", pasts.users)[0]
-        session = pasts.take(np.array(known)).after_session(
-            checked_ids(history, "history", count).values
-        )
-        if user_items is None:
-            entries = session.counts[:, 0] * value, session.items, session.indptr
-            user_items = csr_matrix(entries, (1, count))
-        row = fitted_to(converted_rows(user_items, "user_items"), "user_items", 1, count)
+        user = None if userid is None else checked_ids(userid, "userid", pasts.users).values.item()
+        had = checked_ids(history, "history", count).values
+        stored = pasts.take(np.array([pasts.users if user is None else user]))
+
+        def row_with(session_items: NDArray) -> csr_matrix:
+            if user_items is not None:
+                given = converted_rows(user_items, "user_items")
+                return fitted_to(given, "user_items", 1, count).to_scipy()
+            columns = np.append(stored.items, session_items)
+            events: NDArray = np.append(stored.counts[:, 0], np.ones(len(session_items)))
+            return csr_matrix((events * value, (0 * columns, columns)), (1, count))
+
+        session = Session(user, had, row_with, *checked_details(times, kinds, len(had)))
         among, width = checked_filter("items", items, filter_items, N, count)
-        query = space.queries_for(row, session)
+        query, row = space.after(session), session.rows()
         if seen is not None:
             barred = np.unique(checked_ids(seen, "seen", count).values)
             row = Rows(np.array([0, len(barred)]), barred, count)
@@ -264,8 +283,9 @@ class HybridRIR(Model, HybridSettings):
         if not (user.single and item.single):
             raise ValueError("explain takes one userid and one itemid")
         row = fitted_to(rows.take(user.values), "user_items", 1, space.count("item"))
+        session = Session(int(userid), row.indices[:0], lambda _: row.to_scipy())
         shares, by_item = (
-            contributions_of(space, int(userid), row, int(itemid)),
+            contributions_of(space, session, int(itemid)),
             defaultdict[int, float](float),
         )
         for share in shares:
@@ -284,10 +304,12 @@ class HybridRIR(Model, HybridSettings):
         return FloatSpace(state.taste, self.dtype, self.num_threads, cold)
 
     def _ranking_space(self, include_seen: bool) -> BlendSpace:
+        return self._blend_space(include_seen)
+
+    def _blend_space(self, include_seen: bool, horizon: str | None = None) -> BlendSpace:
         state = self._hybrid_state()
-        return BlendSpace(
-            state, FloatSpace(state.taste, self.dtype, self.num_threads), include_seen
-        )
+        taste = FloatSpace(state.taste, self.dtype, self.num_threads)
+        return BlendSpace(state, taste, state.list_kind(horizon or self.horizon, include_seen))
 
     def _storing(self, side: Side, ids: NDArray[np.int32], histories: Rows) -> HybridState:
         state, taste = self._hybrid_state(), self._space().storing(side, ids, histories)

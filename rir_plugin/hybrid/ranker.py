@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
 from ..data.dataset import Dataset
@@ -18,15 +17,14 @@ from ..features.kinds import Columns
 from ..history.histories import Histories, Log
 from ..history.history import Change, History
 from ..io.names import place_named
+from ..models import queries
 from ..models.base import state_of, with_state, with_users
-from ..models.float_space import FloatSpace
 from ..models.ranker import Contribution, FactorRanker, Session, fold_in
 from ..models.rir import RIR
 from ..search.index import Filter, Ranking
 from .explain import contributions_of
-from .fitting import neighbours_of
 from .model import HybridRIR
-from .state import BlendSpace
+from .parts import neighbours_of
 
 
 @dataclass(frozen=True)
@@ -63,31 +61,24 @@ class HybridRanker(FactorRanker):
         model.feature_kinds = other.feature_kinds
         return model
 
+    def for_horizon(self, horizon: str) -> "HybridRanker":
+        if horizon == self.model.horizon:
+            return self
+        model = copy.copy(self.model)
+        model.horizon = horizon
+        return HybridRanker(model)
+
     def top_items_after(
         self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
-        ids, scores = self.model.recommend_after(
-            session.items,
-            count,
-            include_seen,
-            userid=session.user,
-            user_items=session.row,
-            filter_items=among.denied,
-            items=among.allowed,
-            seen=session.seen,
-        )
-        return ids[None], scores[None]
+        space = self.model._blend_space(include_seen)
+        return queries.best_items(space, space.after(session), among, count)
 
     def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
         return self.model.score(users, items, include_seen)
 
-    def contributions(
-        self, user: int, row: csr_matrix, item: int, include_seen: bool
-    ) -> list[Contribution]:
-        state = self.model._hybrid_state()
-        taste = FloatSpace(state.taste, self.model.dtype, self.model.num_threads)
-        space = BlendSpace(state, taste, include_seen)
-        return contributions_of(space, user, checked_rows(row, "the row"), item)
+    def contributions(self, session: Session, item: int, include_seen: bool) -> list[Contribution]:
+        return contributions_of(self.model._blend_space(include_seen), session, item)
 
     def histories(self) -> Histories | None:
         pasts = self.model._hybrid_state().pasts
@@ -125,8 +116,8 @@ class HybridRanker(FactorRanker):
         """Drops the other users, and counts the neighbours again as a fit would."""
         ledger = history.ledger
         events = events_on(history.events(), ledger.users.ids, ledger.items.ids)
-        table = neighbours_of(
+        neighbours = neighbours_of(
             checked_rows(ledger.whole.liked, "the interactions"), events, self.model
         )
         state = with_users(self.model, kept, ledger.counts)._hybrid_state()
-        return with_state(self.model, replace(state, table=table))
+        return with_state(self.model, replace(state, neighbours=neighbours))

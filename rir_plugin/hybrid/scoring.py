@@ -9,29 +9,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..arrays.rows import Rows
-from ..history.histories import MOST_KINDS, Histories
+from ..history.histories import MOST_KINDS, Clock, Histories
 from ..history.pasts import Pasts
 from ..kernels.arguments import BlendItems, Memory, UserQueries
 from ..runtime.threads import even_blocks, run
 from ..search.cosine import centre_of
 from ..search.pruned import sketch_of
-from ..solvers.basis import moments, padded_copy
+from ..solvers.basis import moments, padded_copy, padded_width
 from .content.descriptions import PRIOR, Content
+from .habits import HABITS
+from .heads import Head
 from .index import BlendIndex
-from .signals import OF_ITEMS, PERSONAL
+from .neighbours import Neighbours
+from .signals import OF_ITEMS, declared
 from .signals.base import ItemStatistics
+from .signals.context import context_inputs
 
 _REMEMBERED = 200  # of a history's latest items
+_LINKED = 5  # of those, the ones whose transitions count
+_FAVOURITES = 200  # items that are on every shortlist, by the signals that are not personal
+_SIGNALS, _CONTEXT = len(declared([])), len(context_inputs([]))  # and one more of each for a kind
 
 
-def memory(ordered: bool) -> Memory:
-    places = np.arange(_REMEMBERED)
+def memory(clock: Clock) -> Memory:
+    places, ordered = np.arange(_REMEMBERED), clock.unit > 0
     # The floor keeps products out of the subnormal numbers, which are slow.
     recent, lasting = (
         np.maximum(base**places, 1e-9) if ordered else places * 0 + 1 for base in (0.7, 0.95)
     )
-    return Memory(recent.astype(np.float32), lasting.astype(np.float32), 300.0)
+    return Memory(recent.astype(np.float32), lasting.astype(np.float32), _LINKED, 300.0, *clock)
 
 
 def user_queries(tastes: NDArray, histories: Histories) -> UserQueries:
@@ -39,9 +45,8 @@ def user_queries(tastes: NDArray, histories: Histories) -> UserQueries:
         [np.ones(len(histories.items), np.float32), np.log1p(histories.counts)]
     )
     rows = np.arange(len(tastes), dtype=np.int32)
-    return UserQueries(
-        padded_copy(tastes, np.float32), histories.indptr, histories.items, repeats, rows
-    )
+    tastes = padded_copy(tastes, np.float32)
+    return UserQueries(tastes, histories.indptr, histories.items, histories.times, repeats, rows)
 
 
 class Geometry(NamedTuple):
@@ -77,30 +82,43 @@ class Scorer:
         geometry: Geometry,
         counts: NDArray,
         pasts: Pasts,
-        table: Rows,
+        neighbours: Neighbours,
         content: Content | None = None,
     ) -> None:
-        (self.centre, self.items), self.ordered = geometry, pasts.clock.unit > 0
-        self.memory, self.counts, self.content = memory(self.ordered), counts, content
+        (self.centre, self.items), (table, transitions, habits) = geometry, neighbours
+        self.memory, self.counts, self.content = memory(pasts.clock), counts, content
         self.pasts = pasts
+        habits = np.empty((0, len(HABITS))) if habits is None else habits
+        self.of_items = self._of_items(counts, [trend.totals() for trend in pasts.trends], habits)
         self.blender = kernels.blend.Blender(
             self.items,
+            self.of_items,
             table.block(slice(0, len(counts)), True),
+            transitions,
             self.memory,
             None if content is None else content.for_kernel,
         )
-        self.of_items = self._of_items(counts, [trend.totals() for trend in pasts.trends])
 
-    def _of_items(self, counts: NDArray, sales: Sequence[NDArray]) -> NDArray[np.float32]:
-        statistics = ItemStatistics(counts, sales[0], sales[1], self.ordered)
-        return np.column_stack([signal.values(statistics) for signal in OF_ITEMS]).astype(
-            np.float32
+    def _of_items(
+        self, counts: NDArray, sales: Sequence[NDArray], habits: NDArray
+    ) -> NDArray[np.float32]:
+        present, unit = self.pasts.clock
+        habits = np.pad(habits, ((0, len(counts) - len(habits)), (0, 0)))
+        by_name = dict(zip(HABITS, habits.T, strict=True))
+        ages = np.maximum(present - by_name["first time"], 0) * (by_name["events"] > 0)
+        statistics = ItemStatistics(
+            counts, sales[0], sales[1], ages / (unit or 1), by_name, unit > 0
         )
+        values = np.empty((len(counts), len(OF_ITEMS)), np.float32)
+        for column, signal in enumerate(OF_ITEMS):
+            values[:, column] = signal.values(statistics)
+        return values
 
     def score_of_nothing(self, weights: NDArray) -> float:
         """The score of an item with no events, before its description counts."""
         nothing = np.zeros(1)
-        return float(self._of_items(nothing, [nothing] * 2)[0] @ weights[-len(OF_ITEMS) :])
+        values = self._of_items(nothing, [nothing] * 2, np.zeros((1, len(HABITS))))
+        return float(values[0] @ weights[-len(OF_ITEMS) :])
 
     def with_content_weights(self, weights: NDArray) -> "Scorer":
         assert self.content
@@ -108,22 +126,34 @@ class Scorer:
         changed.content = replace(self.content, weights=weights)
         return changed
 
-    def index(
-        self, weights: NDArray | None, bias: float = 0.0, has_cold_items: bool = True
-    ) -> BlendIndex:
-        """An index by these weights or, with none, by content alone. `bias` is a new item's.
+    def index(self, head: Head | None, has_cold_items: bool = True) -> BlendIndex:
+        """An index by this head or, with none, by content alone.
 
         Without `has_cold_items` it is quicker, but a search must leave those out.
         """
-        weights = (
-            np.zeros(len(PERSONAL) + MOST_KINDS + len(OF_ITEMS)) if weights is None else weights
-        )
-        biases = (self.of_items * weights[-len(OF_ITEMS) :]).sum(axis=1)
-        if (content := self.content) is None or not (has_cold_items and content.cold.any()):
-            return BlendIndex(self.blender, weights, biases)
-        biases[: len(content)] += content.added(bias, self.counts)
-        personal = content.weights.astype(np.float32), content.newness(self.counts)
-        return BlendIndex(self.blender, weights, biases, personal)
+        weights, network, bias = head or Head(np.zeros(_SIGNALS + MOST_KINDS))
+        biases, personal = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :]), None
+        favourites = _best_of(biases, _FAVOURITES if network else 0)
+        if (content := self.content) is not None and has_cold_items and content.cold.any():
+            biases[: len(content)] += content.added(bias, self.counts)
+            personal = content.weights.astype(np.float32), content.newness(self.counts)
+            if network:
+                favourites = np.append(favourites, np.flatnonzero(content.cold).astype(np.int32))
+        return BlendIndex(self.blender, weights, biases, personal, network, favourites)
+
+    def cheap_candidates(
+        self, weights: NDArray, queries: UserQueries, count: int, threads: int
+    ) -> NDArray[np.int32]:
+        """So many good items for each query, from its neighbours, its history and the trend."""
+        biases = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :]).astype(np.float32)
+        popular = _best_of(biases, count)
+        ids, single = np.empty((len(queries), count), np.int32), weights.astype(np.float32)
+
+        def search(block: slice) -> None:
+            self.blender.cheap_search(single, biases, popular, queries[block], ids[block])
+
+        run(search, even_blocks(len(ids), 256), threads)
+        return ids
 
     def content_values(self, users: UserQueries, ids: NDArray[np.int32], threads: int) -> NDArray:
         """The values of the descriptions' signals, shaped as `signal_values` gives them."""
@@ -140,18 +170,35 @@ class Scorer:
         run(fill, even_blocks(len(ids), 64), threads)
         return values
 
+    def inputs(
+        self, users: UserQueries, ids: NDArray[np.int32], threads: int
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The signals as [users, listed, padded signals] for a row of items each, and contexts."""
+        signals = np.zeros((*ids.shape, padded_width(_SIGNALS + _kinds_in(users))), np.float32)
+        contexts = np.empty((len(ids), _CONTEXT + _kinds_in(users)), np.float32)
+
+        def fill(block: slice) -> None:
+            block_ids = np.ascontiguousarray(ids[block])
+            self.blender.signals(users[block], block_ids, signals[block], contexts[block])
+
+        run(fill, even_blocks(len(ids), 64), threads)
+        return signals, contexts
+
     def signal_values(
         self, users: UserQueries, ids: NDArray[np.int32], threads: int
     ) -> NDArray[np.float32]:
         """The signals' values as [users, listed, signals], for a row of items each."""
-        values = np.zeros(
-            (*ids.shape, len(PERSONAL) - 3 + users.repeats.shape[1] + len(OF_ITEMS)),
-            np.float32,
-        )
+        return self.inputs(users, ids, threads)[0][..., : _SIGNALS + _kinds_in(users)]
 
-        def fill(block: slice) -> None:
-            self.blender.signals(users[block], np.ascontiguousarray(ids[block]), values[block])
-            values[block, :, -len(OF_ITEMS) :] = self.of_items[ids[block]]
 
-        run(fill, even_blocks(len(ids), 64), threads)
-        return values
+def _best_of(values: NDArray, count: int) -> NDArray[np.int32]:
+    """The places of so many of the greatest values, in linear time. The first ones win a tie."""
+    if not 0 < count < len(values):
+        return np.arange(min(count, len(values)), dtype=np.int32)
+    least = np.partition(values, -count)[-count]
+    above, level = np.flatnonzero(values > least), np.flatnonzero(values == least)
+    return np.append(above, level)[:count].astype(np.int32)
+
+
+def _kinds_in(users: UserQueries) -> int:
+    return users.repeats.shape[1] - 3

@@ -5,9 +5,15 @@ from typing import Any
 
 from ..settings import Check, number, one_of, optional, setting, whole
 from ..solvers.settings import RIRSettings
+from .heads import HORIZONS
 from .signals import declared
 
-SIGNAL_GROUPS = (*dict.fromkeys(signal.group for signal in declared(["any"])), "content")
+SECOND_STAGE = "second-stage"
+SIGNAL_GROUPS = (
+    *dict.fromkeys(signal.group for signal in declared(["any"])),
+    "content",
+    SECOND_STAGE,
+)
 FEATURE_KINDS = ("text", "category", "tags", "number", "embedding", "rules")
 
 
@@ -32,8 +38,8 @@ class HybridSettings(RIRSettings):
     _: KW_ONLY
     horizon: str = setting(
         "period",
-        one_of("period", "next"),
-        "What the weights are for: the time after the log, or each user's next event.",
+        one_of(*HORIZONS),
+        "What a list for a stored user alone predicts: the coming days, or their next event.",
     )
     target: str | None = setting(
         None,

@@ -10,6 +10,7 @@ from ..arrays.rows import Rows
 from ..kernels.arguments import UserQueries
 from ..runtime.threads import single_threaded_blas
 from ..search.index import Filter
+from .heads import Head
 from .scoring import Scorer
 
 CANDIDATES = 100  # from the top of each user's list
@@ -34,10 +35,23 @@ class Lists(NamedTuple):
         """Keeps the users with a hit. `later` has a row of held-out items for each user."""
         hits = (ids >= 0) & later.holds(np.arange(len(ids))[:, None], ids)
         kept = hits.any(axis=1)
-        ideals = np.cumsum(_DISCOUNTS)[np.minimum(later.counts[kept], 10) - 1]
+        ideals = ideal_gains(later.counts[kept])
         # Only differences count, and small numbers keep their digits.
         signals = np.ascontiguousarray(signals[kept] - signals[kept, :1], np.float32)
         return cls(signals, ids[kept] >= 0, hits[kept], ideals)
+
+
+class FirstStage(NamedTuple):
+    """Fitted weights, and the lists of their last round."""
+
+    weights: NDArray[np.float64]
+    users: NDArray[np.int32]
+    ids: NDArray[np.int32]  # [users, CANDIDATES]
+
+
+def ideal_gains(counts: NDArray) -> NDArray[np.float64]:
+    """The best DCG@10 of lists with so many hits."""
+    return np.cumsum(_DISCOUNTS)[np.minimum(counts, 10) - 1]
 
 
 def with_hits(
@@ -64,20 +78,21 @@ def fitted_weights(
     used: NDArray[np.bool_],
     generator: np.random.Generator,
     threads: int,
-) -> NDArray[np.float64]:
+) -> FirstStage:
     """Fits the weights in rounds. Each adds the lists that the weights so far give."""
     weights, rounds = prior * used, []
     for _ in range(_ROUNDS):
         chosen = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
         among = Filter(excluded=None if seen is None else seen.take(chosen))
-        ids, _ = scorer.index(weights).search(users[chosen], CANDIDATES, among, threads)
+        ids, _ = scorer.index(Head(weights)).search(users[chosen], CANDIDATES, among, threads)
+        candidates = chosen, ids
         chosen, ids = with_hits(chosen, ids, later, _MOST_HITS)
         if not len(chosen):
             break
         values = scorer.signal_values(users[chosen], ids, threads)[:, :, used]
         rounds.append(Lists.from_signals(values, ids, later.take(chosen)))
         weights[used] = descend(rounds, weights[used], prior[used])
-    return weights
+    return FirstStage(weights, *candidates)
 
 
 def descend(rounds: list[Lists], weights: NDArray, prior: NDArray) -> NDArray:

@@ -225,21 +225,37 @@ class Memory(NamedTuple):
 
     recent: NDArray[np.float32]  # [remembered]
     lasting: NDArray[np.float32]  # [remembered]
+    linked: int  # the latest items, whose transitions count
     gain: float  # on a sum of neighbours, under the logarithm
+    present: float
+    unit: float  # of time; 0 where events have no order
+
+
+class SessionEvents(NamedTuple):
+    """Events that are not stored. Those of one query are in the order in which they happened."""
+
+    items: NDArray[np.int32]
+    times: NDArray[np.float64]  # NaN for an event that has just happened
+    weights: NDArray[np.float32]  # what is left of each in a decayed count
+    kinds: NDArray[np.int8]  # a place among the model's kinds, or -1
 
 
 @dataclass(slots=True)
 class UserQueries:
-    """Some users' tastes and histories, as the hybrid's kernel reads them.
+    """Some users' tastes, histories and sessions, as the hybrid's kernel reads them.
 
-    Indexing it chooses other users from the same arrays.
+    Indexing it chooses other queries from the same arrays.
     """
 
     tastes: NDArray[np.float32]  # [users, width]
     indptr: NDArray[np.int64]  # [users + 1]
     items: NDArray[np.int32]  # [pairs]: each user's, the latest first
+    times: NDArray[np.float64]  # [pairs]
     repeats: NDArray[np.float32]  # [pairs, any]: the signals of an item that the user has had
-    rows: NDArray[np.int32]  # [visitors]
+    rows: NDArray[np.int32]  # [queries]: each one's user
+    # [queries, 3]: where its session starts and ends in `events`, and 1 if its times count.
+    spans: NDArray[np.int64] | None = None
+    events: SessionEvents | None = None
     dtype = np.dtype(np.float32)
 
     def __len__(self) -> int:
@@ -251,8 +267,11 @@ class UserQueries:
             self.tastes,
             self.indptr,
             self.items,
+            self.times,
             self.repeats,
             rows if rows.ndim else rows[None],
+            None if self.spans is None else self.spans[chosen].reshape(-1, 3),
+            self.events,
         )
 
 

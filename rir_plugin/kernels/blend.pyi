@@ -1,23 +1,43 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .arguments import Bitmap, BlendItems, Descriptions, Memory, RowBlock, UserQueries
+from .arguments import Bitmap, BlendItems, Descriptions, Memory, Network, RowBlock, UserQueries
 
 class Blender:
     def __init__(
-        self, items: BlendItems, table: RowBlock, memory: Memory, descriptions: Descriptions | None
+        self,
+        items: BlendItems,
+        signals: NDArray[np.float32],
+        table: RowBlock,
+        transitions: NDArray[np.uint16] | None,
+        memory: Memory,
+        descriptions: Descriptions | None,
     ) -> None: ...
     def content_signals(
         self, queries: UserQueries, ids: NDArray[np.int32], signals: NDArray[np.float32]
     ) -> None: ...
     def signals(
-        self, queries: UserQueries, ids: NDArray[np.int32], signals: NDArray[np.float32]
+        self,
+        queries: UserQueries,
+        ids: NDArray[np.int32],
+        signals: NDArray[np.float32],
+        contexts: NDArray[np.float32],
+    ) -> None: ...
+    def cheap_search(
+        self,
+        weights: NDArray[np.float32],
+        biases: NDArray[np.float32],
+        popular: NDArray[np.int32],
+        queries: UserQueries,
+        ids: NDArray[np.int32],
     ) -> None: ...
     def search(
         self,
         weights: NDArray[np.float32],
         biases: NDArray[np.float32],
         content: tuple[NDArray[np.float32], NDArray[np.float32]] | None,
+        network: Network | None,
+        favourites: NDArray[np.int32],
         queries: UserQueries,
         indptr: NDArray[np.int64] | None,
         excluded: NDArray[np.int32] | None,

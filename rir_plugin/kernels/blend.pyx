@@ -1,15 +1,21 @@
-"""The hybrid's personal signals, and its best items. docs/method.md defines the signals."""
+"""The hybrid's signals, and its best items. docs/method.md defines the signals and the search."""
 
-from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
 from .arguments cimport start_of
 from .content cimport (
     Descriptions, WordProfile, add_shared_words, gather_words, read_words, shared_words,
 )
-from .heap cimport holds, replace_worst, sort_heap
+from .heap cimport replace_worst, sort_heap
+from .layers cimport Network, read_network, set_corrections, set_hidden_bias
 from .primitives cimport Scratch, add_scaled, dot, padded, prefetch_vector, set_scaled, set_zero
+from .profile cimport (
+    COUNTS, IS_LAST, LINK_COLUMNS, LINK_WIDTH, LINKS, NEIGHBOURS, RECENT_NEIGHBOURS, TASTE, VECTORS,
+    History, Items, Profile, Queries, clear, context_size, describe_neighbours, describe_tastes,
+    gather_history, read_queries, set_context, set_recency, set_signals, touch,
+)
 
 
 cdef extern from "simd/blend.h" nogil:
@@ -18,29 +24,53 @@ cdef extern from "simd/blend.h" nogil:
     cdef struct SketchedQuery:
         pass
 
-    void set_log1p(float scale, Py_ssize_t size, float* values)
     SketchedQuery sketch_for_directions(const float* query, Py_ssize_t depth, int8_t* levels)
-    Py_ssize_t blend_survivors(
+    void set_score_bounds(
         const uint8_t* cells, const float* scales, float missed, const float* lengths,
         const float* added, Py_ssize_t groups, const int8_t* levels, const SketchedQuery* queries,
-        float threshold, int32_t* places)
+        float* bounds)
+    void rule_out(const uint8_t* bits, bint wanted, Py_ssize_t count, float* values)
+    float value_reached_by(
+        const float* values, Py_ssize_t count, Py_ssize_t wanted, Py_ssize_t folds, float* maxima)
+    Py_ssize_t list_from(const float* values, Py_ssize_t count, float threshold, int32_t* places)
 
-cdef enum:  # the first signals; the history's own follow
-    TASTE, RECENT_TASTE, LASTING_TASTE, NEIGHBOURS, RECENT_NEIGHBOURS, SHARED
+cdef enum:
+    BATCH = 24  # items that go through the second stage together
+    AHEAD = 6  # items whose directions are being fetched
 
-cdef struct UserQueries:
-    const float* tastes
-    const int64_t* indptr
-    const int32_t* items
-    const float* repeats
+cdef struct Head:  # what turns signals into a score
+    const float* weights
+    const float* biases
+    const float* content_weights
+    const float* newness  # null with no cold-start item
+    Network network
+    const int32_t* favourites  # which are on every query's shortlist
+    Py_ssize_t favourite_count
 
-cdef struct Profile:  # of one user
-    float* vectors  # for the first three signals, and two for their weighted sums
-    int32_t* slots  # for each item, its place among the touched, from 1; or 0
-    int32_t* touched
-    float* sums  # of the neighbours
-    float* recent_sums
-    Py_ssize_t size
+cdef struct Best:  # of one query
+    float* scores  # a heap of the best so far
+    int32_t* ids
+    Py_ssize_t wanted
+    Py_ssize_t waiting  # for the second stage
+    int32_t waiting_ids[BATCH]
+    float waiting_scores[BATCH]
+
+
+cdef class Workspace:
+    """One thread's memory. It is kept between calls, since clearing it follows the catalogue."""
+
+    cdef Scratch scratch
+    cdef Profile profile
+    cdef WordProfile words
+    cdef float* added  # for each item: all of its score but the dense signals
+    cdef float* bounds
+    cdef int32_t* listed
+    cdef float* dense  # the weighted sums of the vectors: the taste, and the others
+    cdef int8_t* levels
+    cdef float* content_room
+    cdef float* batch
+    cdef float* units
+    cdef Py_ssize_t merged_room, network_room
 
 
 cdef class Blender:
@@ -48,179 +78,122 @@ cdef class Blender:
 
     Args:
         items: In, BlendItems.
+        signals: In, float32 [items, any]: those that are the same for all users.
         table: In, RowBlock of each item's neighbours, with float32 values.
+        transitions: In, uint16 [entries of the table, 3]: shares of 65535; or None.
         memory: In, Memory.
         descriptions: In, Descriptions; or None.
     """
 
     cdef object arrays  # which the pointers point into
-    cdef const float* directions
-    cdef const float* sources
-    cdef const float* lengths
-    cdef const float* covariance
+    cdef list idle  # workspaces
+    cdef Items items
     cdef const uint8_t* cells
     cdef const float* scales
     cdef const float* missed
-    cdef const int64_t* table_indptr
-    cdef const int32_t* table_items
-    cdef const float* table_values
-    cdef const float* recent
-    cdef const float* lasting
-    cdef Py_ssize_t count, width, groups, remembered, most_touched
-    cdef float gain, typical_length
+    cdef Py_ssize_t groups, room
+    cdef float typical_length
     cdef Descriptions described
 
-    def __init__(self, items, table, memory, descriptions):
-        self.arrays = items, table, memory, descriptions
+    def __init__(self, items, signals, table, transitions, memory, descriptions):
+        self.arrays, self.idle = (items, signals, table, transitions, memory, descriptions), []
         if descriptions is not None:
             by_item, by_word, mapped, self.typical_length = descriptions
             self.described = Descriptions(
                 read_words(by_item), read_words(by_word), <const float*>start_of(mapped),
                 len(mapped), len(by_word.indptr) - 1)
-        self.sources = <const float*>start_of(items.sources)
-        self.directions = <const float*>start_of(items.directions)
-        self.lengths = <const float*>start_of(items.lengths)
-        self.covariance = <const float*>start_of(items.covariance)
+        count, width = items.directions.shape
+        self.items = Items(
+            <const float*>start_of(items.directions), <const float*>start_of(items.sources),
+            <const float*>start_of(items.lengths), <const float*>start_of(items.covariance),
+            <const float*>start_of(signals), <const int64_t*>start_of(table.indptr),
+            <const int32_t*>start_of(table.indices), <const float*>start_of(table.values),
+            <const uint16_t*>start_of(transitions), <const float*>start_of(memory.recent),
+            <const float*>start_of(memory.lasting), count, width, signals.shape[1],
+            len(memory.recent), memory.linked, memory.gain, memory.present, memory.unit)
         self.cells = <const uint8_t*>start_of(items.sketch.cells)
         self.scales = <const float*>start_of(items.sketch.scales)
         self.missed = <const float*>start_of(items.sketch.missed)
-        self.count, self.width = items.directions.shape
-        self.groups = items.sketch.cells.shape[1]
-        self.table_indptr = <const int64_t*>start_of(table.indptr)
-        self.table_items = <const int32_t*>start_of(table.indices)
-        self.table_values = <const float*>start_of(table.values)
-        self.recent = <const float*>start_of(memory.recent)
-        self.lasting = <const float*>start_of(memory.lasting)
-        self.remembered, self.gain = len(memory.recent), memory.gain
-        longest = (table.indptr[1:] - table.indptr[:self.count]).max()
-        self.most_touched = padded(min(self.count, self.remembered * longest) + 2)
+        self.groups, self.room = items.sketch.cells.shape[1], len(items.lengths)
 
-    cdef Profile new_profile(self, Scratch& scratch) except *:
-        cdef Py_ssize_t most = self.most_touched
-        cdef float* numbers = <float*>scratch.take(5 * self.width + 3 * most + self.count, 4)
-        cdef float* sums = numbers + 5 * self.width
-        cdef int32_t* touched = <int32_t*>(sums + 2 * most)
-        return Profile(numbers, touched + most, touched, sums, sums + most, 1)
+    cdef Workspace borrowed(self, Queries* queries, Py_ssize_t count, Py_ssize_t hidden):
+        """A workspace for so many of the queries. The caller puts it back into `idle`."""
+        cdef Workspace space = self.idle.pop() if self.idle else self.new_workspace()
+        cdef Py_ssize_t query, row, size, longest = 0, each = queries.each
+        for query in range(count if queries.spans else 0):
+            row = queries.rows[query]
+            longest = max(longest, queries.indptr[row + 1] - queries.indptr[row]
+                          + queries.spans[3 * query + 1] - queries.spans[3 * query])
+        if longest * each > space.merged_room:
+            size = 2 * longest + 64
+            space.profile.merged = History(
+                <int32_t*>space.scratch.take(size * each, 4),
+                <double*>space.scratch.take(size * each, 8),
+                <float*>space.scratch.take(size * each, 4), 0, False)
+            space.merged_room = size * each
+        size = (<int>BATCH + 1) * (hidden + context_size(&self.items, each) + <int>COUNTS)
+        if hidden and size > space.network_room:
+            space.batch = <float*>space.scratch.take(size, 4)
+            space.units = <float*>space.scratch.take(size, 4)
+            space.network_room = size
+        return space
 
-    cdef WordProfile new_word_profile(self, Scratch& scratch) except *:
-        cdef float* weights = <float*>scratch.take(2 * self.described.words + 1, 4)
-        return WordProfile(weights, <int32_t*>(weights + self.described.words), 0)
+    cdef Workspace new_workspace(self):
+        cdef Workspace space = Workspace.__new__(Workspace)
+        cdef Profile* profile = &space.profile
+        cdef Py_ssize_t count = self.items.count, width = self.items.width
+        cdef Py_ssize_t touched = padded(count + 2)  # of which few pages are ever used
+        profile.size = 1
+        profile.places = <int32_t*>space.scratch.take(count, 4)
+        profile.slots = <int32_t*>space.scratch.take(count, 4)
+        profile.vectors = <float*>space.scratch.take(<int>VECTORS * width, 4)
+        profile.touched = <int32_t*>space.scratch.take(touched, 4)
+        profile.sums = <float*>space.scratch.take(touched, 4)
+        profile.recent_sums = <float*>space.scratch.take(touched, 4)
+        profile.links = <float*>space.scratch.take(touched * <int>LINK_WIDTH, 4)
+        profile.totals = <float*>space.scratch.take(2 * count, 4)
+        space.added = <float*>space.scratch.take(self.room, 4)
+        space.bounds = <float*>space.scratch.take(self.room, 4)
+        space.listed = <int32_t*>space.scratch.take(self.room + <int>AHEAD, 4)
+        space.dense = <float*>space.scratch.take(2 * width, 4)
+        space.levels = <int8_t*>space.scratch.take(2 * width, 1)
+        space.words.weights = <float*>space.scratch.take(self.described.words, 4)
+        space.words.used = <int32_t*>space.scratch.take(self.described.words + 1, 4)
+        space.content_room = <float*>space.scratch.take(width + padded(self.described.items), 4)
+        return space
 
-    cdef void describe_words(
-        self, WordProfile* profile, UserQueries* queries, Py_ssize_t user
-    ) noexcept nogil:
-        gather_words(profile, &self.described, queries.items + queries.indptr[user],
-                     min(queries.indptr[user + 1] - queries.indptr[user], self.remembered))
+    cdef void describe_words(self, Workspace space) noexcept nogil:
+        gather_words(&space.words, &self.described, space.profile.history.items,
+                     min(space.profile.history.size, self.items.remembered))
 
-    cdef void add_content(
-        self, Profile* profile, WordProfile* words, const float* weights, const float* gains,
-        float* room, float* added,
-    ) noexcept nogil:
-        """`room` is for a vector, and then a number for each described item."""
-        cdef Py_ssize_t width = self.width, k, item
-        cdef float* shared = room + width
-        set_scaled(weights[1] * self.typical_length, profile.vectors, width, room)
-        for k in range(1, 3):
-            add_scaled(weights[1 + k], profile.vectors + k * width, room, width, room)
-        set_zero(shared, padded(self.described.items))
-        add_shared_words(words, &self.described.by_word, shared)
-        for item in range(self.described.items):
-            if gains[item]:
-                added[item] += gains[item] * (
-                    weights[0] * shared[item]
-                    + dot(room, self.described.mapped + item * width, width))
-
-    cdef void describe(
-        self, Profile* profile, UserQueries* queries, Py_ssize_t user, bint with_neighbours
-    ) noexcept nogil:
-        cdef Py_ssize_t width = self.width, k, place, e, size = 1
-        cdef const int32_t* history = queries.items + queries.indptr[user]
-        cdef Py_ssize_t count = min(queries.indptr[user + 1] - queries.indptr[user],
-                                    self.remembered)
-        cdef const float* taste = queries.tastes + user * width
-        cdef float* vectors = profile.vectors
-        cdef float* sums = profile.sums
-        cdef float* recent_sums = profile.recent_sums
-        cdef int32_t* slots = profile.slots
-        cdef int32_t* touched = profile.touched
-        cdef double variance = 0, recent_total = 0, lasting_total = 0
-        cdef float recent, even
-        cdef int32_t item, slot
-        for k in range(1, profile.size):
-            slots[touched[k]] = 0
-        set_zero(sums, padded(profile.size))
-        set_zero(recent_sums, padded(profile.size))
-        for place in range(count):
-            prefetch_vector(self.sources + history[place] * width, width)
-            prefetch_vector(self.table_indptr + history[place], 1)
-            recent_total += self.recent[place]
-            lasting_total += self.lasting[place]
-        for k in range(width):
-            variance += taste[k] * dot(taste, self.covariance + k * width, width)
-        set_scaled(1 / sqrt(variance) if variance > 1e-24 else 0, taste, width, vectors)
-        set_zero(vectors + width, 2 * width)
-        for place in range(count):
-            if place + 1 < count:
-                prefetch_vector(self.table_items + self.table_indptr[history[place + 1]], 64)
-                prefetch_vector(self.table_values + self.table_indptr[history[place + 1]], 64)
-            recent, even = self.recent[place] / recent_total, 1.0 / count
-            add_scaled(recent, self.sources + history[place] * width, vectors + width, width,
-                       vectors + width)
-            add_scaled(self.lasting[place] / lasting_total,
-                       self.sources + history[place] * width, vectors + 2 * width, width,
-                       vectors + 2 * width)
-            if not with_neighbours:
-                continue
-            for e in range(self.table_indptr[history[place]],
-                           self.table_indptr[history[place] + 1]):
-                item = self.table_items[e]
-                slot = slots[item]
-                touched[size] = item
-                slots[item] = slot + size * (slot == 0)
-                size += slot == 0
-                slot = slots[item]
-                sums[slot] += even * self.table_values[e]
-                recent_sums[slot] += recent * self.table_values[e]
-        profile.size = size
-        set_log1p(self.gain, padded(size), sums)
-        set_log1p(self.gain, padded(size), recent_sums)
-
-    def signals(self, queries, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
-        """Works out the personal signals of some items for each query.
+    def signals(self, queries, const int32_t[:, ::1] ids, float[:, :, ::1] signals,
+                float[:, ::1] contexts):
+        """Works out the signals of some items for each query, and the query's context.
 
         Args:
             queries: In, UserQueries.
             ids: In, int32 [queries, listed]; -1 for none.
-            signals: Out, float32 [queries, listed, personal signals or more]; zeros at first.
+            signals: Out, float32 [queries, listed, signals or more]; zeros at first.
+            contexts: Out, float32 [queries, context].
         """
-        cdef UserQueries given = read_queries(queries)
-        cdef const int32_t[::1] rows = queries.rows
-        cdef Scratch scratch
-        cdef Profile profile = self.new_profile(scratch)
-        cdef int64_t* entries = <int64_t*>scratch.take(self.count, 8)  # of the history, from 1
-        cdef Py_ssize_t q, i, k, e, each = queries.repeats.shape[1], width = self.width
-        cdef int32_t item
-        cdef float* out
+        cdef Queries given = read_queries(queries)
+        cdef Workspace space = self.borrowed(&given, ids.shape[0], 0)
+        cdef Profile* profile = &space.profile
+        cdef Py_ssize_t query, i, width = self.items.width
         with nogil:
-            for q in range(rows.shape[0]):
-                self.describe(&profile, &given, rows[q], True)
-                for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
-                    entries[given.items[e]] = e + 1
+            for query in range(ids.shape[0]):
+                gather_history(profile, &self.items, &given, query)
+                for i in range(min(ids.shape[1], 64)):
+                    fetch_direction(&self.items, max(ids[query, i], 0))
+                describe_tastes(profile, &self.items, given.tastes + given.rows[query] * width)
+                describe_neighbours(profile, &self.items, True, &ids[query, 0], ids.shape[1])
+                set_context(profile, &self.items, given.each, &contexts[query, 0])
                 for i in range(ids.shape[1]):
-                    item, out = ids[q, i], &signals[q, i, 0]
-                    if item < 0:
-                        continue
-                    for k in range(3):
-                        out[k] = dot(profile.vectors + k * width, self.directions + item * width,
-                                     width)
-                    out[<int>TASTE] *= self.lengths[item]
-                    out[<int>NEIGHBOURS] = profile.sums[profile.slots[item]]
-                    out[<int>RECENT_NEIGHBOURS] = profile.recent_sums[profile.slots[item]]
-                    if entries[item]:
-                        memcpy(out + <int>SHARED, given.repeats + (entries[item] - 1) * each,
-                               4 * each)
-                for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
-                    entries[given.items[e]] = 0
+                    if ids[query, i] >= 0:
+                        set_signals(profile, &self.items, given.each, ids[query, i],
+                                    &signals[query, i, 0])
+                clear(profile)
+        self.idle.append(space)
 
     def content_signals(self, queries, const int32_t[:, ::1] ids, float[:, :, ::1] signals):
         """Works out the personal signals of some items' descriptions for each query.
@@ -230,131 +203,325 @@ cdef class Blender:
             ids: In, int32 [queries, listed]; -1 for none.
             signals: Out, float32 [queries, listed, 4 or more]; zeros at first.
         """
-        cdef UserQueries given = read_queries(queries)
-        cdef const int32_t[::1] rows = queries.rows
-        cdef Scratch scratch
-        cdef Profile profile = self.new_profile(scratch)
-        cdef WordProfile words = self.new_word_profile(scratch)
-        cdef Py_ssize_t q, i, k, width = self.width
+        cdef Queries given = read_queries(queries)
+        cdef Workspace space = self.borrowed(&given, ids.shape[0], 0)
+        cdef Profile* profile = &space.profile
+        cdef Py_ssize_t query, i, k, width = self.items.width
         cdef int32_t item
         with nogil:
-            for q in range(rows.shape[0]):
-                self.describe(&profile, &given, rows[q], False)
-                self.describe_words(&words, &given, rows[q])
+            for query in range(ids.shape[0]):
+                gather_history(profile, &self.items, &given, query)
+                describe_tastes(profile, &self.items, given.tastes + given.rows[query] * width)
+                self.describe_words(space)
                 for i in range(ids.shape[1]):
-                    item = ids[q, i]
+                    item = ids[query, i]
                     if not 0 <= item < self.described.items:
                         continue
-                    signals[q, i, 0] = shared_words(&words, &self.described.by_item, item)
+                    signals[query, i, 0] = shared_words(&space.words, &self.described.by_item, item)
                     for k in range(3):
-                        signals[q, i, 1 + k] = dot(
+                        signals[query, i, 1 + k] = dot[float](
                             profile.vectors + k * width, self.described.mapped + item * width,
                             width)
-                    signals[q, i, 1] *= self.typical_length
+                    signals[query, i, 1] *= self.typical_length
+                clear(profile)
+        self.idle.append(space)
 
-    def search(self, weights, biases, content, queries, indptr, excluded, bitmap, ids, scores):
+    cdef void add_content(self, Workspace space, const Head* head) noexcept nogil:
+        cdef Py_ssize_t width = self.items.width, k, item
+        cdef const float* weights = head.content_weights
+        cdef float* taste = space.content_room
+        cdef float* shared = taste + width
+        self.describe_words(space)
+        set_scaled[float](weights[1] * self.typical_length, space.profile.vectors, width, taste)
+        for k in range(1, 3):
+            add_scaled[float](weights[1 + k], space.profile.vectors + k * width, taste, width,
+                              taste)
+        set_zero(shared, padded(self.described.items))
+        add_shared_words(&space.words, &self.described.by_word, shared)
+        for item in range(self.described.items):
+            if head.newness[item]:
+                space.added[item] += head.newness[item] * (
+                    weights[0] * shared[item]
+                    + dot[float](taste, self.described.mapped + item * width, width))
+
+    cdef void add_sparse(self, Workspace space, const Head* head, Py_ssize_t each) noexcept nogil:
+        """Adds the weighted signals that only a few items have."""
+        cdef const Profile* profile = &space.profile
+        cdef const float* weights = head.weights
+        cdef float* added = space.added
+        cdef Py_ssize_t slot, place, k
+        cdef const float* links
+        cdef float recency[3]
+        cdef float total
+        cdef bint counts_repeats = False
+        for slot in range(1, profile.size):
+            added[profile.touched[slot]] += (
+                weights[<int>NEIGHBOURS] * profile.sums[slot]
+                + weights[<int>RECENT_NEIGHBOURS] * profile.recent_sums[slot])
+        for slot in range(1, profile.linked):
+            links, total = profile.links + <int>LINK_WIDTH * slot, 0
+            for k in range(<int>LINK_COLUMNS):
+                total += weights[<int>LINKS + k] * links[k]
+            added[profile.touched[slot]] += total
+        for k in range(<int>IS_LAST, <int>COUNTS + each):
+            counts_repeats |= weights[k] != 0
+        for place in range(profile.history.size if counts_repeats else 0):
+            set_recency(&profile.history, &self.items, place, recency)
+            total = 0
+            for k in range(3):
+                total += weights[<int>IS_LAST + k] * recency[k]
+            for k in range(each):
+                total += weights[<int>COUNTS + k] * profile.history.counts[place * each + k]
+            added[profile.history.items[place]] += total
+
+    cdef void set_dense(self, Workspace space, const Head* head) noexcept nogil:
+        cdef Py_ssize_t width = self.items.width, k
+        cdef float* likeness = space.dense + width
+        set_scaled[float](head.weights[<int>TASTE], space.profile.vectors, width, space.dense)
+        set_zero(likeness, width)
+        for k in range(1, <int>VECTORS):
+            add_scaled[float](head.weights[k], space.profile.vectors + k * width, likeness, width,
+                              likeness)
+
+    cdef void bound_scores(self, Workspace space) noexcept nogil:
+        cdef SketchedQuery sketched[2]
+        cdef Py_ssize_t k, block, first
+        set_zero(space.levels, 2 * self.items.width)
+        for k in range(2):
+            sketched[k] = sketch_for_directions(
+                space.dense + k * self.items.width, 8 * self.groups,
+                space.levels + 8 * self.groups * k)
+        for block in range(self.room // SKETCH_BLOCK):
+            first = block * SKETCH_BLOCK
+            set_score_bounds(
+                self.cells + block * self.groups * GROUP_BYTES, self.scales + first,
+                self.missed[block], self.items.lengths + first, space.added + first, self.groups,
+                space.levels, sketched, space.bounds + first)
+
+    cdef void offer(
+        self, Workspace space, const Head* head, Py_ssize_t each, Py_ssize_t count,
+        Best* best,
+    ) noexcept nogil:
+        """Scores so many listed items, and keeps the best. No later round lists them again."""
+        cdef Py_ssize_t width = self.items.width, k
+        cdef const float* direction
+        cdef float score, lift = head.network.bound
+        cdef int32_t item
+        for k in range(min(count, <int>AHEAD)):
+            fetch_direction(&self.items, space.listed[k])
+        for k in range(count):
+            item, direction = space.listed[k], self.items.directions + space.listed[k] * width
+            if k + <int>AHEAD < count:
+                fetch_direction(&self.items, space.listed[k + <int>AHEAD])
+            score = space.added[item] + (
+                self.items.lengths[item] * dot[float](space.dense, direction, width)
+                + dot[float](space.dense + width, direction, width))
+            space.bounds[item] = -INFINITY
+            if not (lift and space.profile.slots[item]):
+                keep_if_better(best, score - lift, item)
+            elif score + lift >= best.scores[0]:
+                best.waiting_ids[best.waiting] = item
+                best.waiting_scores[best.waiting] = score
+                set_signals(&space.profile, &self.items, each, item,
+                            space.batch + best.waiting * head.network.signals)
+                best.waiting += 1
+                if best.waiting == BATCH:
+                    correct(space, head, best)
+        correct(space, head, best)
+
+    cdef void select(
+        self, Workspace space, const Head* head, Py_ssize_t each, Best* best
+    ) noexcept nogil:
+        """Scores the likeliest items, and then all others that could still enter the list."""
+        cdef Profile* profile = &space.profile
+        cdef Py_ssize_t slot
+        cdef float floor, reached, lift = head.network.bound
+        empty(best)
+        if head.network.hidden:
+            set_context(profile, &self.items, each, space.batch)
+            set_hidden_bias(head.network, space.batch, space.units)
+            # The items with a slot go through the second stage. All others get its lowest value.
+            touch(profile, profile.history.items, profile.history.size)
+            touch(profile, head.favourites, head.favourite_count)
+            for slot in range(1, profile.size):
+                space.bounds[profile.touched[slot]] += 2 * lift
+        reached = likely_bound(space, self.room, best.wanted + (<int>BATCH if lift else 0))
+        self.offer(space, head, each, list_from(space.bounds, self.room, reached, space.listed),
+                   best)
+        floor = best.scores[0] + lift
+        floor -= 1e-5 * (fabs(floor) + lift)  # for the rounding of the sums
+        if floor < reached:
+            self.offer(space, head, each, list_from(space.bounds, self.room, floor, space.listed),
+                       best)
+        sort_heap(best.scores, best.ids, best.wanted)
+
+    def cheap_search(self, weights, biases, const int32_t[::1] popular, queries,
+                     int32_t[:, ::1] ids):
+        """Finds good items among each query's neighbours and history, and the popular ones.
+
+        It ranks by the first stage on the latest 20 items, and its time does not follow the
+        number of all items.
+
+        Args:
+            weights: In, as for `search`.
+            biases: In, as for `search`.
+            popular: In, int32 [any]: distinct items.
+            queries: In, UserQueries.
+            ids: Out, int32 [queries, wanted], best first; -1 where the items ran out.
+        """
+        cdef Queries given = read_queries(queries)
+        cdef Head head = Head(<const float*>start_of(weights), <const float*>start_of(biases), NULL,
+                              NULL, read_network(None), NULL, 0)
+        cdef Workspace space = self.borrowed(&given, ids.shape[0], 0)
+        cdef Profile* profile = &space.profile
+        cdef Scratch scratch
+        cdef Best best
+        cdef Items briefly = self.items
+        briefly.remembered = min(briefly.remembered, 20)
+        cdef Py_ssize_t query, k, size, room
+        best.scores = <float*>scratch.take(ids.shape[1], 4)
+        best.wanted, best.waiting = ids.shape[1], 0
+        with nogil:
+            for query in range(ids.shape[0]):
+                gather_history(profile, &self.items, &given, query)
+                describe_tastes(profile, &briefly, given.tastes + given.rows[query] * briefly.width)
+                describe_neighbours(profile, &briefly, True, NULL, 0)
+                touch(profile, profile.history.items, profile.history.size)
+                touch(profile, &popular[0], popular.shape[0])
+                size = profile.size - 1
+                room = (size + SKETCH_BLOCK - 1) // SKETCH_BLOCK * SKETCH_BLOCK
+                for k in range(1, profile.size):
+                    space.added[profile.touched[k]] = head.biases[profile.touched[k]]
+                self.add_sparse(space, &head, given.each)
+                self.set_dense(space, &head)
+                for k in range(room):
+                    space.bounds[k] = space.added[profile.touched[k + 1]] if k < size else -INFINITY
+                size = list_from(space.bounds, room, likely_bound(space, room, best.wanted),
+                                 space.listed)
+                for k in range(size):
+                    space.listed[k] = profile.touched[space.listed[k] + 1]
+                best.ids = &ids[query, 0]
+                empty(&best)
+                self.offer(space, &head, given.each, size, &best)
+                sort_heap(best.scores, best.ids, best.wanted)
+                clear(profile)
+        self.idle.append(space)
+
+    def search(self, weights, biases, content, network, favourites, queries, indptr, excluded,
+               bitmap, ids, scores):
         """Finds each query's best items; the lower id wins a tie. Returns whether all lists fill.
 
         Args:
-            weights: In, float32 [personal signals or more].
-            biases: In, float32 [items, padded to whole blocks]: the weighted item signals.
-            content: In: float32 [4], the weights of `content_signals`, and float32 [described
-                items], the factor on their sum; or None.
+            weights: In, float32 [signals].
+            biases: In, float32 [items, padded to whole blocks with minus infinity]: the weighted
+                signals that are the same for all users.
+            content: In: float32 [4], the weights of `content_signals`, and float32 [items], how
+                new each is; or None.
+            network: In, Network; or None.
+            favourites: In, int32 [any]: the items that it corrects besides a query's neighbours
+                and history.
             queries: In, UserQueries.
             indptr: In, int64 [queries + 1], into `excluded`; None for one query.
-            excluded: In, int32 [any]: each query's increasing ids to leave out; or None.
+            excluded: In, int32 [any]: each query's ids to leave out; or None.
             bitmap: In, Bitmap; or None.
             ids: Out, int32 [queries, wanted] or [wanted], best first; -1 where the items ran out.
             scores: Out, float32, of the same shape; minus infinity there.
         """
-        cdef UserQueries given = read_queries(queries)
-        cdef const int32_t* rows = <const int32_t*>start_of(queries.rows)
-        cdef const float* weight = <const float*>start_of(weights)
-        cdef const float* bias = <const float*>start_of(biases)
+        cdef Queries given = read_queries(queries)
+        cdef Head head = Head(
+            <const float*>start_of(weights), <const float*>start_of(biases),
+            <const float*>start_of(content and content[0]),
+            <const float*>start_of(content and content[1]), read_network(network),
+            <const int32_t*>start_of(favourites), len(favourites))
         cdef const int64_t* offsets = <const int64_t*>start_of(indptr)
-        cdef const int32_t* all_skipped = <const int32_t*>start_of(excluded)
-        cdef const int32_t* skipped = all_skipped
+        cdef const int32_t* skipped = <const int32_t*>start_of(excluded)
         cdef const uint8_t* marked = <const uint8_t*>start_of(bitmap and bitmap.bits)
-        cdef int32_t* best_ids = <int32_t*>start_of(ids)
-        cdef float* best = <float*>start_of(scores)
         cdef bint marked_are_wanted = bitmap and bitmap.wanted, filled = True
-        cdef Py_ssize_t wanted = ids.shape[ids.ndim - 1], count = ids.size // wanted
-        cdef Py_ssize_t skipped_count = len(excluded) if skipped else 0, room = len(biases)
-        cdef Py_ssize_t each = queries.repeats.shape[1], width = self.width
-        cdef Py_ssize_t q, k, e, block, first, size
-        cdef Scratch scratch
-        cdef Profile profile = self.new_profile(scratch)
-        cdef float* added = <float*>scratch.take(room + width, 4)
-        cdef int8_t* levels = <int8_t*>(added + room)
-        cdef float* taste = profile.vectors + 3 * width
-        cdef float* likeness = taste + width
-        cdef SketchedQuery sketched[2]
-        cdef int32_t places[64]
-        cdef int32_t item
-        cdef float score
-        cdef const float* content_weights = <const float*>start_of(content and content[0])
-        cdef const float* gains = <const float*>start_of(content and content[1])
-        cdef bint with_neighbours = weight[<int>NEIGHBOURS] or weight[<int>RECENT_NEIGHBOURS]
-        cdef WordProfile words
-        cdef float* content_room = NULL
-        if gains:
-            words = self.new_word_profile(scratch)
-            content_room = <float*>scratch.take(width + padded(self.described.items), 4)
+        cdef Best best
+        best.ids, best.scores = <int32_t*>start_of(ids), <float*>start_of(scores)
+        best.wanted, best.waiting = ids.shape[ids.ndim - 1], 0
+        cdef Py_ssize_t count = ids.size // best.wanted, query, k
+        cdef Py_ssize_t first = 0, end = len(excluded) if skipped else 0
+        cdef Workspace space = self.borrowed(&given, count, head.network.hidden)
+        cdef Profile* profile = &space.profile
+        cdef bint with_links = reads_any(&head, <int>LINKS, <int>IS_LAST)
+        cdef bint with_neighbours = head.network.hidden or reads_any(
+            &head, <int>NEIGHBOURS, <int>IS_LAST)
         with nogil:
-            for q in range(count):
+            for query in range(count):
                 if offsets:
-                    skipped, skipped_count = all_skipped + offsets[q], offsets[q + 1] - offsets[q]
-                self.describe(&profile, &given, rows[q], with_neighbours)
-                set_scaled(weight[<int>TASTE], profile.vectors, width, taste)
-                set_scaled(weight[<int>RECENT_TASTE], profile.vectors + width, width, likeness)
-                add_scaled(weight[<int>LASTING_TASTE], profile.vectors + 2 * width, likeness, width,
-                           likeness)
-                set_zero(levels, 2 * width)
-                for k in range(2):
-                    sketched[k] = sketch_for_directions(
-                        taste + k * width, 8 * self.groups, levels + 8 * self.groups * k)
-                memcpy(added, bias, 4 * room)
-                if gains:
-                    self.describe_words(&words, &given, rows[q])
-                    self.add_content(&profile, &words, content_weights, gains, content_room, added)
-                for k in range(1, profile.size):
-                    added[profile.touched[k]] += (
-                        weight[<int>NEIGHBOURS] * profile.sums[k]
-                        + weight[<int>RECENT_NEIGHBOURS] * profile.recent_sums[k])
-                for e in range(given.indptr[rows[q]], given.indptr[rows[q] + 1]):
-                    for k in range(each):
-                        added[given.items[e]] += (
-                            weight[<int>SHARED + k] * given.repeats[e * each + k])
-
-                for k in range(wanted):
-                    best_ids[k], best[k] = -1, -INFINITY
-                for block in range(room // SKETCH_BLOCK):
-                    first = block * SKETCH_BLOCK
-                    size = blend_survivors(
-                        self.cells + block * self.groups * GROUP_BYTES, self.scales + first,
-                        self.missed[block], self.lengths + first, added + first, self.groups,
-                        levels, sketched, best[0], places)
-                    for k in range(size):
-                        prefetch_vector(self.directions + (first + places[k]) * width, width)
-                    for k in range(size):
-                        item = first + places[k]
-                        if item >= self.count or marked and (
-                            marked[item >> 3] >> (item & 7) & 1 != marked_are_wanted
-                        ):
-                            continue
-                        score = added[item] + (
-                            self.lengths[item] * dot(taste, self.directions + item * width, width)
-                            + dot(likeness, self.directions + item * width, width))
-                        if score > best[0] and not holds(skipped, skipped_count, item):
-                            replace_worst(best, best_ids, wanted, score, item)
-                sort_heap(best, best_ids, wanted)
-                filled &= best_ids[wanted - 1] >= 0
-                best_ids += wanted
-                best += wanted
+                    first, end = offsets[query], offsets[query + 1]
+                gather_history(profile, &self.items, &given, query)
+                describe_tastes(profile, &self.items,
+                                given.tastes + given.rows[query] * self.items.width)
+                if with_neighbours:
+                    describe_neighbours(profile, &self.items, with_links, NULL, 0)
+                memcpy(space.added, head.biases, 4 * self.room)
+                if head.newness:
+                    self.add_content(space, &head)
+                self.add_sparse(space, &head, given.each)
+                for k in range(first, end):
+                    if skipped[k] < self.room:
+                        space.added[skipped[k]] = -INFINITY
+                if marked:
+                    rule_out(marked, marked_are_wanted, self.items.count, space.added)
+                self.set_dense(space, &head)
+                self.bound_scores(space)
+                self.select(space, &head, given.each, &best)
+                clear(profile)
+                filled &= best.ids[best.wanted - 1] >= 0
+                best.ids += best.wanted
+                best.scores += best.wanted
+        self.idle.append(space)
         return filled
 
 
-cdef UserQueries read_queries(queries) except *:
-    return UserQueries(
-        <const float*>start_of(queries.tastes), <const int64_t*>start_of(queries.indptr),
-        <const int32_t*>start_of(queries.items), <const float*>start_of(queries.repeats))
+cdef float likely_bound(Workspace space, Py_ssize_t count, Py_ssize_t wanted) noexcept nogil:
+    """A value that somewhat more than `wanted` of the first so many bounds reach."""
+    wanted += wanted // 4 + 4
+    cdef Py_ssize_t folds = min(count, (3 * wanted // SKETCH_BLOCK + 1) * SKETCH_BLOCK)
+    return value_reached_by(space.bounds, count, wanted, folds, <float*>space.listed)
+
+
+cdef inline void fetch_direction(const Items* items, Py_ssize_t item) noexcept nogil:
+    prefetch_vector[float](items.directions + item * items.width, items.width)
+
+
+cdef inline void empty(Best* best) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(best.wanted):
+        best.ids[k], best.scores[k] = -1, -INFINITY
+
+
+cdef bint reads_any(const Head* head, Py_ssize_t first, Py_ssize_t end) noexcept:
+    """Whether either stage has a weight for any of these signals."""
+    cdef Py_ssize_t k, hidden = head.network.hidden
+    for k in range(first, end):
+        if head.weights[k]:
+            return True
+    for k in range(first * hidden, end * hidden):
+        if head.network.of_signals[k]:
+            return True
+    return False
+
+
+cdef inline void keep_if_better(Best* best, float score, int32_t item) noexcept nogil:
+    if score > best.scores[0] or score == best.scores[0] and item < best.ids[0]:
+        replace_worst(best.scores, best.ids, best.wanted, score, item)
+
+
+cdef void correct(Workspace space, const Head* head, Best* best) noexcept nogil:
+    """Runs the second stage on the waiting items. The first of `units` are the query's bias."""
+    cdef float corrections[BATCH]
+    cdef Py_ssize_t k
+    cdef int32_t item
+    if not best.waiting:
+        return
+    set_corrections(head.network, space.batch, best.waiting, head.network.signals,
+                    space.units, space.units + head.network.hidden, corrections)
+    for k in range(best.waiting):
+        item = best.waiting_ids[k]
+        if head.newness:  # the network has never seen a cold-start item
+            corrections[k] *= 1 - head.newness[item]
+        keep_if_better(best, best.waiting_scores[k] + corrections[k], item)
+    best.waiting = 0

@@ -11,7 +11,7 @@ def add_totals(
 ) -> None: ...
 def best_neighbours(
     sequences: Sequences,
-    nearness: NDArray[np.float32],
+    by_offset: NDArray[np.float32],
     first: int,
     row_scales: NDArray[np.float32],
     column_scales: NDArray[np.float32],
@@ -19,4 +19,5 @@ def best_neighbours(
     counts: NDArray[np.int64],
     neighbours: NDArray[np.int32],
     values: NDArray[np.float32],
+    shares: NDArray[np.uint16],
 ) -> int: ...

@@ -1,12 +1,35 @@
 """Counts the items that lie near each other in users' sequences."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.string cimport memset
 from libcpp.algorithm cimport nth_element, sort
 from libcpp.utility cimport pair
 
 from .primitives cimport Scratch
 
 ctypedef pair[float, int32_t] Entry  # minus the value, so that the best and lowest id sorts first
+
+
+cdef extern from * nogil:
+    """
+    static inline void add_four(float scale, const float* __restrict four, float* __restrict sums) {
+        for (int k = 0; k < 4; ++k) sums[k] += scale * four[k];
+    }
+    """
+    void add_four(float scale, const float* four, float* sums)
+    void __builtin_prefetch(const void* address)
+
+
+cdef inline void fetch_ahead(
+    const int64_t* places, Py_ssize_t event, Py_ssize_t count, const int32_t* items,
+    const int32_t* owners, const int64_t* indptr,
+) noexcept nogil:
+    """An item's events lie far apart, and waiting for them would take most of the time."""
+    if event + 8 < count:
+        __builtin_prefetch(items + max(places[event + 8] - 8, 0))
+        __builtin_prefetch(items + min(places[event + 8] + 8, count))
+        __builtin_prefetch(owners + places[event + 8])
+        __builtin_prefetch(indptr + owners[places[event + 4]])
 
 
 def add_totals(sequences, const float[::1] nearness, double[::1] outgoing, double[::1] incoming):
@@ -37,15 +60,16 @@ def add_totals(sequences, const float[::1] nearness, double[::1] outgoing, doubl
 
 
 def best_neighbours(
-    sequences, const float[::1] nearness, Py_ssize_t first, const float[::1] row_scales,
+    sequences, const float[:, ::1] by_offset, Py_ssize_t first, const float[::1] row_scales,
     const float[::1] column_scales, Py_ssize_t kept, int64_t[::1] counts, int32_t[::1] neighbours,
-    float[::1] values,
+    float[::1] values, uint16_t[:, ::1] shares,
 ):
     """Writes the best entries of some rows one after another, and returns how many there are.
 
     Args:
         sequences: In, Sequences.
-        nearness: In, as for `add_totals`. All but the middle one are above 0.
+        by_offset: In, float32 [2 * window + 1, 4]: by an item's offset, from -window, its nearness
+            and its weight in three kinds of transition. The nearness is 0 only in the middle.
         first: In: the first row's item.
         row_scales: In, float32 [items].
         column_scales: In, float32 [items].
@@ -53,42 +77,58 @@ def best_neighbours(
         counts: Out, int64 [rows].
         neighbours: Out, int32 [enough], increasing within a row.
         values: Out, float32 [enough].
+        shares: Out, uint16 [enough, 3]: of 65535, among its row's transitions of each kind and
+            three more.
     """
     cdef const int64_t[::1] indptr = sequences.indptr
     cdef const int32_t[::1] items = sequences.items
     cdef const int32_t[::1] owners = sequences.owners
     cdef const int64_t[::1] starts = sequences.item_starts
     cdef const int64_t[::1] places = sequences.places
-    cdef const float[::1] shares = sequences.shares
-    cdef float share
-    cdef Py_ssize_t item, e, at, other, size, k, written = 0, window = nearness.shape[0] // 2
+    cdef const float[::1] of_users = sequences.shares
+    cdef Py_ssize_t item, e, at, other, size, k, kind, written = 0
+    cdef Py_ssize_t window = by_offset.shape[0] // 2
     cdef Scratch scratch
-    cdef double* sums = <double*>scratch.take(row_scales.shape[0], sizeof(double))
+    cdef float* sums = <float*>scratch.take(row_scales.shape[0], 4 * sizeof(float))
     cdef int32_t* touched = <int32_t*>scratch.take(row_scales.shape[0] + 1, sizeof(int32_t))
     cdef Entry* entries = <Entry*>scratch.take(row_scales.shape[0], sizeof(Entry))
+    cdef float* of_item
+    cdef float share
+    cdef double totals[4]
     with nogil:
         for item in range(first, first + counts.shape[0]):
             size = 0
+            sums[4 * item] = 1  # so that it is never listed as its own neighbour
             for e in range(starts[item], starts[item + 1]):
                 at = places[e]
-                share = shares[owners[at]]
+                fetch_ahead(&places[0], e, places.shape[0], &items[0], &owners[0], &indptr[0])
+                share = of_users[owners[at]]
                 for other in range(max(at - window, indptr[owners[at]]),
                                    min(at + window + 1, indptr[owners[at] + 1])):
-                    touched[size] = items[other]
-                    size += (sums[items[other]] == 0) & (items[other] != item)
-                    sums[items[other]] += share * nearness[window + other - at]
-            sums[item] = 0
+                    touched[size], of_item = items[other], sums + 4 * <Py_ssize_t>items[other]
+                    size += of_item[0] == 0
+                    add_four(share, &by_offset[window + other - at, 0], of_item)
+            memset(sums + 4 * item, 0, 4 * sizeof(float))
+            totals[1] = totals[2] = totals[3] = 3
             for k in range(size):
-                entries[k] = Entry(-sums[touched[k]] * column_scales[touched[k]], touched[k])
+                of_item = sums + 4 * <Py_ssize_t>touched[k]
+                entries[k] = Entry(-of_item[0] * column_scales[touched[k]], touched[k])
+                for kind in range(1, 4):
+                    totals[kind] += of_item[kind]
             if size > kept:
                 nth_element(entries, entries + kept, entries + size)
             counts[item - first] = min(size, kept)
             for k in range(min(size, kept)):
                 neighbours[written + k] = entries[k].second
             sort(&neighbours[written], &neighbours[written] + min(size, kept))
+            for kind in range(1, 4):
+                totals[kind] = 65535 / totals[kind]
             for k in range(written, written + min(size, kept)):
-                values[k] = sums[neighbours[k]] * column_scales[neighbours[k]] * row_scales[item]
+                of_item = sums + 4 * <Py_ssize_t>neighbours[k]
+                values[k] = of_item[0] * column_scales[neighbours[k]] * row_scales[item]
+                for kind in range(3):
+                    shares[k, kind] = <uint16_t>(of_item[kind + 1] * totals[kind + 1] + 0.5)
             written += min(size, kept)
             for k in range(size):
-                sums[touched[k]] = 0
+                memset(sums + 4 * <Py_ssize_t>touched[k], 0, 4 * sizeof(float))
     return written

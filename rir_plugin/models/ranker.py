@@ -1,6 +1,7 @@
 """The one interface through which a Recommender uses a model, whatever its class."""
 
 import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from ..arrays.rows import Rows, checked_rows
 from ..data.dataset import Dataset
 from ..history.histories import Histories
 from ..history.history import Change, History
@@ -19,12 +21,18 @@ from .space import Side
 
 
 class Session(NamedTuple):
-    """Items that someone has just had, and that the model has not stored."""
+    """Events that someone has just had, and that the model has not stored. There may be none."""
 
     user: int | None  # whose stored history comes before them
-    items: NDArray[np.int32]  # the latest last
-    row: csr_matrix  # all that trains of this person, these items included
-    seen: NDArray[np.int32] | None  # the items to leave out, if not all those of `row`
+    items: NDArray[np.int32]  # the latest last, unless their times say otherwise
+    # Makes the person's row of the matrix, with these items too. Some models never need it.
+    row_with: Callable[[NDArray[np.int32]], csr_matrix]
+    times: NDArray[np.float64] | None = None  # NaN for an event that has just happened
+    kinds: Sequence[str] | None = None  # "" for an event of no kind
+
+    def rows(self, with_session: bool = True) -> Rows:
+        items = self.items if with_session else self.items[:0]
+        return checked_rows(self.row_with(items), "the person's row")
 
 
 class Contribution(NamedTuple):
@@ -61,6 +69,9 @@ class Ranker(Protocol):
     def with_settings_of(self, other: Any) -> Any:
         """A copy that has those settings again."""
 
+    def for_horizon(self, horizon: str) -> "Ranker":
+        """A view whose lists predict the coming days, or the next event. Most have one for both."""
+
     def top_items(
         self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
@@ -72,7 +83,7 @@ class Ranker(Protocol):
     def top_items_after(
         self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
-        """One row of items."""
+        """One row of items. `among` already leaves out the seen ones, if that is wanted."""
 
     def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
         """A row for each of these items, which may hold that item itself."""
@@ -80,10 +91,8 @@ class Ranker(Protocol):
     def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
         """A row for each user, and a column for each item."""
 
-    def contributions(
-        self, user: int, row: csr_matrix, item: int, include_seen: bool
-    ) -> list[Contribution]:
-        """The parts of an item's score, the largest first. `row` is the user's."""
+    def contributions(self, session: Session, item: int, include_seen: bool) -> list[Contribution]:
+        """The parts of an item's score after a session, the largest first."""
 
     def codes(self, side: Side) -> tuple[NDArray | None, NDArray | None]:
         """Any packed codes of the users or of the items, and any scales."""
@@ -139,6 +148,9 @@ class FactorRanker:
     def with_settings_of(self, other: Any) -> Any:
         return self.model
 
+    def for_horizon(self, horizon: str) -> Ranker:
+        return self
+
     def top_items(
         self, users: Any, seen: csr_matrix, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
@@ -152,10 +164,8 @@ class FactorRanker:
     def top_items_after(
         self, session: Session, count: int, include_seen: bool, among: Filter
     ) -> Ranking:
-        filters_by_row = session.seen is None and not include_seen
-        return self.model.recommend(
-            [0], session.row, count, filters_by_row, among.denied, True, among.allowed
-        )
+        row = session.row_with(session.items)
+        return self.model.recommend([0], row, count, False, among.denied, True, among.allowed)
 
     def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
         return self.model.similar_items(
@@ -165,9 +175,8 @@ class FactorRanker:
     def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
         return self.model.score(users, items)
 
-    def contributions(
-        self, user: int, row: csr_matrix, item: int, include_seen: bool
-    ) -> list[Contribution]:
+    def contributions(self, session: Session, item: int, include_seen: bool) -> list[Contribution]:
+        row = session.row_with(session.items)
         largest = self.model.explain(0, row, item, N=max(row.nnz, 1))[1]
         return [Contribution("taste", int(source), float(part)) for source, part in largest]
 

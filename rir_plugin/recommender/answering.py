@@ -1,21 +1,24 @@
 """The one function that answers a request for lists of items."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from ..data.id_map import IdMap, Ids
 from ..history.ledger import Ledger
-from ..models.ranker import Session
+from ..hybrid.heads import HORIZONS, NEXT
+from ..models.ranker import Ranker
 from ..rules.rule import BadField
 from ..rules.selection import Selection
 from ..search.index import Filter, Ranking
 from ..search.ties import most_popular_first
-from ..settings import whole
+from ..settings import one_of, whole
 from .request import Fallback, ItemLists, Request, UnknownId
+from .sessions import SessionHistory, session_of
 from .snapshot import Snapshot
 
-COUNT = whole(1)
+COUNT, _HORIZON = whole(1), one_of(*HORIZONS)
 _NO_ITEMS = np.empty(0, np.int32)
 
 
@@ -29,7 +32,8 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
     if lists := _for_one_user(snapshot, request, count, selection):
         return lists
     if request.candidates is not None:
-        candidates, skipped = _known_items(ledger, request, request.candidates, "candidates")
+        rows = _item_rows(ledger, request.candidates, "candidates", request.fallback)
+        candidates, skipped = rows[rows >= 0], int((rows < 0).sum())
         selection, count = selection.within(np.unique(candidates)), min(count, len(candidates) or 1)
     if request.similar_to is not None:
         return _similar(snapshot, request, request.similar_to, count, selection)
@@ -40,16 +44,48 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
     users = (
         np.array([-1]) if names is None else rows_of(ledger.users, names, "user", request.fallback)
     )
-    session, unknown = _known_items(ledger, request, request.history, "history")
-    if len(session):
-        lists = ItemLists(
-            *_after_session(snapshot, request, names, users, session, count, selection)
+    history, items, refused, unknown = known_history(ledger, request.history, request.fallback)
+    selection = selection if request.include_seen else selection.without(refused)
+    if len(items):
+        ranking = _after_session(
+            snapshot, request._replace(history=history), names, users, items, count, selection
         )
-    elif names is None and request.fallback is Fallback.NONE:
+        lists = ItemLists(*ranking)
+    elif names is None and request.fallback is Fallback.NONE and not len(refused):
         raise BadField("history", "the history is empty, and there is no user")
     else:
         lists = _for_users(snapshot, request, names, users, count, selection)
     return lists._replace(skipped=skipped + unknown)
+
+
+class KnownHistory(NamedTuple):
+    """The part of a request's history that a model can use."""
+
+    history: SessionHistory | None
+    items: NDArray[np.int32]  # the rows of its items
+    refused: NDArray[np.int32]  # the items that it ends by saying no to, which it lacks
+    unknown: int  # events that were skipped
+
+
+def known_history(
+    ledger: Ledger, history: SessionHistory | None, fallback: Fallback
+) -> KnownHistory:
+    if history is None or not len(history.items):
+        return KnownHistory(None, _NO_ITEMS, _NO_ITEMS, 0)
+    rows = _item_rows(ledger, history.items, "history", fallback)
+    is_known, is_interest = rows >= 0, history.are_interests(ledger.target)
+    is_used, unknown = is_known & is_interest, len(rows) - int(is_known.sum())
+    refused = np.unique(rows[is_known & ~is_interest]) if history.kinds else _NO_ITEMS
+    return KnownHistory(history.take(is_used), rows[is_used], refused, unknown)
+
+
+def ranker_for(snapshot: Snapshot, horizon: str | None, has_session: bool) -> Ranker:
+    """The model for a horizon. A session's is the next event, unless the request names another."""
+    if horizon is None and not has_session:
+        return snapshot.ranker
+    return snapshot.ranker.for_horizon(
+        NEXT if horizon is None else _HORIZON.validate("horizon", horizon)
+    )
 
 
 def rows_of(known: IdMap, ids: Ids, field: str, fallback: Fallback = Fallback.NONE) -> NDArray:
@@ -65,10 +101,10 @@ def _for_one_user(
     snapshot: Snapshot, request: Request, count: int, selection: Selection
 ) -> ItemLists | None:
     """A short way for the commonest request: one known user, with no session. Else None."""
-    name, _, include_seen, _, _, history, candidates, _ = request
+    name, _, include_seen, _, _, history, candidates, _, horizon = request
     if type(name) is not str or history is not None or candidates is not None:
         return None
-    ledger, ranker = snapshot.history.ledger, snapshot.ranker
+    ledger, ranker = snapshot.history.ledger, ranker_for(snapshot, horizon, False)
     if (user := ledger.users.get(name)) < 0 or ledger.has_only_said_no(user):
         return None
     seen = ledger.seen.row(user)[0]
@@ -85,15 +121,10 @@ def _for_one_user(
     return ItemLists(*selection.best(search, 1, count))
 
 
-def _known_items(
-    ledger: Ledger, request: Request, ids: Ids | None, field: str
-) -> tuple[NDArray, int]:
-    """The rows of those that the model knows, and the number of the others."""
-    if ids is None or not len(ids):
-        return _NO_ITEMS, 0
-    fallback = request.fallback if request.fallback is Fallback.BEST_SELLERS else Fallback.NONE
-    rows = rows_of(ledger.items, ids, field, fallback)
-    return rows[rows >= 0].astype(np.int32), int((rows < 0).sum())
+def _item_rows(ledger: Ledger, ids: Ids, field: str, fallback: Fallback) -> NDArray[np.int32]:
+    """The row of each item, or -1 for one that the fallback lets a request skip."""
+    fallback = fallback if fallback is Fallback.BEST_SELLERS else Fallback.NONE
+    return rows_of(ledger.items, ids, field, fallback).astype(np.int32) if len(ids) else _NO_ITEMS
 
 
 def _for_users(
@@ -105,11 +136,11 @@ def _for_users(
     selection: Selection,
 ) -> ItemLists:
     ledger, is_unknown = snapshot.ledger, users < 0
-    known = users[~is_unknown]
+    known, ranker = users[~is_unknown], ranker_for(snapshot, request.horizon, False)
 
     def search(part: slice, count: int, among: Filter) -> Ranking:
         seen = ledger.seen_by(known[part])
-        return snapshot.ranker.top_items(known[part], seen, count, request.include_seen, among)
+        return ranker.top_items(known[part], seen, count, request.include_seen, among)
 
     ranking = selection.best(search, len(known), count)
     lists = _with_fallback(snapshot, request, ranking, is_unknown, selection)
@@ -138,18 +169,15 @@ def _after_session(
     count: int,
     selection: Selection,
 ) -> Ranking:
-    ledger, ranker, include_seen = snapshot.ledger, snapshot.ranker, request.include_seen
+    ledger, include_seen = snapshot.ledger, request.include_seen
+    ranker = ranker_for(snapshot, request.horizon, True)
     if not ranker.capabilities.folds_in:
         raise BadField("history", f"{snapshot.model_name} can't recommend from a history; RIR can")
 
     def one_list(place: int, user: int) -> Ranking:
-        # With a target, the row also has what the user has only looked at, which a list may hold.
-        seen = None if ledger.target is None else np.unique(items)
-        session = Session(user if user >= 0 else None, items, _row_after(ledger, user, items), seen)
-        unseen = selection
+        session, unseen = session_of(ledger, user, request.history, items), selection
         if not include_seen:
-            unseen = unseen.without(_seen_by(ledger, names, users, place))
-            unseen = unseen if seen is None else unseen.without(seen)
+            unseen = unseen.without(np.union1d(_seen_by(ledger, names, users, place), items))
         return unseen.best(
             lambda _, count, among: ranker.top_items_after(session, count, include_seen, among),
             1,
@@ -170,19 +198,6 @@ def _seen_by(ledger: Ledger, names: Ids | None, users: NDArray, place: int) -> N
         return _NO_ITEMS
     user = int(users[place])
     return ledger.seen.row(user)[0] if user >= 0 else ledger.withheld_from(names[place])
-
-
-def _row_after(ledger: Ledger, user: int, items: NDArray) -> csr_matrix:
-    """The user's row of the matrix as an update with these items would leave it."""
-    earlier, values = ledger.liked_by(user) if user >= 0 else (items[:0], items[:0])
-    every, places = np.unique(np.concatenate([earlier, items]), return_inverse=True)
-    totals = np.zeros(len(every))
-    totals[places[: len(earlier)]] = values
-    if (ledger.origin or {}).get("repeats") == "latest":
-        totals[places[len(earlier) :]] = ledger.typical
-    else:
-        np.add.at(totals, places[len(earlier) :], ledger.typical)
-    return ledger.row_of(every.astype(np.int32), totals)
 
 
 def _similar(

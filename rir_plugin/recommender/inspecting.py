@@ -9,20 +9,26 @@ from ..data.spelling import as_ids
 from ..models.ranker import Contribution
 from ..models.space import Side
 from ..rules.rule import BadField
-from .answering import rows_of
+from .answering import known_history, ranker_for, rows_of
+from .request import Request
+from .sessions import session_of
 from .snapshot import Snapshot
 
 
-def contributions(
-    snapshot: Snapshot, user: object, item: object, include_seen: bool
-) -> list[Contribution]:
-    """The parts of an item's score for a user, the largest first."""
+def contributions(snapshot: Snapshot, request: Request, item: object) -> list[Contribution]:
+    """The parts of an item's score in the request's one list, the largest first."""
     if not snapshot.ranker.capabilities.explains:
         raise BadField("model", f"{snapshot.model_name} can't explain a score; RIR can")
-    users = rows_of(snapshot.users, as_ids(user), "user")
+    user = -1
+    if request.users is not None:
+        user = rows_of(snapshot.users, as_ids(request.users), "user").item()
     column = rows_of(snapshot.items, as_ids(item), "item").item()
-    row = snapshot.ledger.matrix(users)
-    return snapshot.ranker.contributions(users.item(), row, column, include_seen)
+    history, items, *_ = known_history(snapshot.ledger, request.history, request.fallback)
+    if user < 0 and not len(items):
+        raise BadField("user", "give a user, a history with an item of interest, or both")
+    ranker = ranker_for(snapshot, request.horizon, len(items) > 0)
+    session = session_of(snapshot.ledger, user, history, items)
+    return ranker.contributions(session, column, request.include_seen)
 
 
 def items_of(snapshot: Snapshot, user: str) -> tuple[NDArray, NDArray]:

@@ -12,8 +12,9 @@ from ..rules.arguments import RuleArguments, checked_rules, taking_rules
 from ..runtime.threads import even_blocks
 from ..settings import one_of
 from . import frames, inspecting, prospects
-from .answering import COUNT, answer, rows_of
+from .answering import COUNT, answer, ranker_for, rows_of
 from .request import BEST_SELLERS, MODEL, Fallback, ItemList, Request
+from .sessions import SessionHistory
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Queries(ABC):
         include_seen: bool = False,
         *,
         history: object = None,
+        horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
@@ -68,8 +70,10 @@ class Queries(ABC):
             unknown: "error", or "popular" to give an unknown user the most popular items of all
                 time, with no score.
             include_seen: Allow the items that they have had, for things that people buy again.
-            history: The ids of the items of this session, the latest last. Each counts with a
-                typical value, and nothing is stored.
+            history: The events of this session, the latest last: item ids, or dicts with an item
+                and perhaps a kind and a time, or a frame with such columns. Nothing is stored.
+            horizon: What a hybrid predicts: "next" for the next event, or "period" for the coming
+                days. The default is "next" after a history, and else the model's `horizon`.
             fallback: Skip unknown items, and count them in `attrs["skipped"]`. Where nothing is
                 known, give recent best-sellers, and say so in a column source.
             {settings}
@@ -92,7 +96,8 @@ class Queries(ABC):
             include_seen,
             Fallback.POPULAR if is_popular else _fallback(fallback),
             checked_rules(rules),
-            None if history is None else as_ids(history),
+            SessionHistory.from_argument(history),
+            horizon=horizon,
         )
         return self._answer_as_frame(request, "user" if has_users else None)
 
@@ -104,6 +109,7 @@ class Queries(ABC):
         include_seen: bool = False,
         *,
         history: object = None,
+        horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
     ) -> tuple[Any, ...]:
@@ -114,6 +120,7 @@ class Queries(ABC):
             n: How many items.
             include_seen: Allow the items that they have had, for things that people buy again.
             history: As for `recommend`.
+            horizon: As for `recommend`.
             fallback: Skip unknown items, and give recent best-sellers where nothing is known.
             {settings}
 
@@ -131,20 +138,29 @@ class Queries(ABC):
             include_seen,
             Fallback.BEST_SELLERS if fallback else Fallback.NONE,
             checked_rules(rules) if rules else None,
-            None if history is None else as_ids(history),
+            None if history is None else SessionHistory.from_argument(history),
+            None,
+            None,
+            horizon,
         )
         listed = self.answer(request)
         return listed[:3] if listed.columns else listed[:2]
 
     @taking_rules
     def recommend_all(
-        self, n: int = 10, include_seen: bool = False, **rules: "Unpack[RuleArguments]"
+        self,
+        n: int = 10,
+        include_seen: bool = False,
+        *,
+        horizon: str | None = None,
+        **rules: "Unpack[RuleArguments]",
     ) -> Iterator[pd.DataFrame]:
         """`recommend` for every user.
 
         Args:
             n: How many items for each.
             include_seen: Allow the items that they have had, for things that people buy again.
+            horizon: As for `recommend`.
             {settings}
 
         Returns:
@@ -156,7 +172,9 @@ class Queries(ABC):
         frozen = copy.copy(self)  # so that an update on the way changes no frame
         snapshot, count, checked = frozen._snapshot(), COUNT.validate("n", n), checked_rules(rules)
         snapshot.catalogue.selection(checked)  # so that a bad rule raises here, and not later
-        request, ids = Request(None, count, include_seen, rules=checked), snapshot.users.ids
+        ranker_for(snapshot, horizon, False)  # and a bad horizon
+        request = Request(None, count, include_seen, rules=checked, horizon=horizon)
+        ids = snapshot.users.ids
         blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // min(count, len(snapshot.items))))
         return (
             frozen._answer_as_frame(request._replace(users=ids[block]), "user") for block in blocks
@@ -170,16 +188,18 @@ class Queries(ABC):
         include_seen: bool = False,
         *,
         user: object = None,
+        horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
         """`recommend` for one session, with no column user.
 
         Args:
-            history: The ids of the items that they have had, the latest last.
+            history: The events that they have had, the latest last, as for `recommend`.
             n: How many items.
             include_seen: Allow the items that they have had, for things that people buy again.
             user: The id of the user whose session it is, if they are in the model.
+            horizon: As for `recommend`.
             fallback: As for `recommend`.
             {settings}
 
@@ -198,7 +218,8 @@ class Queries(ABC):
                 include_seen,
                 _fallback(fallback),
                 checked_rules(rules),
-                as_ids(history),
+                SessionHistory.from_argument(history),
+                horizon=horizon,
             )
         )
 
@@ -208,14 +229,18 @@ class Queries(ABC):
         user: object,
         candidates: object,
         *,
+        history: object = None,
+        horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
         """Puts given items in a user's order, those that they have had included.
 
         Args:
-            user: The user's id.
+            user: The user's id, or None for a history alone.
             candidates: The ids of the items, such as the results of a search.
+            history: As for `recommend`.
+            horizon: As for `recommend`.
             fallback: As for `recommend`.
             {settings}
 
@@ -226,8 +251,17 @@ class Queries(ABC):
             KeyError: If an id is unknown.
             ValueError: If it is not fitted, or a rule is not valid.
         """
-        request = Request(id_text(user), None, True, _fallback(fallback), checked_rules(rules))
-        return self._answer_as_frame(request._replace(candidates=as_ids(candidates)))
+        request = Request(
+            None if user is None and history is not None else id_text(user),
+            None,
+            True,
+            _fallback(fallback),
+            checked_rules(rules),
+            SessionHistory.from_argument(history),
+            as_ids(candidates),
+            horizon=horizon,
+        )
+        return self._answer_as_frame(request)
 
     @taking_rules
     def similar(
@@ -279,15 +313,26 @@ class Queries(ABC):
         return frames.ranked("item", name, "user", snapshot.users.ids, (ids[None], scores[None]))
 
     def explain(
-        self, user: object, item: object, n: int = 10, include_seen: bool = False
+        self,
+        user: object,
+        item: object,
+        n: int = 10,
+        include_seen: bool = False,
+        *,
+        history: object = None,
+        horizon: str | None = None,
+        fallback: bool = False,
     ) -> pd.DataFrame:
         """The user's items that add most to an item's score.
 
         Args:
-            user: The user's id.
+            user: The user's id, or None for a history alone.
             item: The id of the item whose score it is.
             n: How many rows to list.
             include_seen: For a list that may have repeats, which a `HybridRIR` scores otherwise.
+            history: As for `recommend`.
+            horizon: As for `recommend`.
+            fallback: Skip the history's unknown items.
 
         Returns:
             Columns item and contribution. `attrs["score"]` is the sum over all the user's items.
@@ -299,7 +344,12 @@ class Queries(ABC):
             ValueError: If it is not fitted, or the model can't explain, as those with codes can't.
         """
         snapshot, count = self._snapshot(), COUNT.validate("n", n)
-        parts = inspecting.contributions(snapshot, user, item, include_seen)
+        name = None if user is None and history is not None else id_text(user)
+        events = SessionHistory.from_argument(history)
+        request = Request(
+            name, count, include_seen, _fallback(fallback), None, events, horizon=horizon
+        )
+        parts = inspecting.contributions(snapshot, request, item)
         has_signals = snapshot.ranker.capabilities.has_signals
         return frames.explained(parts, snapshot.items.ids, count, has_signals)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..data.id_map import Ids
 from ..rules.arguments import Rules
+from .sessions import SessionHistory
 
 MODEL, BEST_SELLERS = "model", "best-sellers"  # where a list comes from
 
@@ -28,9 +29,10 @@ class Request(NamedTuple):
     include_seen: bool = False
     fallback: Fallback = Fallback.NONE
     rules: Rules | None = None
-    history: Ids | None = None  # the items of this session, the latest last
+    history: SessionHistory | None = None
     candidates: Ids | None = None  # the only items to rank
     similar_to: Ids | None = None  # in place of users
+    horizon: str | None = None  # None: the next event after a history, and else the model's own
 
 
 class ItemLists(NamedTuple):

@@ -11,6 +11,7 @@ from ..data.spelling import as_ids
 from ..recommender import Recommender, inspecting
 from ..recommender.recommender import snapshot_of
 from ..recommender.request import Fallback, ItemList, Request
+from ..recommender.sessions import SessionHistory
 from ..rules.arguments import RULES, Rules, checked_rules
 from ..rules.rule import BadField
 from . import messages
@@ -22,22 +23,26 @@ _FEW_ITEMS = 10_000  # for which even the first request that reads a column take
 def is_quick(recommender: Recommender, message: Any) -> bool:
     """Whether the answer surely takes no more than a few milliseconds."""
     if type(message) is messages.Recommend and RULES.keys().isdisjoint(message.model_fields_set):
-        return message.n <= 100
+        # A time in text may need pandas, which takes milliseconds for each spelling.
+        return message.n <= 100 and not _has_written_times(message)
     is_list = isinstance(message, messages.ForList)
-    return is_list and len(snapshot_of(recommender).items) <= _FEW_ITEMS
+    is_small = len(snapshot_of(recommender).items) <= _FEW_ITEMS
+    return is_list and is_small and not _has_written_times(message)
+
+
+def _has_written_times(message: Any) -> bool:
+    events = getattr(message, "history", None) or ()
+    return any(type(event) is dict and type(event["time"]) is str for event in events)
 
 
 def recommend(recommender: Recommender, message: messages.Recommend) -> Answer:
-    if message.user is None and message.history is None:
-        raise BadField("user", "give user, history or both")
-    history = np.array(message.history, object) if message.history else None
-    request = Request(message.user, message.n, message.include_seen, *_options(message), history)
-    return _listed(recommender.answer(request))
+    asked = message.user, message.n, message.include_seen, *_options(message), _history(message)
+    return _listed(recommender.answer(Request(*asked, horizon=message.horizon)))
 
 
 def rank(recommender: Recommender, message: messages.Rank) -> Answer:
-    candidates = as_ids(message.candidates)
-    request = Request(message.user, None, True, *_options(message), candidates=candidates)
+    asked = message.user, None, True, *_options(message), _history(message)
+    request = Request(*asked, candidates=as_ids(message.candidates), horizon=message.horizon)
     return _listed(recommender.answer(request))
 
 
@@ -48,7 +53,11 @@ def similar(recommender: Recommender, message: messages.Similar) -> Answer:
 
 def explain(recommender: Recommender, message: messages.Explain) -> Answer:
     snapshot = snapshot_of(recommender)
-    parts = inspecting.contributions(snapshot, message.user, message.item, message.include_seen)
+    asked = message.user, message.n, message.include_seen, Fallback.NONE, None, _history(message)
+    request = Request(*asked, horizon=message.horizon)
+    if request.history:  # its unknown items are skipped, as they are for a list
+        request = request._replace(fallback=Fallback.BEST_SELLERS)
+    parts = inspecting.contributions(snapshot, request, message.item)
     signals: dict[str, float] = {}
     for signal, _, contribution in parts:
         signals[signal] = signals.get(signal, 0.0) + contribution
@@ -92,6 +101,12 @@ def facts(recommender: Recommender) -> Answer:
         },
         "explains": snapshot.ranker.capabilities.explains,
     }
+
+
+def _history(message: Any) -> SessionHistory | None:
+    if message.user is None and message.history is None:
+        raise BadField("user", "give user, history or both")
+    return SessionHistory.from_argument(message.history) if message.history else None
 
 
 def _options(message: messages.ForList) -> tuple[Fallback, Rules | None]:

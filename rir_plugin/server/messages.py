@@ -2,7 +2,16 @@
 
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PlainValidator,
+    WithJsonSchema,
+    create_model,
+)
 
 from .. import limits
 from ..data.spelling import id_text
@@ -21,7 +30,6 @@ def _id(given: object) -> str:
 
 Id = Annotated[str, BeforeValidator(_id), WithJsonSchema({"type": ["string", "integer"]})]
 Ids = Annotated[list[Id], Field(max_length=limits.REQUEST_IDS, fail_fast=True)]
-Session = Annotated[list[Id], Field(max_length=limits.REQUEST_HISTORY, fail_fast=True)]
 # In JSON Schema, 5.0 is an integer.
 _WHOLE = BeforeValidator(lambda n: int(n) if type(n) is float and n.is_integer() else n)
 Count = Annotated[int, Field(ge=1, le=limits.REQUEST_ITEMS, description="How many."), _WHOLE]
@@ -39,6 +47,34 @@ class Message(BaseModel):
     """The body of a request. It may have no other fields, and none is converted."""
 
     model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Event(Message):
+    """An event of a session."""
+
+    item: Id
+    kind: Annotated[str, Field(max_length=200)] | None = None
+    time: Annotated[str, Field(max_length=100)] | FiniteFloat | None = Field(
+        None, description="Seconds since 1970, or ISO 8601. The default is just now."
+    )
+
+
+def _event(given: object) -> str | dict[str, Any]:
+    return vars(Event.model_validate(given)) if type(given) is dict else _id(given)
+
+
+_IdOrEvent = Annotated[Any, PlainValidator(_event, json_schema_input_type=Id | Event)]
+Session = Annotated[
+    Annotated[list[_IdOrEvent], Field(max_length=limits.REQUEST_HISTORY, fail_fast=True)] | None,
+    Field(description="Item ids or events, the latest last."),
+]
+Horizon = Annotated[
+    Literal["next", "period"] | None,
+    Field(description="The next event, which is the default after a history, or the coming days."),
+]
+_USER_OR_HISTORY = ConfigDict(
+    json_schema_extra={"anyOf": [{"required": ["user"]}, {"required": ["history"]}]}
+)
 
 
 def _bounded(kind: Any) -> Any:
@@ -69,12 +105,11 @@ class ForList(_WithRules):
 class Recommend(ForList):
     """The best items for a user, for a session's history, or for both together."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"anyOf": [{"required": ["user"]}, {"required": ["history"]}]}
-    )
+    model_config = _USER_OR_HISTORY
 
     user: Id | None = None
-    history: Session | None = Field(None, description="The latest item last.")
+    history: Session = None
+    horizon: Horizon = None
     n: Count = 10
     include_seen: IncludeSeen = False
 
@@ -87,16 +122,24 @@ class Similar(ForList):
 
 
 class Rank(ForList):
-    """Puts given items in a user's order."""
+    """Puts given items in the order of a user, of a session's history, or of both together."""
 
-    user: Id
+    model_config = _USER_OR_HISTORY
+
+    user: Id | None = None
+    history: Session = None
+    horizon: Horizon = None
     candidates: Annotated[list[Id], Field(max_length=limits.REQUEST_ITEMS, fail_fast=True)]
 
 
 class Explain(Message):
-    """The parts of an item's score for a user."""
+    """The parts of an item's score for a user, for a session's history, or for both together."""
 
-    user: Id
+    model_config = _USER_OR_HISTORY
+
+    user: Id | None = None
+    history: Session = None
+    horizon: Horizon = None
     item: Id
     n: Count = 10
     include_seen: IncludeSeen = False

@@ -13,7 +13,8 @@ from rir_plugin.features.encoder import unit_rows
 from rir_plugin.history.histories import Clock, Histories, Log
 from rir_plugin.history.pasts import Pasts
 from rir_plugin.hybrid.content.descriptions import Content, ridge
-from rir_plugin.hybrid.neighbours import neighbour_table
+from rir_plugin.hybrid.heads import Head
+from rir_plugin.hybrid.neighbours import count_neighbours
 from rir_plugin.hybrid.scoring import Geometry, Scorer, user_queries
 from rir_plugin.hybrid.signals import declared
 from rir_plugin.search.index import Filter
@@ -50,7 +51,7 @@ def test_signals_and_the_search(level, seed, factors):
     content = Content.fitted([], blocks, vectors, counts[:DESCRIBED])
     cold = content.cold | (generator.random(DESCRIBED) < 0.2)
     content = replace(content, cold=cold, weights=generator.normal(size=6))
-    table = neighbour_table(log, (USERS, ITEMS), True, 10, 20, 1)
+    table = count_neighbours(log, (USERS, ITEMS), True, 10, 20, 1)
     geometry = Geometry.from_factors(vectors, counts, 1, content)
     signals = Scorer(geometry, counts, Pasts.from_histories(histories, ITEMS), table, content)
     users, every = (
@@ -84,6 +85,6 @@ def test_signals_and_the_search(level, seed, factors):
     scores = signals.signal_values(users, every, 1) @ weights + new * (
         expected @ content.weights + 0.5
     )
-    ids, found = signals.index(weights, 0.5).search(users, 12, Filter(), 2)
+    ids, found = signals.index(Head(weights, None, 0.5)).search(users, 12, Filter(), 2)
     assert_allclose(found, -np.sort(-scores)[:, :12], atol=1e-3)
     assert_allclose(found, np.take_along_axis(scores, ids, 1), atol=1e-3)

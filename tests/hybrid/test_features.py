@@ -201,5 +201,5 @@ def test_very_many_unused_items_get_about_the_places_that_a_full_search_gives(mo
         return (shop.recommend(shop.user_ids)["item"].astype(int) >= 1000).mean()
 
     sampled = share_of_places()
-    monkeypatch.setattr("rir_plugin.hybrid.fitting._FEW_UNUSED", 10**6)
+    monkeypatch.setattr("rir_plugin.hybrid.content.hiding._FEW_UNUSED", 10**6)
     assert sampled == pytest.approx(share_of_places(), abs=0.05)

@@ -136,6 +136,12 @@ def test_a_kept_file_with_times_and_kinds_opens_whole():
         ("table_values", lambda old: old[1:]),
         ("blend_weights", lambda old: old[:, 1:]),
         ("kinds", lambda old: None),
+        ("table_transitions", lambda old: old[1:]),
+        ("item_habits", np.negative),
+        ("network2_of_signals", lambda old: old[1:]),
+        ("network2_output", lambda old: old * np.nan),
+        ("network2_bound", np.negative),
+        ("context", lambda old: old[1:]),
     ],
 )
 def test_a_damaged_part_is_refused(shop, key, change):
@@ -151,7 +157,11 @@ def test_a_damaged_part_is_refused(shop, key, change):
 )
 def test_a_tiny_log_gets_the_prior(rows, horizon):
     recommender = fitted(log(rows), horizon=horizon)
-    prior = {signal.name: signal.prior.unseen for signal in declared([])}
+    is_next = horizon == "next" and len({row[-1] for row in rows.split() if "-" not in row}) > 1
+    prior = {
+        signal.name: signal.prior.next_event if is_next else signal.prior.unseen or 0
+        for signal in declared([])
+    }
     assert {name: weights[0] for name, weights in recommender.model.weights.items()} == prior
     assert np.isfinite(recommender.recommend("a", include_seen=True)["score"]).all()
 
@@ -176,6 +186,7 @@ def test_memory_is_linear_with_one_user_of_very_many_events():
 
 def test_weights_are_read_by_name_and_a_signal_that_a_file_lacks_counts_nothing(shop):
     state, weights = shop.model.state_dict(), shop.model.weights
+    state |= {key: part[:0:-1] for key, part in state.items() if key.endswith("_of_signals")}
     state |= {"signals": state["signals"][:0:-1], "blend_weights": state["blend_weights"][:, :0:-1]}
     assert HybridRIR.from_state(state).weights == weights | {"taste": (0, 0)}
     with pytest.raises(ValueError, match="the signal 'weather'; upgrade"):

@@ -200,7 +200,8 @@ def test_one_time_that_can_not_be_read_is_refused_with_its_row(read):
 @pytest.mark.parametrize("name", ["square", "hybrid", "scaled"])
 def test_a_visit_gives_the_list_that_an_update_would(name):
     visit, shop = ["031", "004", "031"], reloaded(fitted(name))
-    found = shop.recommend_new(visit, 80, True, user="u5").set_index("item")["score"]
+    found = shop.recommend_new(visit, 80, True, user="u5", horizon="period")
+    found = found.set_index("item")["score"]
     later = shop.update(pd.DataFrame({"user": "u5", "item": visit})).recommend(
         "u5", 80, include_seen=True
     )

@@ -134,7 +134,6 @@ class Content:
     items: Described
     cold: NDArray[np.bool_]  # those that had no events at the fit
     weights: NDArray[np.float64]  # as PRIOR
-    biases: NDArray[np.float64]  # of a new item: in lists of unseen items, and with repeats
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Only pickles of release 0.1 hold a Content itself, and they call `cold` young."""
@@ -148,7 +147,7 @@ class Content:
     ) -> "Content":
         """Fits the mapping, with the prior weights. Items whose count is 0 are cold-start items."""
         mapping, weights = Mapping.fitted(coders, blocks, factors, counts), list(PRIOR.values())
-        return cls(mapping, mapping.described(blocks), counts == 0, np.array(weights), np.zeros(2))
+        return cls(mapping, mapping.described(blocks), counts == 0, np.array(weights))
 
     def __len__(self) -> int:
         return len(self.cold)

@@ -35,7 +35,6 @@ def serialised_content(content: Content) -> State:
         "sales": content.items.sales,
         "young": content.cold,
         "weights": content.weights,
-        "biases": content.biases,
     }
     return {"features": columns} | {f"content_{name}": array for name, array in arrays.items()}
 
@@ -65,7 +64,7 @@ def content_in(state: State, items: int, factors: int) -> Content:
         array("sales", np.float32, count),
     )
     weights = array("weights", np.float64, len(PRIOR))
-    return Content(mapping, described, cold, weights, array("biases", np.float64, 2))
+    return Content(mapping, described, cold, weights)
 
 
 def _coders(columns: list[dict], scales: np.ndarray) -> list[Coder]:

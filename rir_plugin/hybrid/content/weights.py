@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ...arrays.rows import Rows
 from ...kernels.arguments import UserQueries
 from ...search.index import Filter, Ranking
+from ..heads import Head
 from ..scoring import Scorer
 from ..weights import CANDIDATES, Lists, descend, ndcgs, with_hits
 from .descriptions import PRIOR
 
-HIDDEN_SHARE = 0.2
 _MOST_USERS, _MOST_HITS = 2500, 3000  # in one fit
 _FEW_USERS = 120
 _SHOWN = 10
@@ -37,6 +37,7 @@ class Trial:
     # Where very many items have only a description, `scorer` lacks them, and this one has them.
     whole: Scorer | None = None
     leads: list[NDArray] = field(default_factory=list)  # of those items, once they are searched
+    most_users: int = _MOST_USERS
 
     def with_content_weights(self, hidden: Rows, users: UserQueries) -> "Trial":
         """Fits the weights that rank cold-start items, for `users` who lack `hidden`."""
@@ -54,9 +55,9 @@ class Trial:
         return replace(self, scorer=self.scorer.with_content_weights(weights), whole=whole)
 
     def bias(
-        self, later: Rows, weights: NDArray, include_seen: bool, really_new: NDArray | None
+        self, later: Rows, head: Head, include_seen: bool, really_new: NDArray | None
     ) -> float:
-        """Fits a cold-start item's bias, beside the other signals' `weights`.
+        """Fits a cold-start item's bias, beside the other signals' `head`.
 
         With times, some of those items are `really_new`, and not only hidden.
         """
@@ -64,19 +65,19 @@ class Trial:
         if really_new is not None and really_new[later.indices].sum() >= _ENOUGH_HITS:
             newcomers = really_new
         later = later.where((newcomers | ~cold)[later.indices])
-        if not len(users := some_users(later, self.generator)):
+        if not len(users := some_users(later, self.generator)[: self.most_users]):
             return 0.0
         seen = None if include_seen else self.seen.take(users)
 
-        def best(weights: NDArray | None, among: NDArray) -> Ranking:
+        def best(head: Head | None, among: NDArray) -> Ranking:
             allowed = Filter(np.flatnonzero(among).astype(np.int32), seen)
-            index = self.scorer.index(weights, has_cold_items=weights is None)
+            index = self.scorer.index(head, has_cold_items=head is None)
             return index.search(self.users[users], _SHOWN, allowed, self.threads)
 
         fair = float(np.mean(newcomers[later.indices]))
         new = self._among_all(best(None, newcomers), users)
-        bias = _bias(best(weights, ~cold), new, later.take(users), fair)
-        return 0.0 if bias is None else bias - self.scorer.score_of_nothing(weights)
+        bias = _bias(best(head, ~cold), new, later.take(users), fair)
+        return 0.0 if bias is None else bias - self.scorer.score_of_nothing(head.weights)
 
     def _among_all(self, ranking: Ranking, users: NDArray) -> Ranking:
         """The users' best cold-start items, if those that only `whole` has competed too.

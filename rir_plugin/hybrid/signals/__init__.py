@@ -10,7 +10,7 @@ from .base import ItemSignal, Signal
 from .personal import PERSONAL, had_lately_as
 
 # The modules whose SIGNALS are the same for all users. A new one needs only its name here.
-_ITEM_MODULES = ["sales"]
+_ITEM_MODULES = ["sales", "habits"]
 OF_ITEMS: list[ItemSignal] = [
     signal for name in _ITEM_MODULES for signal in import_module(f".{name}", __name__).SIGNALS
 ]
@@ -34,8 +34,7 @@ _UNNAMED = (
 
 def declared(kinds: Sequence[str]) -> list[Signal]:
     """All signals for a log with these kinds, in the order of their weights."""
-    personal = [*PERSONAL, *(had_lately_as(kind, place) for place, kind in enumerate(kinds))]
-    return [*sorted(personal, key=lambda signal: signal.column), *OF_ITEMS]
+    return [*PERSONAL, *map(had_lately_as, kinds), *OF_ITEMS]
 
 
 def stored_names(names: Sequence[str] | None, kinds: Sequence[str]) -> Sequence[str]:
@@ -45,11 +44,11 @@ def stored_names(names: Sequence[str] | None, kinds: Sequence[str]) -> Sequence[
     return [*_UNNAMED[0], *(f"had lately as {kind}" for kind in kinds), *_UNNAMED[1]]
 
 
-def in_declared_order(weights: NDArray, names: Sequence[str], kinds: Sequence[str]) -> NDArray:
-    """Stored weights, with 0 for each signal that has been added since they were fitted."""
-    places = {signal.name: place for place, signal in enumerate(declared(kinds))}
-    if unknown := [name for name in names if name not in places]:
+def in_order(weights: NDArray, stored: Sequence[str], wanted: Sequence[str]) -> NDArray:
+    """Stored weights, a row for each name, with zeros for the names that have been added since."""
+    places = {name: place for place, name in enumerate(wanted)}
+    if unknown := [name for name in stored if name not in places]:
         raise ValueError(f"the model has the signal {unknown[0]!r}; upgrade rir-plugin to read it")
-    ordered = np.zeros((len(weights), len(places)))
-    ordered[:, [places[name] for name in names]] = weights
+    ordered = np.zeros((len(places), *weights.shape[1:]), weights.dtype)
+    ordered[[places[name] for name in stored]] = weights
     return ordered

@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
     lasting: NDArray  # and slowly
     cosines: NDArray  # with the item
     nearness: NDArray  # the item's entry in its row of the table of neighbours
+    transitions: NDArray  # and that entry's three shares, which only the latest few have
 
 
 class ItemStatistics(NamedTuple):
@@ -36,14 +37,20 @@ class ItemStatistics(NamedTuple):
     users: NDArray
     recent_users: NDArray  # each decayed from their last event, with a half-life of 0.15
     very_recent_users: NDArray  # and of 0.02, in the events' median age
+    age: NDArray  # since its first event, in the same unit
+    habits: dict[str, NDArray]  # as hybrid/habits.py counted them at the fit
     has_times: bool  # without them nothing decays, so a signal of time should be 0
 
 
 class Prior(NamedTuple):
-    """A signal's weights before any is fitted."""
+    """A signal's weights before any is fitted.
 
-    unseen: float  # in lists that leave out what the user has had
-    with_repeats: float
+    None is a weight of 0 that only the second stage's training may change.
+    """
+
+    unseen: float | None  # for the coming days, in lists that leave out what the user has had
+    with_repeats: float | None
+    next_event: float
 
 
 @dataclass(frozen=True)
@@ -67,9 +74,8 @@ class ItemSignal(Signal):
 
 @dataclass(frozen=True)
 class PersonalSignal(Signal):
-    """A signal that kernels/blend.pyx works out for each user."""
+    """A signal that kernels/profile.pxd works out for each user."""
 
-    column: int  # its place among that kernel's results
     split: Callable[[Evidence], Sources]
 
     def sources(self, evidence: Evidence) -> Sources:

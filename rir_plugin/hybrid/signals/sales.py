@@ -19,7 +19,7 @@ def _sharp_trend(statistics: ItemStatistics) -> NDArray:
 
 
 SIGNALS = (
-    ItemSignal("popularity", "popularity", Prior(0, 0), _popularity),
-    ItemSignal("trend", "trend", Prior(0.25, 0.2), _trend),
-    ItemSignal("sharp trend", "trend", Prior(0.35, 0.25), _sharp_trend),
+    ItemSignal("popularity", "popularity", Prior(0, 0, 0), _popularity),
+    ItemSignal("trend", "trend", Prior(0.25, 0.2, 0.1), _trend),
+    ItemSignal("sharp trend", "trend", Prior(0.35, 0.25, 0.1), _sharp_trend),
 )

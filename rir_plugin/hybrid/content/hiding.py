@@ -1,0 +1,76 @@
+"""Hides some items from a trial fit, so that their descriptions have to stand in for them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays.rows import Rows
+from ...features.encoder import Block, Coder
+from ...history.pasts import Pasts
+from ...kernels.arguments import UserQueries
+from ...solvers.fold_in import UserFoldIn
+from ...solvers.square import SquareSolver
+from .. import scoring
+from ..parts import Parts
+from .descriptions import Content
+from .weights import some_users
+
+_HIDDEN_SHARE = 0.2
+_FEW_UNUSED = 1000  # items with only a description, which every search of a fit may score
+
+
+class Features(NamedTuple):
+    """The encoded item table, with a row for each column of the matrix and perhaps more."""
+
+    coders: list[Coder]
+    blocks: list[Block]
+
+    def content(
+        self, taste: SquareSolver, hidden: NDArray | bool = False
+    ) -> tuple[Content, NDArray]:
+        """Fits the content. Returns it, with the count of users that each item taught with."""
+        counts = taste.problem.item_counts
+        counts = np.pad(counts, (0, self.blocks[0].shape[0] - len(counts))) * np.logical_not(hidden)
+        return Content.fitted(*self, taste.item_factors[:, : taste.factors], counts), counts
+
+
+def with_hidden_items(
+    parts: Parts, features: Features, generator: np.random.Generator
+) -> tuple[scoring.Scorer, scoring.Scorer | None, NDArray[np.bool_] | None]:
+    """The two scorers of a Trial and, with times, the items that had no events anyway."""
+    (taste, histories, neighbours), total = parts, features.blocks[0].shape[0]
+    table = neighbours.table
+    described, users = features.content(taste, generator.random(total) < _HIDDEN_SHARE)
+
+    def scorer_of(count: int) -> scoring.Scorer:
+        content, counts = described.of_first(count), users[:count]
+        factors = np.pad(taste.item_factors[:, : taste.factors], ((0, count - len(table)), (0, 0)))
+        geometry = scoring.Geometry.from_factors(factors, counts, taste.threads, content)
+        pasts = Pasts.from_histories(histories, count)
+        return scoring.Scorer(geometry, counts, pasts, neighbours.grown(count), content)
+
+    count = total if total - len(table) <= max(_FEW_UNUSED, len(table) // 5) else len(table)
+    really_new = np.pad(taste.problem.item_counts, (0, count - len(table))) == 0
+    whole = None if count == total else scorer_of(total)
+    return scorer_of(count), whole, really_new if histories.clock.unit else None
+
+
+def without_cold_items(
+    rows: Rows, parts: Parts, cold: scoring.Scorer, generator: np.random.Generator
+) -> tuple[Rows, UserQueries]:
+    """Some users' pairs with cold-start items, and their queries without those pairs."""
+    taste, earlier = parts.taste, parts.taste.problem.users.rows
+    is_cold = cold.counts[rows.indices] == 0
+    users = some_users(rows.where(is_cold & (earlier.counts[rows.owners()] > 0)), generator)
+    user_rows = rows.take(users)
+    is_cold = cold.counts[user_rows.indices] == 0
+    kept = user_rows.where(
+        ~is_cold & earlier.take(users).holds(user_rows.owners(), user_rows.indices)
+    )
+    items = np.ascontiguousarray(taste.item_factors[:, : taste.factors])
+    fold_in = UserFoldIn(taste.problem.objective, items, taste.problem.item_counts, taste.threads)
+    tastes = fold_in.solve(kept, taste.threads).factors
+    return user_rows.where(is_cold), scoring.user_queries(
+        tastes, cold.pasts.take(users).matching(kept)
+    )

@@ -1,0 +1,291 @@
+"""Learns the hybrid's heads, from events that signals built on the earlier ones must predict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays.rows import Rows
+from ..data.cuts import later_events
+from ..history.histories import Clock, Log
+from ..kernels.arguments import UserQueries
+from ..runtime.threads import run, thread_count
+from ..search.index import Filter
+from .content.hiding import Features, with_hidden_items, without_cold_items
+from .content.weights import Trial
+from .heads import HORIZONS, NEXT, PERIOD, Head, Heads, ListKind, list_kinds
+from .held_out import SHARE, NextCases, held_out, next_cases
+from .lists import SampledLists, sampled_lists
+from .parts import Parts, pairs_of
+from .scoring import Scorer
+from .second_stage import FEWEST_LISTS, Inputs, Plan, refined_weights, with_second_stage
+from .settings import SECOND_STAGE, HybridSettings
+from .signals import declared
+from .signals.context import context_inputs
+from .weights import CANDIDATES, FirstStage, fitted_weights, ideal_gains
+
+_NEXT_CANDIDATES = 50
+_FIRST_ROUND = 3000  # cases, whose weights choose the candidates of all
+_MOST_USERS = 6000  # of one cut, for the second stage
+_MOST_HITS = 8  # of one list
+_NO_REPEATS = 0.002  # of the events: under it, too few to learn from
+_NEVER_AGAIN = -20.0  # the weight of having had an item, in such a log
+_EARLIER_EPOCHS = 3  # of the taste, at the earlier cut
+_BIAS_CASES = 1000
+_NEXT_PLAN, _PERIOD_PLAN = Plan(hidden=32, epochs=10), Plan(hidden=16, epochs=6)
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a fit is given."""
+
+    rows: Rows
+    log: Log
+    kinds: list[str]
+    target: str | None
+    has_places: bool  # its times only count each user's events
+    settings: HybridSettings
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.settings.num_threads)
+
+    @property
+    def horizons(self) -> tuple[str, ...]:
+        if not Clock.from_times(self.log.times).unit:
+            return (PERIOD,)
+        return (NEXT,) if self.has_places else HORIZONS
+
+    def leaves_out(self, group: str) -> bool:
+        return group in self.settings.without.split("+")
+
+    def inputs(self, kind: ListKind) -> Inputs:
+        """The inputs that may have a weight in such a list."""
+        # With a target, an item that was only looked at is new, and those looks say much.
+        has_repeats = kind != (PERIOD, False) or self.target is not None
+        is_used = {
+            signal.name: not self.leaves_out(signal.group)
+            and not (signal.name == "age" and self.has_places)
+            and not (signal.group == "transitions" and kind.horizon == PERIOD)
+            for signal in declared(self.kinds)
+        }
+        of_context = [is_used.get(part.signal or "", True) for part in context_inputs(self.kinds)]
+        of_signals = [
+            is_used[signal.name] and (has_repeats or signal.group not in ("repeats", "kinds"))
+            for signal in declared(self.kinds)
+        ]
+        return Inputs(np.array(of_signals), np.array(of_context))
+
+    def prior(self, kind: ListKind) -> NDArray[np.float64]:
+        """The weights before any is fitted, with NaN for those that the first stage lacks."""
+        signals = declared(self.kinds)
+        names, column = [signal.name for signal in signals], 2
+        if kind.horizon == PERIOD:
+            column = int(kind.include_seen or self.target is not None)
+        weights = np.array([signal.prior[column] for signal in signals], float)
+        repeats = 1 - len(self.rows.indices) / max(len(self.log.items), 1)
+        if kind.horizon == NEXT and repeats < _NO_REPEATS and len(self.log.items) > 1 / _NO_REPEATS:
+            weights[names.index("had")] = _NEVER_AGAIN
+        for name, weight in (self.settings.blend or {}).items():
+            if name not in names:
+                raise ValueError(f"blend names {name!r}, but the signals are {names}")
+            weights[names.index(name)] = weight
+        is_left_out = [self.leaves_out(signal.group) for signal in signals]
+        return np.where(is_left_out, 0, weights)
+
+
+class _Pairs(NamedTuple):
+    """What users had before a cut, and what they went on to take."""
+
+    seen: Rows
+    barred: Rows  # from a list of unseen items
+    wanted: Rows  # of users with earlier events, and of any item
+    is_known: NDArray[np.bool_]  # for each of those: whether its item has earlier events
+    is_repeat: NDArray[np.bool_]
+
+    @classmethod
+    def from_marks(cls, task: Task, is_earlier: NDArray, is_later: NDArray) -> "_Pairs":
+        past, future = task.log.take(is_earlier), task.log.take(is_later)
+        seen = barred = pairs_of(past, task.rows)
+        if task.target is not None:
+            target = task.kinds.index(task.target)
+            future = future.take(future.kinds == target)
+            barred = pairs_of(past.take(past.kinds == target), task.rows)
+        wanted = pairs_of(future, task.rows)
+        wanted = wanted.where(seen.counts[wanted.owners()] > 0)
+        is_known = seen.column_counts()[wanted.indices] > 0
+        return cls(seen, barred, wanted, is_known, barred.holds(wanted.owners(), wanted.indices))
+
+    @property
+    def unseen(self) -> Rows:
+        return self.wanted.where(self.is_known & ~self.is_repeat)
+
+
+class _Cut(NamedTuple):
+    """The signals, as the events before a cut give them."""
+
+    pairs: _Pairs
+    parts: Parts
+    scorer: Scorer
+    users: UserQueries
+
+    @classmethod
+    def fitted(cls, task: Task, is_earlier: NDArray, pairs: _Pairs) -> "_Cut":
+        rows = task.rows.where(pairs.seen.holds(task.rows.owners(), task.rows.indices))
+        parts = Parts.fitted(rows, task.log.take(is_earlier), len(task.kinds), task.settings)
+        return cls(pairs, parts, parts.scorer(), parts.user_queries())
+
+
+def learnt_heads(
+    task: Task, features: Callable[[], Features | None], generator: np.random.Generator
+) -> tuple[Heads, NDArray | None]:
+    """Fits each head. Returns them, with the weights of any content."""
+    priors = {kind: Head(np.nan_to_num(task.prior(kind))) for kind in list_kinds(task.horizons)}
+    if task.settings.blend:
+        return priors, None
+    marks = held_out(task.log, task.rows, PERIOD in task.horizons, generator)
+    if not marks.is_aside.any() or marks.is_aside.all():
+        return priors, None
+    pairs = _Pairs.from_marks(task, ~marks.is_aside, marks.is_later)
+    cut, earlier_cut = _together(
+        task, lambda: _Cut.fitted(task, ~marks.is_aside, pairs), lambda: _earlier_cut(task, pairs)
+    )
+    cases, generators = None, generator.spawn(3)
+    if NEXT in task.horizons:
+        clock = cut.scorer.pasts.clock
+        cases = next_cases(task.log, marks, cut.users, clock, not task.has_places, generator)
+    for_next, unseen, with_repeats = _together(
+        task,
+        lambda: cases and _next_head(task, cut, cases, generators[0]),
+        lambda: PERIOD in task.horizons and _unseen_heads(task, cut, earlier_cut, generators[1]),
+        lambda: pairs.is_repeat.any() and _repeats_head(task, cut, generators[2]),
+    )
+    heads = dict.fromkeys(list_kinds([NEXT]), for_next) if for_next else {}
+    if unseen:
+        first_stage, heads[ListKind(PERIOD, False)] = unseen
+        kind = ListKind(PERIOD, True)
+        # Where nothing says how repeats go, they keep their prior.
+        is_fitted = task.inputs(ListKind(PERIOD, False)).signals
+        heads[kind] = with_repeats or Head(np.where(is_fitted, first_stage, priors[kind].weights))
+    if (described := features()) is None:
+        return heads, None
+    return _with_content(task, cut, cases, heads, described, generator)
+
+
+def _together(task: Task, *jobs: Callable[[], Any]) -> list[Any]:
+    return run(lambda job: job(), jobs, task.threads)
+
+
+def _earlier_cut(task: Task, pairs: _Pairs) -> _Cut | None:
+    """A cut a tenth earlier, so that the second stage can't learn what rose in just one period."""
+    has_enough = np.count_nonzero(pairs.unseen.counts) >= FEWEST_LISTS
+    if task.horizons != HORIZONS or task.leaves_out(SECOND_STAGE) or not has_enough:
+        return None
+    is_aside, is_latest = (later_events(task.log.times, n * SHARE) for n in (2, 1))
+    if is_aside.all() or not (is_later := is_aside & ~is_latest).any():
+        return None
+    epochs = min(task.settings.iterations, _EARLIER_EPOCHS)
+    settings = replace(task.settings, iterations=epochs)
+    earlier = _Pairs.from_marks(task, ~is_aside, is_later)
+    return _Cut.fitted(replace(task, settings=settings), ~is_aside, earlier)
+
+
+def _first_stage(
+    task: Task, cut: _Cut, kind: ListKind, wanted: Rows, generator: np.random.Generator
+) -> FirstStage:
+    prior, barred = task.prior(kind), None if kind.include_seen else cut.pairs.barred
+    is_used = task.inputs(kind).signals & ~np.isnan(prior)
+    return fitted_weights(
+        cut.scorer,
+        cut.users,
+        wanted,
+        barred,
+        np.nan_to_num(prior),
+        is_used,
+        generator,
+        task.threads,
+    )
+
+
+def _repeats_head(task: Task, cut: _Cut, generator: np.random.Generator) -> Head:
+    wanted = cut.pairs.wanted.where(cut.pairs.is_known)
+    return Head(_first_stage(task, cut, ListKind(PERIOD, True), wanted, generator).weights)
+
+
+def _unseen_heads(
+    task: Task, cut: _Cut, earlier_cut: _Cut | None, generator: np.random.Generator
+) -> tuple[NDArray[np.float64], Head]:
+    """The first stage's weights for unseen items in the coming days, and the whole head."""
+    kind = ListKind(PERIOD, False)
+    weights, searched, their_ids = _first_stage(task, cut, kind, cut.pairs.unseen, generator)
+    if task.leaves_out(SECOND_STAGE) or np.count_nonzero(cut.pairs.unseen.counts) < FEWEST_LISTS:
+        return weights, Head(weights)
+
+    def lists_of(cut: _Cut, searched: NDArray, their_ids: NDArray) -> SampledLists:
+        wanted = cut.pairs.unseen
+        others = np.setdiff1d(np.flatnonzero(wanted.counts), searched)
+        others = generator.permutation(others)[: _MOST_USERS - len(searched)]
+        among, index = (
+            Filter(excluded=cut.pairs.barred.take(others)),
+            cut.scorer.index(Head(weights)),
+        )
+        ids = np.vstack(
+            [their_ids, index.search(cut.users[others], CANDIDATES, among, task.threads)[0]]
+        )
+        users = np.append(searched, others)
+        queries, wanted = cut.users[users], wanted.take(users)
+        hits = (ids >= 0) & wanted.holds(np.arange(len(ids))[:, None], ids)
+        worth = hits / ideal_gains(wanted.counts)[:, None]
+        return sampled_lists(cut.scorer, queries, ids, worth, _MOST_HITS, generator, task.threads)
+
+    of_cuts = [lists_of(cut, searched, their_ids)]
+    if earlier_cut:
+        of_cuts.append(lists_of(earlier_cut, searched[:0], their_ids[:0]))
+    lists = SampledLists._make(map(np.concatenate, zip(*of_cuts, strict=True)))
+    return weights, with_second_stage(
+        lists, weights, task.inputs(kind), _PERIOD_PLAN, generator, task.threads
+    )
+
+
+def _next_head(task: Task, cut: _Cut, cases: NextCases, generator: np.random.Generator) -> Head:
+    kind = ListKind(NEXT, True)
+    inputs, weights = task.inputs(kind), task.prior(kind)
+    for count in (_FIRST_ROUND, None):
+        queries, targets = cases.queries[:count], cases.targets[:count, None]
+        ids = cut.scorer.cheap_candidates(weights, queries, _NEXT_CANDIDATES, task.threads)
+        lists = sampled_lists(cut.scorer, queries, ids, ids == targets, 1, generator, task.threads)
+        weights = refined_weights(lists, weights, inputs, generator)
+    if task.leaves_out(SECOND_STAGE):
+        return Head(weights)
+    return with_second_stage(lists, weights, inputs, _NEXT_PLAN, generator, task.threads)
+
+
+def _with_content(
+    task: Task,
+    cut: _Cut,
+    cases: NextCases | None,
+    heads: Heads,
+    features: Features,
+    generator: np.random.Generator,
+) -> tuple[Heads, NDArray]:
+    """Fits the content's weights, and each head's bias for cold-start items."""
+    cold, whole, really_new = with_hidden_items(cut.parts, features, generator)
+    trial = Trial(cold, cut.users, cut.pairs.barred, generator, task.threads, whole)
+    trial = trial.with_content_weights(*without_cold_items(task.rows, cut.parts, cold, generator))
+    (_, _, wanted, _, is_repeat), biases = cut.pairs, {}
+    if PERIOD in task.horizons:
+        unseen, with_repeats = list_kinds([PERIOD])
+        # A hidden item's repeats could not happen to a new one.
+        possible = wanted.where(~is_repeat | (cold.counts[wanted.indices] > 0))
+        biases[unseen] = trial.bias(wanted.where(~is_repeat), heads[unseen], False, really_new)
+        biases[with_repeats] = trial.bias(possible, heads[with_repeats], True, really_new)
+    if cases:
+        kinds, targets = list_kinds([NEXT]), cases.targets
+        trial = replace(trial, users=cases.queries, leads=[], most_users=_BIAS_CASES)
+        wanted = Rows(np.arange(len(targets) + 1), targets, wanted.columns)
+        biases |= dict.fromkeys(kinds, trial.bias(wanted, heads[kinds[0]], True, really_new))
+    assert trial.scorer.content
+    heads = {kind: head._replace(bias=biases[kind]) for kind, head in heads.items()}
+    return heads, trial.scorer.content.weights
