@@ -22,6 +22,7 @@ from support.shop import shop_export, shop_items, shop_log
 
 pytest.importorskip("starlette", reason="the extra [serve] is not installed")
 RULES = {"deny": ["004", 5], "where": {"price": {"min": 2}}, "cap": {"brand": 2}}
+EVENTS = [{"item": "003", "kind": "cart", "time": "2023-11-21T09:30:00Z"}, "007", {"item": "001"}]
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,13 @@ def test_answers_are_those_of_python(shop, server):
         ("/similar", {"item": "003", **RULES}, shop.similar("003", **RULES).iloc[:, 2:]),
         ("/similar", {"item": "?"}, shop.recommend(7, fallback=True)),
         ("/rank", {"user": "u1", "candidates": ["009", "001"]}, shop.rank("u1", ["009", "001"])),
+        ("/recommend", {"user": "u1", "horizon": "next"}, shop.recommend("u1", horizon="next")),
+        ("/recommend", {"history": EVENTS}, shop.recommend_new(EVENTS)),
+        (
+            "/rank",
+            {"history": EVENTS, "horizon": "period", "candidates": ["009", "001"]},
+            shop.rank(None, ["009", "001"], history=EVENTS, horizon="period"),
+        ),
     ]:
         status, answer = server.ask(path, body)
         frame = frame.rename(columns={"similar_item": "item"})
@@ -64,6 +72,9 @@ def test_answers_are_those_of_python(shop, server):
     answer = server.ask("/explain", {"user": "u1", "item": "003", "columns": ["brand"]})[1]
     assert answer["signals"] == pytest.approx(shop.explain("u1", "003").attrs["signals"])
     assert all(("columns" in row) == (row["item"] is not None) for row in answer["items"])
+    answer = server.ask("/explain", {"history": EVENTS, "item": "004"})[1]
+    signals = shop.explain(None, "004", history=EVENTS).attrs["signals"]
+    assert answer["signals"] == pytest.approx(signals)
     latest = shop_log(60, 80, 900).query("user == 'u1'")["item"].iloc[-1]
     assert server.ask("/history", {"user": "u1"})[1]["items"][0]["item"] == latest
 
@@ -86,6 +97,9 @@ def test_answers_are_those_of_python(shop, server):
         ({"history": "003"}, 422, "history"),
         ({"history": ["003", None]}, 422, "history.1"),
         ({"history": [1] * 1001}, 422, "history"),
+        ({"history": [{"kind": "view"}]}, 422, "history.0.item"),
+        ({"history": [{"item": "003", "time": "soon"}]}, 422, "history"),
+        ({"user": "u1", "horizon": "year"}, 422, "horizon"),
         ({"user": "u1", "where": {"price": "x"}}, 422, "where"),
         ({"user": "u1", "cap": {"colour": 1}}, 422, "cap"),
         ({"user": "u1", "allow": [], "columns": ["colour"]}, 422, "columns"),
