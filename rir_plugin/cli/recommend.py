@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import options as shared
-from . import rules
+from . import rules, sessions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,10 +13,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     shared.add_ids(add, "--user", "users that the model knows")
     add("--all", action="store_true", help="every user, written as it goes")
+    sessions.add_session_options(parser)
     shared.add_ids(
-        add, "--history", "the items of a session, the latest last; of one --user or none"
+        add, "--candidates", "put just these items in the order of one --user or --history"
     )
-    shared.add_ids(add, "--candidates", "put just these items in the order of one --user")
     add(
         "--unknown",
         choices=["error", "popular"],
@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     _check(options)
     recommender, asked = rules.load_with_rules(options)
+    asked |= sessions.session_arguments(options, recommender.model)
     user, count = options.user and options.user[0], options.n or 10
     if options.all:
         asked["include_seen"] = options.include_seen
@@ -47,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
         frame = frame.head(options.n or len(frame))
     elif options.history:  # its output has no column user
         frame = recommender.recommend_new(
-            options.history, count, options.include_seen, user=user, **asked
+            n=count, include_seen=options.include_seen, user=user, **asked
         )
     else:
         frame = recommender.recommend(
@@ -67,8 +68,8 @@ def _check(options: argparse.Namespace) -> None:
     if options.all or for_one or options.fallback:
         shared.refuse_given(options, ["unknown"], "it is for --user alone, with no --fallback")
     if options.candidates:
-        shared.refuse_given(options, ["history", "include_seen"], "--candidates ranks all of them")
-    if for_one and len(options.user or ()) not in (1, int(bool(options.candidates))):
+        shared.refuse_given(options, ["include_seen"], "--candidates ranks all of them")
+    if for_one and len(options.user or ()) not in (1, int(not options.history)):
         raise ValueError(f"--{'history' if options.history else 'candidates'} is for one --user")
 
 

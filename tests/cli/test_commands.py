@@ -16,6 +16,7 @@ from rir_plugin import Recommender
 from rir_plugin.cli import main
 from rir_plugin.io.archive import Archive
 from rir_plugin.training.validation import Validation
+from support.shop import shop_log
 
 pytestmark = pytest.mark.filterwarnings("ignore:OpenBLAS")
 
@@ -212,3 +213,20 @@ import rir_plugin.cli.__main__
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert Path("all.csv").read_text() == "earlier"
     assert len(list(Path().iterdir())) == 3
+
+
+def test_a_history_takes_kinds_and_times(rir):
+    shop_log(60, 80, 900).to_csv("shop.csv", index=False)
+    rir("fit shop.csv -o shop --factors 4")
+    flags = "--history 003 007 --history-kinds cart view --history-times 1700540100 1700540000"
+    history = [
+        {"item": "003", "kind": "cart", "time": 1700540100},
+        {"item": "007", "kind": "view", "time": 1700540000},
+    ]
+    expected = Recommender.load("shop").recommend_new(history, horizon="period")
+    listed = table(rir(f"recommend shop {flags} --horizon period"))
+    assert listed["score"].astype(float).tolist() == pytest.approx(expected["score"], rel=1e-5)
+    rir(f"explain shop {flags} --horizon period --item {expected['item'][0]}")
+    assert float(rir.messages.split()[1]) == pytest.approx(expected["score"][0], abs=1e-4)
+    message = rir("recommend shop --history 003 007 --history-kinds cart", 1)
+    assert "--history has 2 items, but --history-kinds has 1" in message

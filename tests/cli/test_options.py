@@ -34,6 +34,7 @@ VALUES = {
     **{"unknown": "popular", "side": "users", "codes": "", "item": "i2", "user": "002"},
     **{"all": "", "history": "i3", "include-seen": "", "cut": "50", "shuffle-ties": ""},
     **{"kind-column": "x", "target": "buy"},
+    **{"history-kinds": "dislike", "history-times": "never"},
     **{"allow": "i5", "deny": " ".join(f"i{n}" for n in range(80)), "where": "a=1", "cap": "a=1"},
     **{"allow-file": "test.csv", "deny-file": "train.csv", "columns": "a", "candidates": "i1"},
     **{"item-features": "small.yaml", "fallback": "", "feature-kinds": "a=rules"},
@@ -99,7 +100,8 @@ def test_every_flag_changes_the_result_or_is_refused(files, capsys, command):
     flags = set(re.findall(r"(?m)^  (?:-\w[^,]*, )?--([\w-]+)", outcome("--help")[1]))
     flags = (flags | {f"no-{flag}" for flag in flags & {"header", "trim"}}) - ELSEWHERE
     assert flags
-    assert [flag for flag in sorted(flags) if outcome(f"--{flag} {VALUES[flag]}") == usual] == []
+    values = VALUES | {"horizon": "period" if "--history" in command else "next"}
+    assert [flag for flag in sorted(flags) if outcome(f"--{flag} {values[flag]}") == usual] == []
 
 
 def test_seed_and_threads_win_over_a_config_file(files, rir):
