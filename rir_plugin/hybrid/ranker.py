@@ -21,8 +21,10 @@ from ..models import queries
 from ..models.base import state_of, with_state, with_users
 from ..models.ranker import Contribution, FactorRanker, Session, fold_in
 from ..models.rir import RIR
+from ..models.sessions import SessionBatch
 from ..search.index import Filter, Ranking
 from .explain import contributions_of
+from .heads import NEXT
 from .model import HybridRIR
 from .parts import neighbours_of
 
@@ -73,6 +75,19 @@ class HybridRanker(FactorRanker):
     ) -> Ranking:
         space = self.model._blend_space(include_seen)
         return queries.best_items(space, space.after(session), among, count)
+
+    def top_items_after_each(
+        self, sessions: SessionBatch, count: int, include_seen: bool
+    ) -> Ranking:
+        """The best next items after each of many sessions."""
+        space = self.model._blend_space(include_seen, NEXT)
+        among = Filter(excluded=None if include_seen else sessions.rows())
+        return queries.best_items(space, space.after_each(sessions), among, count)
+
+    def scores_after_each(self, sessions: SessionBatch, items: NDArray[np.int32]) -> NDArray:
+        """The scores of a row of items after each session, as the next event."""
+        space = self.model._blend_space(True, NEXT)
+        return space.parts(space.after_each(sessions), items).sum(axis=-1)
 
     def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
         return self.model.score(users, items, include_seen)

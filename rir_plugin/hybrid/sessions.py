@@ -9,6 +9,7 @@ from ..data.kinds import folded
 from ..history.histories import Clock
 from ..kernels.arguments import SessionEvents
 from ..models.ranker import Session
+from ..models.sessions import SessionBatch
 
 
 def session_events(session: Session, kinds: Sequence[str], clock: Clock) -> SessionEvents:
@@ -16,8 +17,7 @@ def session_events(session: Session, kinds: Sequence[str], clock: Clock) -> Sess
     count = len(session.items)
     codes = np.full(count, -1, np.int8)
     if session.kinds is not None and kinds:
-        places = {folded(name): place for place, name in enumerate(kinds) if name}
-        codes[:] = [places.get(folded(name), -1) for name in session.kinds]
+        codes = _codes(session.kinds, kinds)
     if session.times is None or not clock.unit:
         return SessionEvents(session.items, np.full(count, np.nan), np.ones(count, "f"), codes)
     order = np.argsort(session.times, kind="stable")
@@ -26,6 +26,24 @@ def session_events(session: Session, kinds: Sequence[str], clock: Clock) -> Sess
     latest = clock._replace(present=np.nanmax(times, initial=clock.present))
     weights = np.where(np.isnan(times), 1, latest.fading(times)).astype(np.float32)
     return SessionEvents(session.items[order], times, weights, codes[order])
+
+
+def batch_events(sessions: SessionBatch, kinds: Sequence[str], clock: Clock) -> SessionEvents:
+    """The events of all the sessions, each as `session_events` would give them."""
+    items, times = sessions.items.indices, sessions.times
+    codes = np.full(len(items), -1, np.int8)
+    if sessions.kinds:
+        codes = _codes(sessions.kinds.names, kinds)[sessions.kinds.codes]
+    if times is None or not clock.unit:
+        return SessionEvents(items, np.full(len(items), np.nan), np.ones(len(items), "f"), codes)
+    ends = times[sessions.items.indptr[1:][sessions.items.owners()] - 1]
+    weights = clock.fading(times - np.maximum(ends - clock.present, 0)).astype(np.float32)
+    return SessionEvents(items, times, weights, codes)
+
+
+def _codes(names: Sequence[str], kinds: Sequence[str]) -> NDArray[np.int8]:
+    places = {folded(name): place for place, name in enumerate(kinds) if name}
+    return np.array([places.get(folded(name), -1) for name in names], np.int8)
 
 
 def checked_details(

@@ -13,12 +13,13 @@ from ..history.pasts import Pasts
 from ..kernels.arguments import UserQueries
 from ..models.float_space import FloatSpace
 from ..models.ranker import Session
+from ..models.sessions import SessionBatch
 from ..models.space import Lookup, Side
 from . import scoring
 from .content.descriptions import PERSONAL
 from .heads import PERIOD, Head, ListKind
 from .index import BlendIndex
-from .sessions import session_events
+from .sessions import batch_events, session_events
 from .signals import declared
 from .state import HybridState
 
@@ -132,6 +133,18 @@ class BlendSpace:
         events = session_events(session, state.kinds, state.pasts.clock)
         spans = np.array([[0, len(events.items), not np.isnan(events.times[-1])]])
         return replace(query, spans=spans, events=events)
+
+    def after_each(self, sessions: SessionBatch) -> UserQueries:
+        """The queries that `after` would give one by one."""
+        pasts, users, indptr = self.state.pasts, sessions.users, sessions.items.indptr
+        tastes = self.taste.rows("user")[users.clip(0)] * (users >= 0)[:, None]
+        if self.folds_in_sessions:
+            tastes = self.taste.folded_in("user", sessions.rows())
+        queries = scoring.user_queries(tastes, pasts.take(np.where(users < 0, pasts.users, users)))
+        events = batch_events(sessions, self.state.kinds, pasts.clock)
+        is_timed = (sessions.items.counts == 0) | (sessions.times is not None)
+        spans = np.column_stack([indptr[:-1], indptr[1:], is_timed])
+        return replace(queries, spans=spans, events=events)
 
     def history_after(self, session: Session) -> NDArray[np.int32]:
         """The distinct items of that query, the latest first."""
