@@ -13,7 +13,16 @@ from setuptools.command.build_ext import build_ext
 KERNELS = Path("rir_plugin/kernels")
 PACKAGE = "rir_plugin.kernels"
 # Scalar code, which runs before a level is chosen or gains nothing from one.
-BUILT_ONCE = {"cpu", "histories", "neighbours", "numbering", "requests", "sampling", "sparse"}
+BUILT_ONCE = {
+    "cpu",
+    "histories",
+    "neighbours",
+    "numbering",
+    "products",
+    "requests",
+    "sampling",
+    "sparse",
+}
 
 LEVEL_FLAGS: dict[str, list[str]] = {"portable": []}
 # The platform names the target of a cross-compilation; a Mac's may be "universal2".

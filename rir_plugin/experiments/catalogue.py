@@ -19,11 +19,13 @@ from ..solvers.codes.start import discrete_rir_problem, dpr_problem, float_setti
 from ..solvers.problem import Problem
 from ..solvers.settings import RANK_ALS
 from ..training.recipe import calls_for_hybrid
+from .baselines.best_sellers import BestSellers
 from .baselines.dcf import DCF
 from .baselines.likeness import Likeness
 from .baselines.popularity import Popularity
 from .baselines.pph import PPH
-from .baselines.shop import BestSellers, BuyAgain, ItemNeighbours
+from .baselines.sessions import SequentialRules, SessionNeighbours
+from .baselines.shop import BuyAgain, ItemNeighbours
 from .baselines.sql_rank import SQLRank
 
 Params = dict[str, Any]
@@ -143,6 +145,8 @@ FAMILIES = {
     "best-sellers": Family("best-sellers", BestSellers, most_epochs=1),
     "buy-again": Family("buy again", BuyAgain, most_epochs=1, includes_seen=True),
     "neighbours": Family("item neighbours", ItemNeighbours, most_epochs=1),
+    "sequential-rules": Family("sequential rules", SequentialRules, most_epochs=1),
+    "session-knn": Family("session kNN", SessionNeighbours, most_epochs=1),
     "tf-idf": Family("TF-IDF likeness", Likeness),
     "popularity": Family("popularity", Popularity),
 }

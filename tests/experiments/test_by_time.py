@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 
 from rir_plugin import read_events
 from rir_plugin.evaluation.timeline import Timeline
-from rir_plugin.experiments.baselines.shop import BestSellers, BuyAgain, ItemNeighbours
+from rir_plugin.experiments.baselines.best_sellers import BestSellers
+from rir_plugin.experiments.baselines.shop import BuyAgain, ItemNeighbours
 from rir_plugin.experiments.judging import interval, judged, paired_p
 from support.logs import log
 from support.shop import shop_log

@@ -11,7 +11,8 @@ from pandas.testing import assert_frame_equal
 
 from rir_plugin import RIR, HybridRIR, Recommender, evaluate, read_events
 from rir_plugin.evaluation.timeline import Timeline
-from rir_plugin.experiments.baselines.shop import BestSellers, BuyAgain
+from rir_plugin.experiments.baselines.best_sellers import BestSellers
+from rir_plugin.experiments.baselines.shop import BuyAgain
 from rir_plugin.hybrid.signals import declared
 from rir_plugin.models.capabilities import fit_model
 from support.logs import log
