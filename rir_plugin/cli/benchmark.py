@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..data.options import TIME_SPLITS
+from ..data.options import NEXT_SPLITS, TIME_SPLITS
 from ..io.atomic import check_outputs
 from . import options as shared
 from . import reading, splitting
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _USUAL_MODELS = ["rir", "rir-logit", "dpr", "discrete-rir", "als", "bpr", "popularity"]
 _USUAL_BY_TIME = ["hybrid", "rir", "als", "best-sellers", "buy-again", "neighbours"]
+_USUAL_NEXT = ["hybrid", "rir", "sequential-rules", "session-knn", "best-sellers"]
 _TUNED, _USUAL_TRIALS = "-tuned", 20
 _IN_EXPERIMENTS = ("splits", "test_share", "min_count", "cutoffs", "metrics", "auc", "tune_metric")
 
@@ -31,9 +32,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=shared.names,
         metavar="NAME,NAME",
         help=f"{shared.MODELS}, or the baselines best-sellers, buy-again, neighbours, "
-        "tf-idf, popularity, sql-rank, dcf and pph; "
+        "sequential-rules, session-knn, tf-idf, popularity, sql-rank, dcf and pph; "
         "NAME-tuned is tuned first "
-        f"(default: {','.join(_USUAL_MODELS)}; by time: {','.join(_USUAL_BY_TIME)})",
+        f"(default: {','.join(_USUAL_MODELS)}; by time: {','.join(_USUAL_BY_TIME)}; "
+        f"for the next item: {','.join(_USUAL_NEXT)})",
     )
     add(
         "--config",
@@ -129,6 +131,8 @@ def run(options: argparse.Namespace) -> None:
         )
     if not any(capabilities_of(entry.config.build()).uses_features for entry in entries):
         shared.refuse_given(options, ["item_features"], "none of these models learns from them")
+    if options.split in NEXT_SPLITS and options.tune_metric == "auc":
+        raise ValueError(f"the split {options.split} judges lists, and has no AUC")
     figure = (experiment and experiment.figure) or Figure("fit_seconds", metrics[0], "x")
     if options.plot or options.report or figure.is_curve:
         figure.check(metrics, entries)
@@ -162,14 +166,13 @@ def run(options: argparse.Namespace) -> None:
     failure = ValueError(f"the fit diverged, so its row is missing: {diverged}")
     if not results:
         raise failure
-    by_share = not (options.test or options.cut or options.split in ("leave-one-out", "last"))
     record = {
         **({"experiment": experiment.title} if experiment else {}),
         "data": {"name": Path(options.file).name, **dataset.interactions.summary},
-        "split": "given" if options.test else options.split,
+        "split": options.split or "given",
         "splits": len(splits),
         "protocol": {
-            "test_share": options.test_share if by_share else None,
+            "test_share": options.test_share if splitting.is_by_share(options) else None,
             "cut": options.cut,
             "min_count": options.min_count,
             "tune_metric": protocol.tuning_metric,
@@ -224,7 +227,7 @@ def _deliver(shown: str, files: dict[str, Callable[[], str]], sources: list[str 
 
 def _fill_in(options: argparse.Namespace, from_file: dict[str, Any]) -> None:
     """Fills in the options: flags win over an experiment file, and it over the defaults."""
-    if options.test or options.split in TIME_SPLITS:  # these can't be repeated
+    if options.test or options.split in TIME_SPLITS + NEXT_SPLITS:  # these can't be repeated
         from_file = {k: v for k, v in from_file.items() if k not in ("split", "splits")}
     for name, value in (options.usual | from_file).items():
         if getattr(options, name) is None:
@@ -247,7 +250,9 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
     from ..experiments.config import Config
 
     usual = _USUAL_BY_TIME if options.split in TIME_SPLITS else _USUAL_MODELS
-    if options.item_features:
+    if options.split in NEXT_SPLITS:
+        usual = _USUAL_NEXT
+    elif options.item_features:
         usual = ["hybrid", "tf-idf", *(usual[1:] if usual is _USUAL_BY_TIME else ["rir"])]
     models = [name.lower() for name in options.models or ([] if options.config else usual)]
     for_all = 0 if any(name.endswith(_TUNED) for name in models) else options.tune or 0

@@ -63,8 +63,10 @@ def _of_saved(options: argparse.Namespace) -> "Entry":
     saved = Recommender.load(options.file)
     saved.model.num_threads = thread_count(options.threads)
     parts = splitting.given_parts(options, snapshot_of(saved).ledger.whole, alone=True)
-    if not parts.test.nnz and not parts.repeated:
+    if parts.is_empty:
         raise ValueError(f"the model knows no pair of a user and an item in {options.test}")
+    if parts.next_events:
+        parts.next_events.check(saved.model, type(saved.model).__name__)
     entry = Entry(Config("rir", {}))
     entry.record(judged(saved.model, parts, options.cutoffs, options.auc), {})
     return entry

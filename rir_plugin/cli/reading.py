@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..data.options import TIME_SPLITS, Weighting
+from ..data.options import NEXT_SPLITS, TIME_SPLITS, Weighting
 from ..io.options import Reading
 from .options import at_least, chosen_config, flag_of
 
@@ -96,7 +96,7 @@ def read_events(
     given = input_values(options)
     if config and config.params.get("target"):
         given.setdefault("target", config.params["target"])
-    is_needed = getattr(options, "split", None) in TIME_SPLITS
+    is_needed = getattr(options, "split", None) in TIME_SPLITS + NEXT_SPLITS
     return events_to_merge(path, given, "needed" if is_needed else times)
 
 

@@ -6,10 +6,10 @@ import itertools
 import math
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .. import limits
-from ..data.options import SPLITS, SPLITS_OF_A_SHOP, TIME_SPLITS, VALIDATION_SPLITS
+from ..data.options import NEXT_SPLITS, SPLITS, SPLITS_OF_A_SHOP, TIME_SPLITS, VALIDATION_SPLITS
 from .options import at_least, cutoffs, refuse_given, share
 from .reading import read_events, read_test, report
 
@@ -31,7 +31,9 @@ def add_split_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--split",
         choices=SPLITS,
-        help=f"time tests {_SPLIT_HELP}; items hides that share of the items ({_USUAL})",
+        help=f"time tests {_SPLIT_HELP}; sessions on every prefix of the later sessions, or of "
+        "those in --test; sequences on each user's last item, with the one before kept out of "
+        f"training; items hides that share of the items ({_USUAL})",
     )
     add("--test-share", type=share, default=0.2, metavar="SHARE", help="default: 0.2")
     add("--cut", metavar="DATE", help="for global-time: the moment, in place of a share")
@@ -59,8 +61,8 @@ def add_validation_split(parser: argparse.ArgumentParser) -> None:
 def check(options: argparse.Namespace) -> None:
     """Refuses options that don't go together, before anything is read."""
     limits.require(options.splits, limits.SPLITS, f"a run of {options.splits:,} splits")
-    if options.test and options.split:
-        raise ValueError("give --test or --split, not both")
+    if options.test and options.split not in (None, "sessions"):
+        raise ValueError("give --test or --split, not both; only --split sessions takes a --test")
     if options.cut and not (options.split or options.test):
         options.split = "global-time"
     if options.split or options.test:
@@ -70,14 +72,21 @@ def check(options: argparse.Namespace) -> None:
 def _check_split(options: argparse.Namespace) -> None:
     if options.split != "global-time":
         refuse_given(options, ["cut"], "it is for --split global-time")
-    if options.split not in TIME_SPLITS:
+    if options.split in NEXT_SPLITS:
+        refuse_given(options, ["auc", "target", "include_seen"], "the papers' protocol is fixed")
+    elif options.split not in TIME_SPLITS:
         refuse_given(options, ["shuffle_ties"], "it is for a split by time")
     if options.split not in TIME_SPLITS and not options.test:
         refuse_given(options, ["target"], "it is for a split by time, or --test")
-    if options.test or options.cut or options.split in ("leave-one-out", "last"):
+    if not is_by_share(options):
         refuse_given(options, ["test_share"], "the test part's size is fixed already")
-    if options.splits > 1 and (options.test or options.split in ("time", "last")):
+    if options.splits > 1 and (options.test or options.split in ("time", "last", *NEXT_SPLITS)):
         raise ValueError("--splits repeats a random split, and this one is always the same")
+
+
+def is_by_share(options: argparse.Namespace) -> bool:
+    is_fixed = options.split in ("leave-one-out", "last", "sequences")
+    return not (options.test or options.cut or is_fixed)
 
 
 def read(
@@ -100,7 +109,7 @@ def read(
             _check_split(options)
             if options.split == "global-time" and "test_share" not in options.given:
                 options.test_share = min(options.test_share, _MOST_TESTED / options.splits)
-    if as_papers or not (test or options.split in SPLITS_OF_A_SHOP):
+    if as_papers or options.split not in (None, *SPLITS_OF_A_SHOP):
         weighting = as_in_papers(weighting)
     if getattr(options, "shuffle_ties", False):
         events = events.take(np.random.default_rng(options.seed).permutation(len(events)))
@@ -121,10 +130,16 @@ def given_parts(
     train: "Interactions",
     events: "Events | None" = None,
     alone: bool = False,
+    weighting: dict[str, Any] | None = None,
 ) -> "Parts":
+    from ..evaluation.sequences import given_sessions
     from ..evaluation.timeline import Parts
 
-    return _reported(Parts.from_interactions(train, read_test(options, train, alone), events))
+    test = read_test(options, train, alone)
+    if options.split == "sessions":
+        assert test.events is not None
+        return _reported(given_sessions(train, events, test.events, weighting or {}))
+    return _reported(Parts.from_interactions(train, test, events))
 
 
 def splits_of(options: argparse.Namespace, dataset: "Dataset") -> "list[Callable[[], Parts]]":
@@ -134,7 +149,8 @@ def splits_of(options: argparse.Namespace, dataset: "Dataset") -> "list[Callable
     from ..evaluation.timeline import Parts
 
     if options.test:
-        return [lambda: given_parts(options, dataset.interactions, dataset.events)]
+        train, events, weighting = dataset.interactions, dataset.events, dataset.weighting
+        return [lambda: given_parts(options, train, events, False, weighting)]
     if (timeline := timeline_for(dataset, options.split)) and timeline.per_user:
         return [lambda: _reported(timeline.split(options.test_share))]
     if timeline:
@@ -182,6 +198,12 @@ def _reported(parts: "Parts") -> "Parts":
     for count, reason in zip((parts.unknown, parts.repeated), reasons, strict=True):
         if count:
             print(f"left out {count:,} test interactions {reason}", file=sys.stderr)
+    if parts.cut_off:
+        message = f"left out {parts.cut_off:,} later events of sessions that began before the cut"
+        print(message, file=sys.stderr)
+    if cases := parts.next_events:
+        lacking = f"{(cases.targets < 0).sum():,} of them with an item that training lacks"
+        print(f"{len(cases):,} cases, {lacking}", file=sys.stderr)
     if parts.unknown:
         print("cold: {:,} users and {:,} items".format(*parts.cold), file=sys.stderr)
     return parts

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.sparse import csr_matrix
 from ..arrays.rows import MOST_IDS, Rows, SparseMatrix, checked_rows
 from ..models.factors import quick_to_score
 from ..runtime.threads import even_blocks
-from ..search.index import FILTERED
+from ..search.index import FILTERED, Ranking
 from ..settings import whole
 
 _NAMES = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate", "coverage")
@@ -119,15 +119,27 @@ def _top_metrics(
 ) -> Figures:
     options: dict[str, Any] = {"filter_already_liked_items": False} if include_seen else {}
     depth = min(max(cutoffs), seen.columns)
-    ranks = np.arange(1, depth + 1)
+
+    def judged_lists() -> Iterator[tuple[Ranking, Rows]]:
+        for block in even_blocks(len(users), max(1, min(4096, _SCORES_AT_ONCE // depth))):
+            rows = seen.take(users[block]).to_scipy()
+            lists = model.recommend(users[block], rows, N=depth, **options)
+            yield lists, held_out.take(users[block])
+
+    return figures_of_lists(judged_lists(), seen.columns, cutoffs)
+
+
+def figures_of_lists(
+    judged: Iterable[tuple[Ranking, Rows]], items: int, cutoffs: Sequence[int]
+) -> Figures:
+    """Each list's figures. Each block of lists comes with the items that they should have."""
+    ranks = np.arange(1, min(max(cutoffs), items) + 1)
     discounts = 1 / np.log2(ranks + 1)
     parts: dict[str, list[NDArray]] = defaultdict(list)
-    offered = {cutoff: np.zeros(seen.columns, bool) for cutoff in cutoffs}
-    for block in even_blocks(len(users), max(1, min(4096, _SCORES_AT_ONCE // depth))):
-        batch, wanted = users[block], held_out.take(users[block])
-        ids, scores = model.recommend(batch, seen.take(batch).to_scipy(), N=depth, **options)
-        real = (ids >= 0) & (ids < seen.columns) & (scores > FILTERED)
-        all_hits = real & wanted.holds(np.arange(len(batch))[:, None], ids)
+    offered = {cutoff: np.zeros(items, bool) for cutoff in cutoffs}
+    for (ids, scores), wanted in judged:
+        real = (ids >= 0) & (ids < items) & (scores > FILTERED)
+        all_hits = real & wanted.holds(np.arange(len(ids))[:, None], ids)
         for cutoff in offered:
             hits, best = all_hits[:, :cutoff], np.minimum(wanted.counts, cutoff)
             figures = hits.sum(axis=1)

@@ -13,6 +13,7 @@ from ..data.events import Events, NothingLeft, events_on
 from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions, Origin, entries_with, trained_pairs
 from ..data.standing import Standing
+from .next_events import NextEvents
 
 
 class Parts(NamedTuple):
@@ -29,6 +30,8 @@ class Parts(NamedTuple):
     with_cold: csr_matrix | None = None  # `test`, with the cold users and items after the others
     item_ids: Ids | None = None
     hidden: NDArray[np.bool_] | None = None  # items of which nothing trains, on purpose
+    next_events: NextEvents | None = None  # in place of `test`, which is then empty
+    cut_off: int = 0  # events after the cut, of sessions that began before it
 
     @classmethod
     def from_interactions(
@@ -62,6 +65,10 @@ class Parts(NamedTuple):
             with_cold,
             train.item_ids,
         )
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.test.nnz or self.repeated or self.next_events)
 
     @property
     def cold(self) -> tuple[int, int]:

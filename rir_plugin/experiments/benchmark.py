@@ -120,13 +120,16 @@ def run_benchmark(
         parts = parts._replace(
             train=parts.train.astype(np.float32), seen=parts.seen.astype(np.float32)
         )
-        if not parts.test.nnz and not parts.repeated:
+        if parts.is_empty:
             raise ValueError(
                 "the test part is empty; with few items a user, try --split leave-one-out"
             )
         counts.update(
             dict(zip(_COUNTED, (parts.unknown, parts.repeated, *parts.cold), strict=True))
         )
+        if cases := parts.next_events:
+            for entry in entries:
+                cases.check(entry.config.build(), entry.label)
         figures: dict[int, Figures] = {}
         for place, entry in enumerate(entries):
             share = entry.point.get(DATA_SHARE, 1)
@@ -143,10 +146,10 @@ def run_benchmark(
                 entry.diverged = True
                 continue
             entry.record(figures[place], costs)
-            has_curve = family(entry.config.model).most_epochs and parts.test.nnz
+            has_curve = family(entry.config.model).most_epochs and (parts.test.nnz or cases)
             if protocol.curve_metric and not number and has_curve:
                 scorer = Validation(
-                    part, parts.test, protocol.curve_metric, parts.seen, parts.events
+                    part, parts.test, protocol.curve_metric, parts.seen, parts.events, False, cases
                 )
                 entry.curve = learning_curve(entry.config, scorer)
         _compare(entries, figures)
@@ -210,6 +213,11 @@ def _measure(
         fit_model(model, fitted, parts.events, False, features=features)
         costs = {"fit_seconds": time.perf_counter() - started}
     with threadpool_limits(config.params.get("num_threads") or None, "blas"):
+        if cases := parts.next_events:
+            started = time.perf_counter()
+            lists = cases.lists(model, max(protocol.cutoffs))
+            costs["lists_seconds"] = time.perf_counter() - started
+            return cases.figures(lists, list(protocol.cutoffs)), costs
         if protocol.times_search:
             seconds = _time_recommend(model, parts.seen)
             costs |= {"recommend_seconds": seconds, "queries_per_second": fitted.shape[0] / seconds}

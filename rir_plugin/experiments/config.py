@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from ..data.dataset import Dataset
+from ..data.options import NEXT_SPLITS
 from ..io.yaml_files import read_yaml
 from .catalogue import Params, family
 
@@ -52,7 +53,7 @@ class Config(NamedTuple):
 
     def for_dataset(self, dataset: Dataset, split: str | None) -> "Config":
         """Sets a hybrid's open settings to what it will be judged on."""
-        is_next = split in ("time", "last")
+        is_next = split in ("time", "last", *NEXT_SPLITS)
         task = {"horizon": is_next and "next", "target": dataset.weighting.get("target")}
         return self.with_defaults({name: value for name, value in task.items() if value})
 

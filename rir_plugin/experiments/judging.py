@@ -14,8 +14,8 @@ from ..evaluation.timeline import Parts
 from ..models.base import Model
 from ..models.factors import quick_to_score
 from ..search.index import Ranking, padded
+from .baselines.best_sellers import BestSellers
 from .baselines.likeness import best_by_score
-from .baselines.shop import BestSellers
 
 # After a metric's name. With none, only items that are new to a known user count.
 VIEWS = (" repeats", " all", " with cold")
@@ -29,6 +29,8 @@ GROUPS = {
 
 
 def judged(model: Any, parts: Parts, cutoffs: Sequence[int], auc: bool) -> Figures:
+    if cases := parts.next_events:
+        return cases.figures(cases.lists(model, max(cutoffs)), list(cutoffs))
     model = quick_to_score(model)
     figures = figures_of(model, parts.seen, parts.test, cutoffs, auc) if parts.test.nnz else {}
     views = {} if parts.hidden is None else _by_group(model, parts, parts.hidden, cutoffs)

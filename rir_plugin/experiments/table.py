@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..evaluation.next_events import KNOWN_ITEMS
 from .judging import GROUPS, VIEWS
 
 CERTAINTY = "With 95% intervals over users, and p of a paired test against the best baseline"
 _TITLES = {
     "fit_seconds": "fit (s)",
     "recommend_seconds": "top 10 (s)",
+    "lists_seconds": "lists (s)",
     "queries_per_second": "queries/s",
     "bytes_per_item": "bytes/item",
 }
@@ -45,6 +47,8 @@ def heading(record: dict[str, Any]) -> str:
 def columns_for(results: list[dict[str, Any]], metrics: list[str]) -> list[str]:
     """The table's columns. Among codes, the first metric is given under random ties too."""
     shuffled, times = f"{metrics[0]} random ties", ["fit_seconds", "recommend_seconds"]
+    if "lists_seconds" in results[0]["mean"]:
+        times[1] = "lists_seconds"
     if not any(shuffled in result["mean"] for result in results):
         return metrics + times
     return [metrics[0], shuffled, *metrics[1:], *times, "queries_per_second", "bytes_per_item"]
@@ -63,7 +67,7 @@ def table_rows(results: list[dict[str, Any]], columns: Sequence[str]) -> list[li
 
 def certainty_rows(results: list[dict[str, Any]], metrics: list[str]) -> list[list[str]]:
     """Each metric and the first one's views, with 95% intervals and the paired test's p."""
-    views = (metrics[0] + view for view in (*VIEWS, *GROUPS))
+    views = (metrics[0] + view for view in (*VIEWS, KNOWN_ITEMS, *GROUPS))
     columns = [name for name in (*metrics, *views) if any(name in r["mean"] for r in results)]
 
     def sure(result: dict[str, Any], name: str) -> str:
