@@ -12,9 +12,9 @@ from . import compat
 
 compat.apply()
 
-from .models import DPR, RIR, WRMF, DiscreteRIR, HybridRIR, RankALS
+from .models import DPR, RIR, WRMF, DiscreteRIR, HybridRIR, RankALS, SequentialHybridRIR
 from .registration import register
 
-__all__ = ["DPR", "RIR", "WRMF", "DiscreteRIR", "HybridRIR", "RankALS"]
+__all__ = ["DPR", "RIR", "WRMF", "DiscreteRIR", "HybridRIR", "RankALS", "SequentialHybridRIR"]
 
-register([RIR, HybridRIR, DPR, DiscreteRIR, RankALS, WRMF])
+register([RIR, HybridRIR, SequentialHybridRIR, DPR, DiscreteRIR, RankALS, WRMF])

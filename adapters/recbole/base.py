@@ -37,6 +37,8 @@ class HeldModel(GeneralRecommender):
     meanings: ClassVar[dict[str, str]]
     masked: Any = None  # while the trainer scores a batch: the rows and items that it will hide
 
+    _read_log = staticmethod(training_log)
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         vars(recbole.trainer).setdefault(f"{cls.__name__}Trainer", SolverTrainer)  # for get_trainer
@@ -73,7 +75,7 @@ class HeldModel(GeneralRecommender):
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
         self.settings = self.checked(config)
-        self.interactions, self._events = training_log(config, dataset)
+        self.interactions, self._events = self._read_log(config, dataset)
         self._held = self.build()
         self._epoch_is_due = True
         self._embeddings: tuple[torch.Tensor, torch.Tensor] | None = None

@@ -4,12 +4,15 @@ import dataclasses
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from implicit.cpu.als import AlternatingLeastSquares, calculate_loss
 from numpy.typing import NDArray
+from recbole.utils import ModelType
 from scipy.sparse import csr_matrix
 
 from rir_plugin.arrays.rows import checked_rows
 from rir_plugin.hybrid import model as hybrid
+from rir_plugin.hybrid.ranker import HybridRanker
 from rir_plugin.models import rir
 from rir_plugin.models.codes import models as codes
 from rir_plugin.models.trainer import Trainer
@@ -20,8 +23,10 @@ from rir_plugin.solvers.settings import RANK_ALS
 
 from .base import CONFIDENCE_KEYS, CONFIDENCE_MEANINGS, KEY_OF, HeldModel, documenting_keys
 from .interactions import item_features
+from .sequences import sequential_log, sessions_in
 
 _NEVER_AGAIN = 100  # more than the range of a hybrid's scores
+_RANKED = 200  # items after each list, which is far quicker than all
 
 
 def _keys(kind: Any, **defaults: Any) -> dict[str, tuple[Any, Check]]:
@@ -134,6 +139,59 @@ class HybridRIR(SolverModel):
         seen = self.interactions.matrix[users].toarray() > 0  # which nobody here takes again
         seen = seen if items is None else np.take_along_axis(seen, items, 1)
         return scores - np.float32(_NEVER_AGAIN) * seen
+
+
+@documenting_keys
+class SequentialHybridRIR(HybridRIR):
+    """The hybrid on the split and the candidates of SASRec. It ranks by each row's list alone."""
+
+    type = ModelType.SEQUENTIAL
+    keys: ClassVar = {
+        key: declared
+        for key, declared in HybridRIR.keys.items()
+        if key not in ("horizon", *CONFIDENCE_KEYS)
+    }
+    _read_log = staticmethod(sequential_log)
+
+    def __init__(self, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        self._config, self._held.horizon = config, "next"
+        ranks_all = "gauc" in map(str.lower, config["metrics"])
+        self._depth = self.n_items if ranks_all else max(_RANKED, *config["topk"])
+
+    def predict(self, interaction: Any) -> torch.Tensor:
+        """Scores one item after each list.
+
+        Args:
+            interaction: RecBole's batch, with a list and an item in each row.
+
+        Returns:
+            A score for each row.
+        """
+        items = self._rows(interaction[self.ITEM_ID])
+        if not self.is_trained:
+            return self._tensor(np.zeros(len(items)))
+        sessions = sessions_in(self._config, interaction, self.n_items - 1)
+        listed = items.clip(0).astype(np.int32)[:, None]
+        return self._tensor(HybridRanker(self._held).scores_after_each(sessions, listed)[:, 0])
+
+    def full_sort_predict(self, interaction: Any) -> torch.Tensor:
+        """Scores the best 200 items after each list, or more if `topk` or GAUC needs them.
+
+        Args:
+            interaction: RecBole's batch of lists.
+
+        Returns:
+            A row of scores for each list. The other items tie below those.
+        """
+        sessions = sessions_in(self._config, interaction, self.n_items - 1)
+        scores = np.zeros((len(sessions.users), self.n_items), np.float32)
+        if self.is_trained:
+            count = min(self._depth, self.n_items - 1)
+            ids, best = HybridRanker(self._held).top_items_after_each(sessions, count, True)
+            scores[:] = best[:, -1:] - 1
+            np.put_along_axis(scores, ids + 1, best, 1)
+        return self._tensor(scores)
 
 
 class CodesModel(SolverModel):

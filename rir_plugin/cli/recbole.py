@@ -17,7 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-m",
         type=shared.names,
         metavar="NAME,NAME",
-        help="RIR, HybridRIR, DPR, DiscreteRIR, RankALS, WRMF or any of RecBole's "
+        help="RIR, HybridRIR, SequentialHybridRIR, DPR, DiscreteRIR, RankALS, WRMF or any of "
+        "RecBole's "
         "(default: the files' model)",
     )
     add("--dataset", "-d", help="such as ml-100k (default: the files' dataset)")

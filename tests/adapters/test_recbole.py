@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from numpy.testing import assert_array_equal
@@ -19,6 +20,7 @@ from rir_plugin import evaluate
 from rir_plugin.cli import main
 from support.logs import log, reloaded
 from support.paths import ROOT, SAVED
+from support.shop import shop_log
 
 if importlib.util.find_spec("recbole") is None and "VENV" not in os.environ:
     pytest.skip("the extra [recbole] is not installed", allow_module_level=True)
@@ -330,3 +332,63 @@ def test_where_recbole_allows_repeats_but_the_log_has_none_the_hybrid_lists_none
     model.train_epoch()
     best = model.full_sort_predict({"user_id": torch.tensor([1])}).ravel().topk(20).indices - 1
     assert not set(best.tolist()) & set(model.interactions.matrix[0].indices)
+
+
+def write_shop():
+    shop = shop_log(100, 60, 3000).assign(time=range(3000))
+    header = ["user_id:token", "item_id:token", "timestamp:float"]
+    shop.iloc[:, :3].to_csv("dataset/small/small.inter", sep="\t", header=header, index=False)
+    return shop
+
+
+def sequences_of(model):
+    events = model._events
+    frame = pd.DataFrame({"item": events.item_ids[events.items], "time": events.times})
+    return frame.groupby(events.user_ids[events.users]).agg(list)
+
+
+@pytest.mark.parametrize("longest", [3, 100])
+def test_the_sequential_hybrid_trains_on_just_the_training_events(longest):
+    shop, run = write_shop(), Run("SequentialHybridRIR", MAX_ITEM_LIST_LENGTH=longest)
+    expected = shop.groupby("user").head(-2).groupby("user")[["item", "time"]].agg(list)
+    assert sequences_of(run.model).to_dict() == expected.to_dict()
+
+
+def test_it_reads_benchmark_files_whose_prefixes_have_ids_of_their_own():
+    header = "user_id:token\titem_id_list:token_seq\titem_id:token\n"
+    rows = "1\ta b c\td\n2\ta b\tc\n3\ta\tb\n4\tc\ta\n5\tc a\td\n"
+    for part in ("train", "valid", "test"):
+        Path(f"dataset/small/small.{part}.inter").write_text(header + rows)
+    settings = {
+        "benchmark_filename": ["train", "valid", "test"],
+        "epochs": 1,
+        "topk": 2,
+        "valid_metric": "MRR@2",
+    }
+    run = Run("SequentialHybridRIR", alias_of_item_id=["item_id_list"], **settings).fit()
+    assert sorted(map("".join, sequences_of(run.model)["item"])) == ["abcd", "cad"]
+
+
+def test_the_sequential_hybrid_gives_recbole_its_lists_after_each_history():
+    shop = write_shop()
+    run = Run("SequentialHybridRIR", MAX_ITEM_LIST_LENGTH=5, metric_decimal_place=8).fit()
+    recommender, ranks = run.model.to_recommender(), []
+    for _, events in shop[["user", "item", "time"]].groupby("user"):
+        history = events[-6:-1].drop(columns="user")
+        listed = recommender.recommend_one(n=60, include_seen=True, history=history)[0]
+        ranks.append(1 + listed.index(events["item"].iloc[-1]))
+    expected = np.mean([1 / rank * (rank <= 10) for rank in ranks])
+    assert run.trainer.evaluate(run.test)["mrr@10"] == pytest.approx(expected) and expected > 0.3
+    batch = run.test._dataset.inter_feat
+    every = run.model.full_sort_predict(batch).gather(1, batch["item_id"][:, None])[:, 0]
+    assert run.model.predict(batch).numpy() == pytest.approx(every.numpy(), abs=1e-4)
+
+
+def test_it_runs_on_the_split_of_sasrec_and_gru4rec(capsys):
+    write_shop()
+    files = str(ROOT / "configs/recbole-next-item.yaml")
+    command = "recbole --model SequentialHybridRIR,SASRec,GRU4Rec --dataset small --epochs=1"
+    assert main([*command.split(), "--show_progress=False", "--config-files", files]) == 0
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()[-3:]]
+    assert [row[0] for row in rows] == ["SequentialHybridRIR", "SASRec", "GRU4Rec"]
+    assert float(rows[0][3]) > max(float(row[3]) for row in rows[1:])
