@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from ..data.cuts import later_events
 from ..history.histories import Clock, Log
 from ..kernels.arguments import UserQueries
 from ..runtime.threads import run, thread_count
-from ..search.index import Filter
 from .content.hiding import Features, with_hidden_items, without_cold_items
 from .content.weights import Trial
 from .heads import HORIZONS, NEXT, PERIOD, Head, Heads, ListKind, list_kinds
@@ -20,21 +20,23 @@ from .held_out import SHARE, NextCases, held_out, next_cases
 from .lists import SampledLists, sampled_lists
 from .parts import Parts, pairs_of
 from .scoring import Scorer
-from .second_stage import FEWEST_LISTS, Inputs, Plan, refined_weights, with_second_stage
+from .second_stage import Inputs, Plan, refined_weights, with_second_stage
 from .settings import SECOND_STAGE, HybridSettings
 from .signals import declared
 from .signals.context import context_inputs
-from .weights import CANDIDATES, FirstStage, fitted_weights, ideal_gains
+from .weights import Candidates, Period, fitted_weights, ideal_gains
 
 _NEXT_CANDIDATES = 50
-_FIRST_ROUND = 3000  # cases, whose weights choose the candidates of all
-_MOST_USERS = 6000  # of one cut, for the second stage
+_FIRST_ROUND = 2000  # cases, whose weights choose the candidates of all
+_SAMPLES = 2  # of each list for the coming days, of which there are few
 _MOST_HITS = 8  # of one list
 _NO_REPEATS = 0.002  # of the events: under it, too few to learn from
 _NEVER_AGAIN = -20.0  # the weight of having had an item, in such a log
-_EARLIER_EPOCHS = 3  # of the taste, at the earlier cut
+_CUTS = 3
+_CUT_EPOCHS, _EARLIER_EPOCHS = 4, 2  # of the taste, at the latest cut and at the others
+_NOT_FOR_PERIODS = ("starts histories", "ends histories")
 _BIAS_CASES = 1000
-_NEXT_PLAN, _PERIOD_PLAN = Plan(hidden=32, epochs=10), Plan(hidden=16, epochs=6)
+_NEXT_PLAN, _PERIOD_PLAN = Plan(hidden=32, epochs=7), Plan(hidden=16, epochs=7)
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Task:
         is_used = {
             signal.name: not self.leaves_out(signal.group)
             and not (signal.name == "age" and self.has_places)
+            and not (signal.name in _NOT_FOR_PERIODS and kind.horizon == PERIOD)
             and not (signal.group == "transitions" and kind.horizon == PERIOD)
             for signal in declared(self.kinds)
         }
@@ -132,9 +135,10 @@ class _Cut(NamedTuple):
     users: UserQueries
 
     @classmethod
-    def fitted(cls, task: Task, is_earlier: NDArray, pairs: _Pairs) -> "_Cut":
+    def fitted(cls, task: Task, is_earlier: NDArray, pairs: _Pairs, epochs: int) -> "_Cut":
         rows = task.rows.where(pairs.seen.holds(task.rows.owners(), task.rows.indices))
-        parts = Parts.fitted(rows, task.log.take(is_earlier), len(task.kinds), task.settings)
+        settings = replace(task.settings, iterations=min(task.settings.iterations, epochs))
+        parts = Parts.fitted(rows, task.log.take(is_earlier), len(task.kinds), settings)
         return cls(pairs, parts, parts.scorer(), parts.user_queries())
 
 
@@ -149,9 +153,12 @@ def learnt_heads(
     if not marks.is_aside.any() or marks.is_aside.all():
         return priors, None
     pairs = _Pairs.from_marks(task, ~marks.is_aside, marks.is_later)
-    cut, earlier_cut = _together(
-        task, lambda: _Cut.fitted(task, ~marks.is_aside, pairs), lambda: _earlier_cut(task, pairs)
+    cut, *earlier_cuts = _together(
+        task,
+        partial(_Cut.fitted, task, ~marks.is_aside, pairs, _CUT_EPOCHS),
+        *(partial(_earlier_cut, task, place) for place in range(1, _CUTS)),
     )
+    cuts = [*filter(None, earlier_cuts[::-1]), cut]
     cases, generators = None, generator.spawn(3)
     if NEXT in task.horizons:
         clock = cut.scorer.pasts.clock
@@ -159,7 +166,7 @@ def learnt_heads(
     for_next, unseen, with_repeats = _together(
         task,
         lambda: cases and _next_head(task, cut, cases, generators[0]),
-        lambda: PERIOD in task.horizons and _unseen_heads(task, cut, earlier_cut, generators[1]),
+        lambda: PERIOD in task.horizons and _unseen_heads(task, cuts, generators[1]),
         lambda: pairs.is_repeat.any() and _repeats_head(task, cut, generators[2]),
     )
     heads = dict.fromkeys(list_kinds([NEXT]), for_next) if for_next else {}
@@ -178,71 +185,51 @@ def _together(task: Task, *jobs: Callable[[], Any]) -> list[Any]:
     return run(lambda job: job(), jobs, task.threads)
 
 
-def _earlier_cut(task: Task, pairs: _Pairs) -> _Cut | None:
-    """A cut a tenth earlier, so that the second stage can't learn what rose in just one period."""
-    has_enough = np.count_nonzero(pairs.unseen.counts) >= FEWEST_LISTS
-    if task.horizons != HORIZONS or task.leaves_out(SECOND_STAGE) or not has_enough:
+def _earlier_cut(task: Task, place: int) -> _Cut | None:
+    """A cut so many tenths earlier, lest the second stage learn what rose in just one period."""
+    if task.horizons != HORIZONS:
         return None
-    is_aside, is_latest = (later_events(task.log.times, n * SHARE) for n in (2, 1))
+    is_aside, is_latest = (later_events(task.log.times, n * SHARE) for n in (place + 1, place))
     if is_aside.all() or not (is_later := is_aside & ~is_latest).any():
         return None
-    epochs = min(task.settings.iterations, _EARLIER_EPOCHS)
-    settings = replace(task.settings, iterations=epochs)
     earlier = _Pairs.from_marks(task, ~is_aside, is_later)
-    return _Cut.fitted(replace(task, settings=settings), ~is_aside, earlier)
+    return _Cut.fitted(task, ~is_aside, earlier, _EARLIER_EPOCHS)
 
 
 def _first_stage(
-    task: Task, cut: _Cut, kind: ListKind, wanted: Rows, generator: np.random.Generator
-) -> FirstStage:
-    prior, barred = task.prior(kind), None if kind.include_seen else cut.pairs.barred
+    task: Task, kind: ListKind, periods: list[Period], generator: np.random.Generator
+) -> tuple[NDArray[np.float64], list[Candidates]]:
+    prior = task.prior(kind)
     is_used = task.inputs(kind).signals & ~np.isnan(prior)
-    return fitted_weights(
-        cut.scorer,
-        cut.users,
-        wanted,
-        barred,
-        np.nan_to_num(prior),
-        is_used,
-        generator,
-        task.threads,
-    )
+    rounds = periods * 2 if len(periods) == 1 else periods
+    return fitted_weights(rounds, np.nan_to_num(prior), is_used, generator, task.threads)
 
 
 def _repeats_head(task: Task, cut: _Cut, generator: np.random.Generator) -> Head:
-    wanted = cut.pairs.wanted.where(cut.pairs.is_known)
-    return Head(_first_stage(task, cut, ListKind(PERIOD, True), wanted, generator).weights)
+    period = Period(cut.scorer, cut.users, cut.pairs.wanted.where(cut.pairs.is_known), None)
+    return Head(_first_stage(task, ListKind(PERIOD, True), [period], generator)[0])
 
 
 def _unseen_heads(
-    task: Task, cut: _Cut, earlier_cut: _Cut | None, generator: np.random.Generator
+    task: Task, cuts: list[_Cut], generator: np.random.Generator
 ) -> tuple[NDArray[np.float64], Head]:
     """The first stage's weights for unseen items in the coming days, and the whole head."""
     kind = ListKind(PERIOD, False)
-    weights, searched, their_ids = _first_stage(task, cut, kind, cut.pairs.unseen, generator)
-    if task.leaves_out(SECOND_STAGE) or np.count_nonzero(cut.pairs.unseen.counts) < FEWEST_LISTS:
+    periods = [Period(cut.scorer, cut.users, cut.pairs.unseen, cut.pairs.barred) for cut in cuts]
+    weights, searched = _first_stage(task, kind, periods, generator)
+    if task.leaves_out(SECOND_STAGE) or not searched:
         return weights, Head(weights)
 
-    def lists_of(cut: _Cut, searched: NDArray, their_ids: NDArray) -> SampledLists:
-        wanted = cut.pairs.unseen
-        others = np.setdiff1d(np.flatnonzero(wanted.counts), searched)
-        others = generator.permutation(others)[: _MOST_USERS - len(searched)]
-        among, index = (
-            Filter(excluded=cut.pairs.barred.take(others)),
-            cut.scorer.index(Head(weights)),
-        )
-        ids = np.vstack(
-            [their_ids, index.search(cut.users[others], CANDIDATES, among, task.threads)[0]]
-        )
-        users = np.append(searched, others)
-        queries, wanted = cut.users[users], wanted.take(users)
+    def lists_of(candidates: Candidates) -> SampledLists:
+        (scorer, queries, later, _), users, ids = candidates
+        wanted = later.take(users)
         hits = (ids >= 0) & wanted.holds(np.arange(len(ids))[:, None], ids)
         worth = hits / ideal_gains(wanted.counts)[:, None]
-        return sampled_lists(cut.scorer, queries, ids, worth, _MOST_HITS, generator, task.threads)
+        return sampled_lists(
+            scorer, queries[users], ids, worth, _MOST_HITS, generator, task.threads
+        )
 
-    of_cuts = [lists_of(cut, searched, their_ids)]
-    if earlier_cut:
-        of_cuts.append(lists_of(earlier_cut, searched[:0], their_ids[:0]))
+    of_cuts = map(lists_of, searched[-len(cuts) :] * _SAMPLES)
     lists = SampledLists._make(map(np.concatenate, zip(*of_cuts, strict=True)))
     return weights, with_second_stage(
         lists, weights, task.inputs(kind), _PERIOD_PLAN, generator, task.threads

@@ -1,5 +1,6 @@
 """Fits the signals' weights to events that were set aside, for the top of the list."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,18 @@ from scipy.special import expit
 
 from ..arrays.rows import Rows
 from ..kernels.arguments import UserQueries
-from ..runtime.threads import single_threaded_blas
+from ..runtime.threads import even_blocks, single_threaded_blas
 from ..search.index import Filter
 from .heads import Head
 from .scoring import Scorer
 
 CANDIDATES = 100  # from the top of each user's list
-_MOST_USERS, _MOST_HITS = 4000, 4000  # in one round
-_ROUNDS, _STEPS = 2, 4
+_NO_LISTS = np.empty((0, CANDIDATES), np.int32)
+_USERS_AT_ONCE, _ENOUGH_HITS = 500, 4000
+_MOST_USERS, _MOST_HITS = 4000, 2500  # in one round
+_STEPS, _EARLY_STEPS = 4, 2
 _PRIOR_STRENGTH = 10.0
+_OF_EARLIER = 0.5  # what a period counts, over the one after it
 _DISCOUNTS = 1 / np.log2(np.arange(2 * CANDIDATES) + 2)
 # NDCG's, but fading past the places that people see.
 _WORTH = (_DISCOUNTS / (1 + (np.arange(2 * CANDIDATES) / 15) ** 2)).astype(np.float32)
@@ -41,10 +45,19 @@ class Lists(NamedTuple):
         return cls(signals, ids[kept] >= 0, hits[kept], ideals)
 
 
-class FirstStage(NamedTuple):
-    """Fitted weights, and the lists of their last round."""
+class Period(NamedTuple):
+    """The signals before a cut, and what users went on to take."""
 
-    weights: NDArray[np.float64]
+    scorer: Scorer
+    users: UserQueries
+    later: Rows
+    seen: Rows | None  # to leave out of their lists
+
+
+class Candidates(NamedTuple):
+    """The lists of those users of a period who have a hit among theirs."""
+
+    period: Period
     users: NDArray[np.int32]
     ids: NDArray[np.int32]  # [users, CANDIDATES]
 
@@ -54,11 +67,15 @@ def ideal_gains(counts: NDArray) -> NDArray[np.float64]:
     return np.cumsum(_DISCOUNTS)[np.minimum(counts, 10) - 1]
 
 
+def _hits_among(users: NDArray, ids: NDArray[np.int32], later: Rows) -> NDArray[np.bool_]:
+    return (ids >= 0) & later.take(users).holds(np.arange(len(ids))[:, None], ids)
+
+
 def with_hits(
     users: NDArray, ids: NDArray[np.int32], later: Rows, most: int
 ) -> tuple[NDArray, NDArray]:
     """The users with hits among their candidates, up to so many hits, and their candidates."""
-    hits = ((ids >= 0) & later.take(users).holds(np.arange(len(ids))[:, None], ids)).sum(axis=1)
+    hits = _hits_among(users, ids, later).sum(axis=1)
     kept = (hits > 0) & (np.cumsum(hits) <= most)
     return users[kept], ids[kept]
 
@@ -70,47 +87,62 @@ def ndcgs(lists: Lists, weights: NDArray) -> NDArray:
 
 
 def fitted_weights(
-    scorer: Scorer,
-    users: UserQueries,
-    later: Rows,
-    seen: Rows | None,
+    periods: Sequence[Period],
     prior: NDArray,
     used: NDArray[np.bool_],
     generator: np.random.Generator,
     threads: int,
-) -> FirstStage:
-    """Fits the weights in rounds. Each adds the lists that the weights so far give."""
-    weights, rounds = prior * used, []
-    for _ in range(_ROUNDS):
-        chosen = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
-        among = Filter(excluded=None if seen is None else seen.take(chosen))
-        ids, _ = scorer.index(Head(weights)).search(users[chosen], CANDIDATES, among, threads)
-        candidates = chosen, ids
-        chosen, ids = with_hits(chosen, ids, later, _MOST_HITS)
-        if not len(chosen):
+) -> tuple[NDArray[np.float64], list[Candidates]]:
+    """Fits the weights in a round for each period, which adds the lists that they give so far."""
+    weights, searched = prior * used, []
+    rounds: list[Lists] = []
+    for period in periods:
+        candidates = _candidates(period, weights, generator, threads)
+        if not len(candidates.users):
+            continue
+        searched.append(candidates)
+        users, ids = with_hits(*candidates[1:], period.later, _MOST_HITS)
+        values = period.scorer.signal_values(period.users[users], ids, threads)[:, :, used]
+        if len(searched) > 1 and period is not searched[-2].period:
+            rounds = [lists._replace(ideals=lists.ideals / _OF_EARLIER) for lists in rounds]
+        rounds.append(Lists.from_signals(values, ids, period.later.take(users)))
+        steps = _STEPS if len(searched) == len(periods) else _EARLY_STEPS
+        weights[used] = descend(rounds, weights[used], prior[used], steps)
+    return weights, searched
+
+
+def _candidates(
+    period: Period, weights: NDArray, generator: np.random.Generator, threads: int
+) -> Candidates:
+    scorer, queries, later, seen = period
+    users = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
+    index, parts, hits = scorer.index(Head(weights)), [(users[:0], _NO_LISTS)], 0
+    for block in even_blocks(len(users), _USERS_AT_ONCE):
+        among = Filter(excluded=None if seen is None else seen.take(users[block]))
+        ids = index.search(queries[users[block]], CANDIDATES, among, threads)[0]
+        is_hit = _hits_among(users[block], ids, later)
+        parts.append((users[block][is_hit.any(axis=1)], ids[is_hit.any(axis=1)]))
+        if (hits := hits + is_hit.sum()) >= _ENOUGH_HITS:
             break
-        values = scorer.signal_values(users[chosen], ids, threads)[:, :, used]
-        rounds.append(Lists.from_signals(values, ids, later.take(chosen)))
-        weights[used] = descend(rounds, weights[used], prior[used])
-    return FirstStage(weights, *candidates)
+    return Candidates(period, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def descend(rounds: list[Lists], weights: NDArray, prior: NDArray) -> NDArray:
+def descend(rounds: list[Lists], weights: NDArray, prior: NDArray, steps: int = _STEPS) -> NDArray:
+    """Takes damped Newton steps, since the pairs' weights move too. The Hessian is kept for two."""
     with single_threaded_blas():
-        for _ in range(_STEPS):
-            slopes, curvatures = zip(
-                *(derivatives(lists, weights) for lists in rounds), strict=True
-            )
-            slope = sum(slopes) + _PRIOR_STRENGTH * (weights - prior)
-            curvature = sum(curvatures) + _PRIOR_STRENGTH * np.eye(len(prior))
-            weights = weights - 0.7 * np.linalg.solve(
-                curvature, slope
-            )  # the pairs' weights move too
+        for step in range(steps):
+            parts = [derivatives(lists, weights, step % 2 == 0) for lists in rounds]
+            slope = sum(part[0] for part in parts) + _PRIOR_STRENGTH * (weights - prior)
+            if step % 2 == 0:
+                curvature = sum(part[1] for part in parts) + _PRIOR_STRENGTH * np.eye(len(prior))
+            weights = weights - 0.7 * np.linalg.solve(curvature, slope)
     return weights
 
 
-def derivatives(lists: Lists, weights: NDArray) -> tuple[NDArray, NDArray]:
-    """The gradient and the Hessian of LambdaRank's loss.
+def derivatives(
+    lists: Lists, weights: NDArray, with_hessian: bool = True
+) -> tuple[NDArray, NDArray]:
+    """The gradient of LambdaRank's loss, and its Hessian or else zero.
 
     A pair's loss is log(1 + exp(miss - hit)), times what swapping the two would change.
     """
@@ -122,9 +154,12 @@ def derivatives(lists: Lists, weights: NDArray) -> tuple[NDArray, NDArray]:
     wrong = expit(scores[users] - scores[users, places][:, None])
     pulls = np.abs(worth[users] - worth[users, places][:, None]) * (real & ~hits)[users] * wrong
     pulls /= ideals[users, None].astype(np.float32)
-    bends, hit_signals = pulls * (1 - wrong), signals[users, places]
+    hit_signals = signals[users, places]
     starts, flat = np.flatnonzero(np.diff(users, prepend=-1)), signals.reshape(-1, len(weights))
     slope = np.add.reduceat(pulls, starts).ravel() @ flat - pulls.sum(axis=1) @ hit_signals
+    if not with_hessian:
+        return slope.astype(np.float64), np.zeros(())
+    bends = pulls * (1 - wrong)
     crossed = hit_signals.T @ (bends[:, None] @ signals[users])[:, 0]
     squares = (flat.T * np.add.reduceat(bends, starts).ravel()) @ flat + (
         hit_signals.T * bends.sum(axis=1)

@@ -359,7 +359,7 @@ cdef class Blender:
                      int32_t[:, ::1] ids):
         """Finds good items among each query's neighbours and history, and the popular ones.
 
-        It ranks by the first stage on the latest 20 items, and its time does not follow the
+        It ranks by the first stage on the latest 10 items, and its time does not follow the
         number of all items.
 
         Args:
@@ -377,7 +377,7 @@ cdef class Blender:
         cdef Scratch scratch
         cdef Best best
         cdef Items briefly = self.items
-        briefly.remembered = min(briefly.remembered, 20)
+        briefly.remembered = min(briefly.remembered, 10)
         cdef Py_ssize_t query, k, size, room
         best.scores = <float*>scratch.take(ids.shape[1], 4)
         best.wanted, best.waiting = ids.shape[1], 0
