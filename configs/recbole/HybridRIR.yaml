@@ -14,7 +14,7 @@ confidence: auto
 positive_exponent: 0.0
 negative_exponent: 0.0
 horizon: next  # "period" for a split at one moment
-neighbours: 100  # kept for each item
+neighbours: 150  # kept for each item
 window: 10  # the most places between neighbours
 without: ''  # signals to leave out, such as trend+repeats
 blend: null  # weights in place of fitted ones

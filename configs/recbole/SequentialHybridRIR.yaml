@@ -12,7 +12,7 @@ num_threads: 0
 loss: square
 positive_exponent: 0.0
 negative_exponent: 0.0
-neighbours: 100
+neighbours: 150
 window: 10
 without: ''
 blend: null

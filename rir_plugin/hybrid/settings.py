@@ -46,7 +46,7 @@ class HybridSettings(RIRSettings):
         optional(Check("a kind of event, or None", str.__str__)),
         'The kind to predict, or "none". None takes one that plainly means a purchase.',
     )
-    neighbours: int = setting(100, whole(1, 10_000), "Kept for each item.")
+    neighbours: int = setting(150, whole(1, 10_000), "Kept for each item.")
     window: int = setting(
         10, whole(1, 1000), "The most places between two events that are neighbours."
     )
