@@ -5,4 +5,5 @@ models:
 chosen:
   hybrid: {}
 sweep:
-  without: ["", taste, likeness, neighbours, popularity, trend, repeats, kinds]
+  without: ["", taste, likeness, neighbours, transitions, popularity, trend, repeats, kinds, habits,
+    second-stage]
