@@ -131,6 +131,17 @@ def test_a_file_of_format_2_answers_updates_refits_and_saves():
     assert not {"016", "025"} & set(expected["item"]) and "u2" not in shop.user_ids
 
 
+def test_a_file_with_both_horizons_and_a_second_stage_gives_its_lists():
+    """It never changes. It is a fit on shop_log(60, 36, 2000), with no target."""
+    shop = reloaded(Recommender.load(SAVED / "v2-second-stage.npz"))
+    expected = pd.read_csv(SAVED / "v2-second-stage.csv", dtype={"item": str})
+    history = ["004", {"item": "007", "kind": "cart"}]
+    lists = {"period": shop.recommend("u1"), "next": shop.recommend("u1", history=history)}
+    given = pd.concat([part.assign(list=name) for name, part in lists.items()], ignore_index=True)
+    assert_frame_equal(given, expected, check_dtype=False, atol=1e-3)
+    assert "second stage" in shop.explain("u1", "007", history=history).attrs["signals"]
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_pickle_names_no_private_class_and_stays_whole(name):
     class Recording(pickle.Unpickler):
