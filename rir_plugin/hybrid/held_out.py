@@ -25,6 +25,11 @@ class HeldOut(NamedTuple):
     is_case: NDArray[np.bool_]  # to be predicted as a next event
 
 
+def case_count(rows: Rows) -> int:
+    """How many next events a fit learns from, if the log has so many."""
+    return min(max(len(rows) + len(rows.indices) // _PAIRS_PER_CASE, _FEWEST_CASES), _MOST_CASES)
+
+
 def held_out(log: Log, rows: Rows, has_period: bool, generator: np.random.Generator) -> HeldOut:
     """Sets aside the latest tenth, and where that gives few cases, other users' last events."""
     if not Clock.from_times(log.times).unit:
@@ -44,7 +49,7 @@ def held_out(log: Log, rows: Rows, has_period: bool, generator: np.random.Genera
             (places > 0) & (into_session >= 0) & (into_session < _LONGEST_SESSION)
         )
 
-    wanted = min(max(users + len(rows.indices) // _PAIRS_PER_CASE, _FEWEST_CASES), _MOST_CASES)
+    wanted = case_count(rows)
     if (lacking := wanted - len(possible_cases())) > 0:
         dormant = generator.permutation(np.flatnonzero((earlier == lengths) & (lengths > 1)))
         dormant, each = dormant[:lacking], -(-lacking // max(len(dormant), 1))

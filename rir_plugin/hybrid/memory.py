@@ -7,6 +7,7 @@ from ..data.item_table import is_vector
 from ..features.kinds import Columns
 from ..solvers.basis import padded_width
 from ..solvers.start import memory_to_fit
+from .held_out import case_count
 from .settings import HybridSettings
 
 _TOKENS = 50_000  # the most that one column keeps
@@ -15,10 +16,12 @@ _TOKENS = 50_000  # the most that one column keeps
 def memory_of_fit(
     rows: Rows, events: int, settings: HybridSettings, table: Columns | None
 ) -> float:
-    """In bytes, for the two fits that run side by side: one on earlier events, and one on all."""
+    """In bytes, for the signals of all events and of each cut, and the lists to learn from."""
     size, width = max(len(rows.indices), events), padded_width(settings.factors)
     neighbours = min(2 * settings.window * size, settings.neighbours * rows.columns)
-    total = 30e6 + memory_to_fit(rows, settings.factors, 4, copies=4) + 200 * size + 24 * neighbours
+    lists = 7000 * min(case_count(rows), size) + min(500 * size, 50e6)
+    total = 30e6 + memory_to_fit(rows, settings.factors, 4, copies=7)
+    total += lists + 200 * size + 24 * neighbours
     if not table or "content" in settings.without.split("+"):
         return total
     total += 30 * width * max(map(len, table.values()))
