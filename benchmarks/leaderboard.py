@@ -51,7 +51,7 @@ def main() -> None:
     events = options.lines and in_order(options.lines, train.shape)
     print_header("Model", "Factors", "Epochs", "Recall@20", "NDCG@20", "Fit (s)", "In ALS epochs")
     for path in options.configs:
-        config = Config.read(path).changed({"blend": None} if events else {})
+        config = Config.read(path).changed({"tilt": None, "window": 10} if events else {})
         print_row(*measure(config, train, test, options.threads, events))
 
 

@@ -22,6 +22,7 @@ from .heads import Heads
 from .learning import Task, learnt_heads
 from .parts import Parts, training_log
 from .settings import HybridSettings
+from .signals import declared
 
 
 class HybridFit(NamedTuple):
@@ -53,6 +54,7 @@ def fit_hybrid(
     log = training_log(rows, events, kinds, target, generator)
     has_places = events is not None and are_places(events.times, events.users)
     task = Task(rows, log, kinds, target, has_places, settings)
+    tilt = task.with_setting("tilt", np.zeros(len(declared(kinds))))
 
     def whole() -> tuple[Parts, Content | None]:
         features, parts = table.features, Parts.fitted(rows, log, len(kinds), settings)
@@ -65,6 +67,7 @@ def fit_hybrid(
     ]
     results = run(lambda job: job(), jobs, thread_count(settings.num_threads))
     (heads, content_weights), (parts, content) = results
+    heads = {kind: head._replace(weights=head.weights + tilt) for kind, head in heads.items()}
     if content and content_weights is not None:
         content = replace(content, weights=content_weights)
     return HybridFit(parts, kinds, heads, content)

@@ -91,12 +91,17 @@ class Task:
         repeats = 1 - len(self.rows.indices) / max(len(self.log.items), 1)
         if kind.horizon == NEXT and repeats < _NO_REPEATS and len(self.log.items) > 1 / _NO_REPEATS:
             weights[names.index("had")] = _NEVER_AGAIN
-        for name, weight in (self.settings.blend or {}).items():
+        return self.with_setting("blend", weights)
+
+    def with_setting(self, setting: str, weights: NDArray) -> NDArray[np.float64]:
+        """The weights, with the numbers that a setting gives for the signals that it names."""
+        signals = declared(self.kinds)
+        names, weights = [signal.name for signal in signals], weights.copy()
+        for name, weight in (getattr(self.settings, setting) or {}).items():
             if name not in names:
-                raise ValueError(f"blend names {name!r}, but the signals are {names}")
+                raise ValueError(f"{setting} names {name!r}, but the signals are {names}")
             weights[names.index(name)] = weight
-        is_left_out = [self.leaves_out(signal.group) for signal in signals]
-        return np.where(is_left_out, 0, weights)
+        return np.where([self.leaves_out(signal.group) for signal in signals], 0, weights)
 
 
 class _Pairs(NamedTuple):
@@ -229,7 +234,7 @@ def _unseen_heads(
             scorer, queries[users], ids, worth, _MOST_HITS, generator, task.threads
         )
 
-    of_cuts = map(lists_of, searched[-len(cuts) :] * _SAMPLES)
+    of_cuts = map(lists_of, searched * _SAMPLES)
     lists = SampledLists._make(map(np.concatenate, zip(*of_cuts, strict=True)))
     return weights, with_second_stage(
         lists, weights, task.inputs(kind), _PERIOD_PLAN, generator, task.threads

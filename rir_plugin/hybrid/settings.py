@@ -60,6 +60,11 @@ class HybridSettings(RIRSettings):
         _by_name(number(-1e6, 1e6), "signals and numbers"),
         "Weights to use in place of fitted ones. Any others keep their prior.",
     )
+    tilt: dict[str, float] | None = setting(
+        None,
+        _by_name(number(-1e6, 1e6), "signals and numbers"),
+        "Amounts to add to the fitted weights. With popularity below 0, lists lean to rare items.",
+    )
     feature_kinds: dict[str, str] | None = setting(
         None,
         _by_name(one_of(*FEATURE_KINDS), f"columns and any of {', '.join(FEATURE_KINDS)}"),

@@ -149,3 +149,18 @@ def test_times_that_only_count_each_users_events_give_the_next_event():
     shop = fitted(SHOP.assign(time=SHOP.groupby("user").cumcount()))
     assert_frame_equal(shop.recommend("u7"), shop.recommend("u7", horizon="next"))
     assert shop.model.weights["right after the last item"] != (0, 0)
+
+
+def test_a_tilt_is_added_to_the_fitted_weights_of_every_list():
+    plain, tilted = fitted(), fitted(tilt={"popularity": -0.5})
+    users = np.log1p(SHOP.groupby("item")["user"].nunique())
+    change = scores_after(tilted, ["061"]) - scores_after(plain, ["061"])
+    assert np.median(change / users) == pytest.approx(-0.5, abs=1e-3)
+    changes = {
+        name: np.subtract(tilted.model.weights[name], w) for name, w in plain.model.weights.items()
+    }
+    assert changes.pop("popularity") == pytest.approx([-0.5, -0.5]) and not np.any(
+        [*changes.values()]
+    )
+    with pytest.raises(ValueError, match="tilt names 'fame'"):
+        fitted(tilt={"fame": 1})
