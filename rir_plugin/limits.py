@@ -5,6 +5,7 @@ YAML_BYTES = 1_000_000
 YAML_VALUES = 100_000  # with every alias written out
 SWEEP_ROWS = 10_000
 SPLITS = 1_000
+BOOSTS = PINS = 50  # in one request, or in one scenario
 
 # An .npz or .xlsx may unpack to this much more than UNPACKED_RATIO times its size.
 UNPACKED_BYTES, UNPACKED_RATIO = 50_000_000, 100

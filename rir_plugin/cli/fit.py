@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..io.atomic import check_outputs
 from . import options as shared
-from . import process, reading, splitting
+from . import process, reading, rules, splitting
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -51,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     reading.add_item_features(parser, "for the rules, and for a hybrid to learn from")
     reading.add_feature_kinds(parser)
+    rules.add_rules_file(parser, "to store, in place of those of the file that it replaces")
     shared.add_model_options(parser)
     reading.add_input_options(parser)
 
@@ -91,7 +92,7 @@ def run(options: argparse.Namespace) -> None:
     )
     target, given = named.params.get("target") if named else None, reading.input_values(options)
     job = FitJob(
-        options.file, given, target, options.item_features, schedule, options.output, options.force
+        options.file, given, target, options.item_features, schedule, options.output, options.force, options.rules
     )
     snapshot = run_fit(job, choose, on_resuming=on_resuming)
     for line in _remarks(snapshot, *chosen[0], options):
@@ -107,6 +108,8 @@ def _remarks(
         yield f"carried over from updates during the fit: {counts}"
     if len(snapshot.retired):
         yield f"retired items: {len(snapshot.retired):,}"
+    if snapshot.rules:
+        yield f"stored rules: {', '.join(snapshot.rules)}"
     for name, (kind, share) in snapshot.ranker.features.items():
         yield f"learnt from {name} as {kind}, with a share of {share:.0%}"
     if "best_epoch" in summary:
@@ -124,5 +127,5 @@ def _check(options: argparse.Namespace) -> None:
     if not options.early_stopping:
         shared.refuse_given(options, ["metric"], "it is for --early-stopping")
     check_outputs(
-        [options.output, options.checkpoint], [options.file, options.config, options.item_features]
+        [options.output, options.checkpoint], [options.file, options.config, options.item_features, options.rules]
     )

@@ -69,6 +69,8 @@ def _of_model(options: argparse.Namespace) -> dict[str, Any]:
         "retired_items": len(snapshot.retired),
         "forgotten_users": len(history.forgotten.until),
     }
+    if snapshot.rules:
+        summary["rules"] = snapshot.rules
     if snapshot.table:
         learnt = {name: kind for name, (kind, _) in snapshot.ranker.features.items()}
         summary["item_table"] = snapshot.table.coverage(

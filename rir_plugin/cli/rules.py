@@ -33,6 +33,10 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_rules_file(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--rules", metavar="FILE", help=f"YAML or JSON with scenarios {meaning}")
+
+
 def load_with_rules(options: argparse.Namespace) -> tuple["Recommender", dict[str, Any]]:
     """The saved recommender, and the rules as its methods take them.
 

@@ -1,4 +1,4 @@
-"""Add new events to a saved model, change its item table, or forget people.
+"""Add new events to a saved model, change its item table or rules, or forget people.
 
 An event counts once, however often it comes. A hybrid is refitted from the events that it holds
 when that is due. The file is replaced whole, and updates of one file take turns.
@@ -9,7 +9,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from . import options as shared
-from . import process, reading
+from . import process, reading, rules
 
 if TYPE_CHECKING:
     from ..recommender.snapshot import Snapshot
@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="drop those other rows and columns, and retire their items",
     )
     add("--force", action="store_true", help="let that retire over half of the items")
+    rules.add_rules_file(parser, "to store, in place of the model's")
     shared.add_ids(add, "--forget-user", "remove these people, and keep their earlier events out")
     add("--threads", type=shared.at_least(0), default=0, metavar="N", help="default: every core")
     reading.add_input_options(parser)
@@ -41,9 +42,11 @@ def run(options: argparse.Namespace) -> None:
     from ..io.atomic import check_writable, taking_turns
     from ..recommender.recommender import holding, snapshot_of
     from ..recommender.snapshot import Snapshot
+    from ..rules.stored import stored_rules
 
-    if not (options.files or options.item_features or options.forget_user or options.refit):
-        raise ValueError("give a FILE of events, --item-features, --forget-user or --refit")
+    changes = options.files, options.item_features, options.rules, options.forget_user
+    if not (any(changes) or options.refit):
+        raise ValueError("give a FILE of events, --item-features, --rules, --forget-user or --refit")
     if not options.files:
         of_items = {"skip_bad_rows"} if options.item_features else set()
         unused = {"again", *reading.input_values(options)} - of_items
@@ -56,15 +59,18 @@ def run(options: argparse.Namespace) -> None:
     with taking_turns(options.model):
         snapshot = before = Snapshot.load(options.model)
         threads, snapshot.model.num_threads = snapshot.model.num_threads, options.threads
+        scenarios = stored_rules(options.rules) if options.rules else snapshot.rules
         if options.item_features:  # first, so that today's new items start from their descriptions
-            snapshot = _with_items(snapshot, options)
+            snapshot = _with_items(snapshot.with_rules({}), options)
+        snapshot = snapshot.with_rules(scenarios)
         for path in options.files:
             snapshot = snapshot.with_source(path, reading.input_values(options), not options.again)
             reading.report(path, snapshot.summary)
         snapshot = snapshot_of(holding(snapshot).forget(options.forget_user or ()))
         snapshot, remark = _refitted_if_due(snapshot, options.refit)
         snapshot.model.num_threads = threads
-        if changed := snapshot.history is not before.history or snapshot.table is not before.table:
+        changed = snapshot.history is not before.history or snapshot.table is not before.table
+        if changed := changed or snapshot.rules != before.rules:
             snapshot.save(options.model)
     if remark:
         process.report(remark, None)

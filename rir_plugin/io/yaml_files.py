@@ -19,8 +19,24 @@ _Loader.add_implicit_resolver(
 )
 
 
-def read_yaml(path: str | os.PathLike[str]) -> Any:
-    return parse_yaml(checked_text(path), path)
+class _LiteralLoader(yaml.SafeLoader):
+    """A YAML loader for ids and cells, of which YAML 1.1 would change 007, 1.10, 12:30 and no."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+
+for _tag, _pattern in {
+    "null": "(null|~|)$",
+    "bool": "(true|false)$",
+    "int": "(0|-?[1-9][0-9]*)$",
+    "merge": "<<$",
+}.items():
+    _LiteralLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)
+
+
+def read_yaml(path: str | os.PathLike[str], is_literal: bool = False) -> Any:
+    """Reads a file. If it `is_literal`, only what JSON spells so is a whole number or a flag."""
+    return parse_yaml(checked_text(path), path, loader=_LiteralLoader if is_literal else _Loader)
 
 
 def checked_text(path: str | os.PathLike[str]) -> bytes:
@@ -30,7 +46,9 @@ def checked_text(path: str | os.PathLike[str]) -> bytes:
     return text
 
 
-def parse_yaml(text: str | bytes, source: object, build: bool = True) -> Any:
+def parse_yaml(
+    text: str | bytes, source: object, build: bool = True, loader: type[yaml.SafeLoader] = _Loader
+) -> Any:
     """Parses YAML. Without `build` it only checks, for a file that another library reads."""
 
     @functools.cache
@@ -51,7 +69,7 @@ def parse_yaml(text: str | bytes, source: object, build: bool = True) -> Any:
         if root := yaml.compose(text, _Loader):
             what = f"with its aliases written out, the number of values in {source}"
             limits.require(size(root), limits.YAML_VALUES, what)
-        return yaml.load(text, _Loader) if build else None
+        return yaml.load(text, loader) if build else None
     except yaml.YAMLError as error:
         raise ValueError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
     except RecursionError:

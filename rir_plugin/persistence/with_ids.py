@@ -28,6 +28,7 @@ from ..io.options import Reading
 from ..io.permissions import Access
 from ..models.ranker import Ranker
 from ..models.space import SIDES, Side
+from ..rules.stored import StoredRules, stored_rules
 from ..settings import setting_names
 from .registry import from_archive, ranker_for, to_archive
 
@@ -40,6 +41,7 @@ class WithIds(NamedTuple):
     fitted_counts: NDArray[np.int64] | None  # each item's users at the fit, if an update followed
     table: ItemTable | None
     retired: Ids
+    rules: StoredRules
 
 
 # The fields of a History that the header has, with their types.
@@ -94,6 +96,8 @@ def state_beside_model(held: WithIds) -> State:
         arrays["forgotten_until"] = np.array(list(forgotten.values()), np.float64)
     header = {name: getattr(history, name) for name in _PROGRESS} | {"events": events.count}
     state: State = {"origin": seen.origin, "digests": list(history.digests), "history": header}
+    if held.rules:
+        state["rules"] = held.rules
     return state | {name: array for name, array in arrays.items() if array is not None}
 
 
@@ -139,7 +143,15 @@ def with_ids_in(model: Any, state: State) -> WithIds:
         fitted_counts,
         _item_table(state) if "item_table" in state else None,
         _read_ids(state, "retired_ids") if "retired_ids" in state else np.empty(0, object),
+        _checked_rules(state.get("rules", {})),
     )
+
+
+def _checked_rules(rules: Any) -> StoredRules:
+    try:
+        return stored_rules(dict(rules))  # never as text, which would name a file
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the model file's header is damaged: {error}") from None
 
 
 def history_without_events(

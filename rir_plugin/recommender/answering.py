@@ -28,7 +28,7 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
     if not (type(count) is int and count > 0):
         count = len(ledger.counts) if count is None else COUNT.validate("n", count)
     count, skipped = min(count, len(ledger.counts)), 0
-    selection = catalogue.selection(request.rules) if request.rules else catalogue.on_offer
+    selection = catalogue.selection(request.rules)
     if lists := _for_one_user(snapshot, request, count, selection):
         return lists
     if request.candidates is not None:
@@ -108,8 +108,7 @@ def _for_one_user(
     if (user := ledger.users.get(name)) < 0 or ledger.has_only_said_no(user):
         return None
     seen = ledger.seen.row(user)[0]
-    _, among, caps = selection
-    if not caps and among.allowed is None and among.denied is None:
+    if selection.is_everything:
         ranking = ranker.quick_top_items(user, None if include_seen else seen, count)
         if ranking:
             return ItemLists(*ranking)
@@ -242,8 +241,8 @@ def _fallback_list(
     snapshot: Snapshot, fallback: Fallback, count: int, selection: Selection
 ) -> Ranking:
     if fallback is Fallback.POPULAR:
+        scores = snapshot.ledger.buyers.astype(np.float32)
         order = most_popular_first(snapshot.ledger.buyers)
-        scores = np.full(len(order), np.nan, np.float32)
     else:
         order, scores = snapshot.best_sellers
 
@@ -257,4 +256,5 @@ def _fallback_list(
             ids = order
         return ids[None, :count].copy(), scores[ids[None, :count]]
 
-    return selection.best(search, 1, count)
+    ids, listed = selection.best(search, 1, count)
+    return ids, np.full_like(listed, np.nan) if fallback is Fallback.POPULAR else listed

@@ -1,6 +1,7 @@
 """The one way to fit: from a source to a snapshot, for `Recommender.fit` and for `rir fit`."""
 
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.id_map import IdMap
 from ..data.item_table import ItemTable
 from ..data.summary import Summary
 from ..history.forgotten import Forgotten
@@ -16,6 +18,8 @@ from ..io.files import digest_of
 from ..io.item_tables import read_item_table
 from ..io.permissions import access_of
 from ..persistence.registry import ranker_for
+from ..rules.catalogue import Catalogue
+from ..rules.stored import StoredRules, stored_rules
 from ..training.fitting import Schedule
 from ..training.recipe import Recipe, calls_for_hybrid
 from .replacing import Predecessor
@@ -38,6 +42,7 @@ class FitJob(NamedTuple):
     schedule: Schedule
     save_to: str | None  # a model file to write, and to take over from if it exists
     force: bool
+    rules: object = None  # to store in place of those of the model that it replaces
 
 
 def run_fit(
@@ -49,6 +54,7 @@ def run_fit(
     """Reads, trains and perhaps saves. `earlier` is the snapshot in memory that it replaces."""
     _check_paths(job)
     predecessor = Predecessor.at(job.save_to)
+    rules = _rules_to_store(job, predecessor, earlier)
     forgotten = predecessor.forgotten.joined(earlier.history.forgotten if earlier else Forgotten())
     dataset = dataset_in(job.source, job.options, job.target, forgotten)
     interactions, table = dataset.interactions, None
@@ -56,6 +62,7 @@ def run_fit(
         table = read_item_table(
             job.item_features, interactions.origin, log_items=dataset.events.item_ids
         )
+    Catalogue(IdMap(interactions.item_ids), table, np.empty(0, object), {}, rules).require_stored_rules()
     is_hybrid = calls_for_hybrid(dataset.events, table is not None)
     recipe = choose_recipe(dataset, table, is_hybrid and not job.schedule.goes_by_epochs)
     require_times(interactions, ranker_for(recipe.build()).capabilities)
@@ -76,7 +83,7 @@ def run_fit(
     digest = digest_of(job.source, (interactions.origin or {}).get("options", {}).get("sheet"))
     history = replace(snapshot.history, digests=(digest,) if digest else (), forgotten=forgotten)
     access = access_of(job.source, job.item_features)
-    snapshot = replace(snapshot, history=history, retired=retired, access=access)
+    snapshot = replace(snapshot, history=history, retired=retired, access=access).with_rules(rules)
     if job.save_to is not None:
         with taking_turns(job.save_to):  # or an update in hand would put the old model back
             snapshot, summary["carried_over"] = predecessor.carried_into(snapshot)
@@ -86,8 +93,18 @@ def run_fit(
     return replace(snapshot, summary=summary)
 
 
+def _rules_to_store(job: FitJob, predecessor: Predecessor, earlier: Snapshot | None) -> StoredRules:
+    if job.rules is not None:
+        return stored_rules(job.rules)
+    if not (earlier and earlier.rules):
+        return predecessor.rules
+    if predecessor.rules and predecessor.rules != earlier.rules:
+        warnings.warn(f"the recommender's rules replace those of {job.save_to}", stacklevel=4)
+    return earlier.rules
+
+
 def _check_paths(job: FitJob) -> None:
     inputs = [
-        path for path in (job.source, job.item_features) if isinstance(path, str | os.PathLike)
+        path for path in (job.source, job.item_features, job.rules) if isinstance(path, str | os.PathLike)
     ]
     check_outputs([job.save_to, job.schedule.checkpoint], inputs)

@@ -27,7 +27,7 @@ def from_lists(
         sources = lists.sources()
         frame["source"] = np.repeat(sources, (ids >= 0).sum(axis=1))
         frame.attrs = {"skipped": lists.skipped} | ({} if key else {"source": sources[0]})
-    columns = request.rules.get("columns") if request.rules else None
+    columns = snapshot.catalogue.column_names(request.rules)
     return described(frame, snapshot.catalogue.cells(columns, ids[ids >= 0]))
 
 

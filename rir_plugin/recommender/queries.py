@@ -40,7 +40,7 @@ class Queries(ABC):
         ids, scores = ids[0], scores[0]
         if ids[-1] < 0:
             ids, scores = ids[ids >= 0], scores[ids >= 0]
-        names = request.rules and request.rules.get("columns")
+        names = snapshot.catalogue.column_names(request.rules)
         return ItemList(
             snapshot.items.ids.take(ids).tolist(),
             scores.tolist(),

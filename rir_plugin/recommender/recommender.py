@@ -1,5 +1,6 @@
 """A model with its ids and what each user has seen. Data frames go in and come out."""
 
+import copy
 import os
 import time
 import warnings
@@ -24,6 +25,7 @@ from ..io.permissions import access_of
 from ..models.space import SIDES
 from ..persistence.registry import ranker_for
 from ..persistence.with_ids import history_without_events
+from ..rules.stored import stored_rules
 from ..runtime.locks import Lock
 from ..settings import one_of, optional, whole
 from ..training.fitting import Schedule
@@ -126,6 +128,11 @@ class Recommender(Queries):
         )
         return frame
 
+    @property
+    def rules(self) -> dict[str, dict[str, Any]]:
+        """A copy of the stored rules, by scenario."""
+        return copy.deepcopy(self._snapshot().rules)
+
     @classmethod
     def from_fitted(cls, model: Any, interactions: object, **options: Any) -> "Recommender":
         """Puts ids around a model that is already trained.
@@ -158,6 +165,7 @@ class Recommender(Queries):
         show_progress: bool = True,
         *,
         item_features: object = None,
+        rules: object = None,
         force: bool = False,
         save_to: str | os.PathLike[str] | None = None,
         early_stopping: int | None = None,
@@ -168,7 +176,7 @@ class Recommender(Queries):
     ) -> "Recommender":
         """Trains a fresh copy of the model, which then is `self.model`.
 
-        People whom this recommender has forgotten stay so, and so do its retired items.
+        People whom this recommender has forgotten stay so, and its retired items and rules stay.
 
         Args:
             interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
@@ -176,10 +184,11 @@ class Recommender(Queries):
             show_progress: Whether to show a progress bar.
             item_features: A file or a table with a column item, for the rules to read. A
                 `HybridRIR` also learns from it, and so can recommend items that have no events.
+            rules: As for `set_rules`, in place of those that are stored.
             force: Let that table retire over half of the items that an earlier one had, and let
                 under a fifth of its events replace the model at `save_to`.
-            save_to: A model file to write, as `rir fit` does. If one is there, its forgotten people
-                and retired items stay, and so does any update of it during the fit.
+            save_to: A model file to write, as `rir fit` does. If one is there, its forgotten
+                people, retired items and rules stay, and so does any update of it during the fit.
             early_stopping: Find the best epoch on a validation part, giving up after this many
                 worse ones, and then fit all the data for that long. It tries up to 100 epochs, or
                 `iterations` if that is more. With this or `checkpoint`, the default model is `RIR`.
@@ -220,7 +229,7 @@ class Recommender(Queries):
                 )
 
             target, path = ranker_for(model).target, None if save_to is None else os.fspath(save_to)
-            job = FitJob(interactions, options, target, item_features, schedule, path, force)
+            job = FitJob(interactions, options, target, item_features, schedule, path, force, rules)
             self._hold(run_fit(job, choose, self._fitted))
             self._stopped_at = None
             if early_stopping:
@@ -255,7 +264,7 @@ class Recommender(Queries):
     def refit(self) -> "Recommender":
         """Trains afresh on the events that the model holds, those of its updates included.
 
-        The settings, the target, the item table, retired items and forgotten people stay.
+        The settings, the target, the item table, rules, retired items and forgotten people stay.
 
         Returns:
             This recommender.
@@ -314,7 +323,8 @@ class Recommender(Queries):
             This recommender.
 
         Raises:
-            ValueError: If it is not fitted, or the table is bad or would retire too many items.
+            ValueError: If it is not fitted, or the table is bad, lacks a stored rule's column, or
+                would retire too many items.
             OSError: If the file can't be read.
         """
         with self._writing:
@@ -347,6 +357,27 @@ class Recommender(Queries):
         if given and (waiting := given.coverage(self.item_ids)["items_without_events"]):
             message = "can't be recommended until they have events; a HybridRIR that is fitted"
             warnings.warn(f"{waiting:,} items {message} with item features could", stacklevel=2)
+        return self
+
+    def set_rules(self, rules: object) -> "Recommender":
+        """Stores rules with the model, in place of any earlier ones.
+
+        Those of the scenario "always" hold for every list, and no request lifts them. A request
+        picks another scenario by its name. They outlast updates, refits and fits.
+
+        Args:
+            rules: A dict such as `{"always": {"deny": ["i4"]}, "home": {"cap": {"brand": 2}}}`, a
+                YAML or JSON file with one, or None to have no rules.
+
+        Returns:
+            This recommender.
+
+        Raises:
+            ValueError: If it is not fitted, a rule is not valid, or the item table lacks a column.
+            OSError: If the file can't be read.
+        """
+        with self._writing:
+            self._hold(self._snapshot().with_rules(stored_rules(rules)))
         return self
 
     def embeddings(self, side: str = "items", codes: bool | None = None) -> pd.DataFrame:

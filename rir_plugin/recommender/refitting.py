@@ -18,7 +18,7 @@ _FEW_EVENTS = 20
 
 
 def refitted(snapshot: Snapshot) -> Snapshot:
-    """A fit on all the model's events. The item table, retired items and forgotten people stay."""
+    """A fit on all the model's events. The table, rules, retired items and forgotten people stay."""
     history, model, table = snapshot.history, snapshot.model, snapshot.table
     if not history.holds_all_events:
         raise ValueError("the model does not hold all its events; run rir fit on the whole log")
@@ -35,7 +35,8 @@ def refitted(snapshot: Snapshot) -> Snapshot:
     history = replace(
         fresh.history, stored=history.stored, digests=history.digests, forgotten=history.forgotten
     )
-    return replace(fresh, history=history, retired=snapshot.retired, access=snapshot.access)
+    kept = replace(fresh, history=history, retired=snapshot.retired, access=snapshot.access)
+    return kept.with_rules(snapshot.rules)
 
 
 def why_refit(snapshot: Snapshot) -> str | None:

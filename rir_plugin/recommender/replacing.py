@@ -15,6 +15,7 @@ from ..data.summary import Summary
 from ..history.forgotten import Forgotten
 from ..io.archive import is_archive
 from ..io.atomic import is_stream
+from ..rules.stored import StoredRules
 from .refitting import refitted
 from .retiring import retired_by, unlisted
 from .snapshot import Snapshot
@@ -37,13 +38,17 @@ class Predecessor:
             try:
                 snapshot = Snapshot.load(path)
             except ValueError as error:  # a fit is how a damaged model is mended
-                message = f"{error}; its forgotten people and retired items are not taken over"
+                message = f"{error}; its forgotten people, retired items and rules are not taken over"
                 warnings.warn(message, stacklevel=2)
         return cls(path, signature, snapshot)
 
     @property
     def forgotten(self) -> Forgotten:
         return self.snapshot.history.forgotten if self.snapshot else Forgotten()
+
+    @property
+    def rules(self) -> StoredRules:
+        return self.snapshot.rules if self.snapshot else {}
 
     def check_size(self, interactions: Interactions, events: Events) -> None:
         """Refuses a day's export in place of a year's."""
@@ -69,6 +74,12 @@ class Predecessor:
         if _signature(self.path) == self.signature:
             return snapshot, {}
         latest = Predecessor.at(self.path)
+        rules = latest.rules if latest.snapshot and latest.rules != self.rules else snapshot.rules
+        # The rules and the table may have changed together.
+        carried, counts = self._carried(latest, snapshot.with_rules({}))
+        return carried.with_rules(rules), counts | {"scenarios": len(rules) * (rules != snapshot.rules)}
+
+    def _carried(self, latest: "Predecessor", snapshot: Snapshot) -> tuple[Snapshot, Summary]:
         requests = latest.forgotten.since(self.forgotten)
         counts = {"forgotten_users": len(requests.until)}
         snapshot = snapshot.without(requests)

@@ -37,6 +37,7 @@ from ..persistence.with_ids import (
     with_ids_in,
 )
 from ..rules.catalogue import Catalogue
+from ..rules.stored import StoredRules
 from ..runtime.locks import cached_property
 from .sources import require_times, with_values_like
 
@@ -50,6 +51,7 @@ class Snapshot:
     fitted_counts: NDArray[np.int64] | None = None  # each item's users at the fit, after an update
     table: ItemTable | None = None
     retired: Ids = field(default_factory=lambda: np.empty(0, object))  # which have left the table
+    rules: StoredRules = field(default_factory=dict)
     access: Access = PRIVATE  # that of all its sources, for a new file
     summary: Summary = field(default_factory=dict)  # of the last fit or update
 
@@ -61,7 +63,7 @@ class Snapshot:
             )
             history = replace(history, digests=attributes["digests"])
             attributes = vars(Snapshot(model, history, counts, table))
-        vars(self).update(attributes)
+        vars(self).update({"rules": {}} | attributes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """All but the model goes as a file holds it, so that a pickle names no private class."""
@@ -81,7 +83,7 @@ class Snapshot:
 
     @property
     def _saved(self) -> WithIds:
-        return WithIds(self.model, self.history, self.fitted_counts, self.table, self.retired)
+        return WithIds._make(getattr(self, name) for name in WithIds._fields)
 
     @cached_property
     def ranker(self) -> Ranker:
@@ -110,7 +112,7 @@ class Snapshot:
     @cached_property
     def catalogue(self) -> Catalogue:
         kinds = {name: kind for name, (kind, _) in self.ranker.features.items()}
-        return Catalogue(self.items, self.table, self.retired, kinds)
+        return Catalogue(self.items, self.table, self.retired, kinds, self.rules)
 
     @cached_property
     def cache(self) -> Cache:
@@ -195,6 +197,7 @@ class Snapshot:
             return self
         whole = self.table.with_rows_of(table) if table and self.table and merging else table
         learnt, snapshot = self.ranker.features.keys(), replace(self, table=whole)
+        snapshot.catalogue.require_stored_rules()
         if not (table and whole and learnt & whole.columns.keys()):
             return snapshot
         items = self.items.extended(table.items.ids)
@@ -211,6 +214,12 @@ class Snapshot:
             )
         summary = whole.summary | {"added_items": more[1], "unseen_words": unseen}
         return replace(snapshot, model=model, table=replace(whole, summary=summary))
+
+    def with_rules(self, rules: StoredRules) -> "Snapshot":
+        """A snapshot with these stored rules in place of its own."""
+        snapshot = replace(self, rules=rules)
+        snapshot.catalogue.require_stored_rules()
+        return snapshot
 
     def without(self, requests: Forgotten) -> "Snapshot":
         """A snapshot with no row and no count of those people."""

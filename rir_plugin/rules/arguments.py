@@ -15,10 +15,13 @@ Rules = dict[str, Any]  # the checked value of each rule that a request has
 class RuleArguments(TypedDict, total=False):
     """Every rule, with its type in Python. Each is declared in the module of its name in named/."""
 
+    scenario: str | None
     allow: object
     deny: object
     where: Mapping[str, Any] | None
     cap: Mapping[str, int] | None
+    boost: Sequence[Mapping[str, Any]] | None
+    pin: Mapping[Any, int] | None
     columns: str | Sequence[str] | None
 
 
@@ -29,13 +32,13 @@ RULES: dict[str, Rule] = {
 
 
 def checked_rules(given: Mapping[str, Any]) -> Rules:
-    """The plain values of the rules that are not None."""
+    """The plain values of the rules that are not None, in the order in which they apply."""
     if unknown := given.keys() - RULES:
         raise TypeError(f"there is no argument {min(unknown)!r}; the rules are {', '.join(RULES)}")
     return {
-        name: RULES[name].check.validate(name, value)
-        for name, value in given.items()
-        if value is not None
+        name: rule.check.validate(name, given[name])
+        for name, rule in RULES.items()
+        if given.get(name) is not None
     }
 
 

@@ -17,6 +17,7 @@ from .arguments import RULES, Rules
 from .conditions import Column
 from .rule import BadField
 from .selection import Selection
+from .stored import ALWAYS, StoredRules, by_scenario
 
 _IDS_AT_ONCE = 5000
 _REMEMBERED_ITEMS, _LONGEST_KEY = 10_000_000, 1000  # over all the conditions that are kept
@@ -26,23 +27,76 @@ class Catalogue:
     """A model's items with their cells. An item that the table lacks has empty ones."""
 
     def __init__(
-        self, items: IdMap, table: ItemTable | None, retired: Ids, kinds: dict[str, str]
+        self,
+        items: IdMap,
+        table: ItemTable | None,
+        retired: Ids,
+        kinds: dict[str, str],
+        stored: StoredRules,
     ) -> None:
         """`kinds` has the feature kind of each column that the model has learnt from."""
         self.items, self.table, self._kinds = items, table, kinds
         self.on_offer = Selection(len(items)).without(self.rows_of(retired))
+        self.scenarios = by_scenario(stored)
+        self._of_scenarios: dict[str | None, Selection] = {}
         self._columns: dict[str, Column] = {}
         self._matches: dict[str, NDArray[np.int32]] = {}
 
-    def selection(self, rules: Rules) -> Selection:
-        """The items on offer, as these rules leave them."""
-        selection = self.on_offer
+    @cached_property
+    def usual(self) -> Selection:
+        """The items on offer, under the rules that always hold."""
+        return self.narrowed(self.on_offer, self.scenarios.get(ALWAYS, {}))
+
+    def selection(self, rules: Rules | None) -> Selection:
+        """The usual selection, as a request's rules leave it."""
+        if not rules:
+            return self.usual
+        if (name := rules.get("scenario")) not in self._of_scenarios:
+            self._of_scenarios[name] = self.narrowed(self.usual, {"scenario": name})
+        return self.narrowed(self._of_scenarios[name], rules | {"scenario": None})
+
+    def narrowed(self, selection: Selection, rules: Rules) -> Selection:
+        """The selection with these rules too."""
         for name, value in rules.items():
             try:
-                selection = RULES[name].apply(self, selection, value)
+                if value is not None:
+                    selection = RULES[name].apply(self, selection, value)
             except ValueError as error:
                 raise BadField(name, str(error)) from None
         return selection
+
+    def rules_of(self, scenario: str) -> Rules:
+        """What a scenario adds to the rules that always hold."""
+        if scenario == ALWAYS:
+            return {}
+        if scenario not in self.scenarios:
+            stored = [name for name in self.scenarios if name != ALWAYS] or "none"
+            raise ValueError(f"there is no scenario {scenario[:80]!r}; the model has {stored}")
+        return self.scenarios[scenario]
+
+    def layers(self, rules: Rules | None) -> list[tuple[str, Rules]]:
+        """All rules that hold for a request, under the scenario that they come from or ""."""
+        asked = dict(rules or {})
+        name = asked.pop("scenario", ALWAYS)
+        stored = [(ALWAYS, self.scenarios.get(ALWAYS, {})), (name, self.rules_of(name))]
+        return [*stored, ("", asked)]
+
+    def column_names(self, rules: Rules | None) -> list[str] | None:
+        """The columns that come with a request's list."""
+        if not self.scenarios:
+            return rules.get("columns") if rules else None
+        return [*dict.fromkeys(n for _, part in self.layers(rules) for n in part.get("columns", ()))]
+
+    def require_stored_rules(self) -> None:
+        """Refuses stored rules that this table can't answer, lest they lapse."""
+        for name, rules in self.scenarios.items():
+            try:
+                self.narrowed(self.on_offer, rules)
+            except BadField as error:
+                raise ValueError(
+                    f"the rule {error.field} of the scenario {name!r} can't hold: {error.problem}. "
+                    "Mend the table, or store other rules with --rules FILE or set_rules"
+                ) from None
 
     def cells(self, names: list[str] | None, items: NDArray) -> dict[str, pa.Array]:
         """The cells of these items, in each of the named columns."""
@@ -106,6 +160,7 @@ class Catalogue:
         self.items.containing("")
         if self.table is not None:
             _ = self._table_rows
+        _ = self.usual
 
     @cached_property
     def _table_rows(self) -> NDArray:

@@ -38,7 +38,26 @@ class Column:
         self._is_numeric = is_number(column) or self._is_flag
 
     def matching(self, condition: Any) -> NDArray[np.bool_]:
-        """For each item, whether its cell meets a value, a list of values, or a range."""
+        """For each item, whether its cell meets a value, a list of values, or a dict of tests."""
+        if not isinstance(condition, Mapping) or condition.keys().isdisjoint(("is", "not")):
+            return self._meeting(condition)
+        bounds = {name: bound for name, bound in condition.items() if name not in ("is", "not")}
+        matches = self._within(bounds) if bounds else np.ones(len(self.cells), bool)
+        if "is" in condition:
+            matches &= self._meeting(condition["is"])
+        return matches & ~self._meeting(condition["not"]) if "not" in condition else matches
+
+    def sharing(self, item: int) -> NDArray[np.bool_]:
+        """For each item, whether it has one of this item's values, or like it has none."""
+        rows, distinct = self.values
+        if not len(rows.row(item)):
+            return rows.counts == 0
+        is_shared, matches = np.zeros(len(distinct), bool), np.zeros(len(rows), bool)
+        is_shared[rows.row(item)] = True
+        matches[self._owners[is_shared[rows.indices]]] = True
+        return matches
+
+    def _meeting(self, condition: Any) -> NDArray[np.bool_]:
         if isinstance(condition, Mapping):
             return self._within(condition)
         many = isinstance(condition, Iterable) and not isinstance(condition, str | bytes)
@@ -131,7 +150,7 @@ class Column:
 
     def _within(self, bounds: Mapping) -> NDArray[np.bool_]:
         if not bounds or not set(bounds) <= set(BOUNDS):
-            raise self._error(f"takes a range by {', '.join(BOUNDS)}, not by {list(bounds)}")
+            raise self._error(f"takes is, not, or a range by {', '.join(BOUNDS)}; not {list(bounds)}")
         is_within = np.ones(len(self.cells), bool)
         for name, bound in bounds.items():
             if bound is None:

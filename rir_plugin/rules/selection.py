@@ -1,33 +1,41 @@
-"""Searches among the items that rules leave, and fills lists that are capped."""
+"""Searches among the items that rules leave, and fills lists that have caps or pins."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
-from ..search.index import FILTERED, Filter, Ranking, padded
+from ..search.index import Filter, Ranking
+from .boosting import Boosts
+from .capping import Cap, Tally
+from .searching import Search, searched
 
 _DEPTH = 4  # times a capped list's length, for a first search
 
-# Gives so many items for some of the queries.
-Search = Callable[[slice, int, Filter], Ranking]
 
+class Pin(NamedTuple):
+    """An item's place in a list, from 1."""
 
-class Cap(NamedTuple):
-    """The most items in a list that may share a value."""
-
-    values: Rows  # of each item
-    limit: int
+    item: int
+    place: int
 
 
 class Selection(NamedTuple):
-    """What rules make of a catalogue: a filter for the search, and caps for the list."""
+    """What rules make of a catalogue: a filter and boosts for the search, and caps and pins."""
 
     item_count: int
     filter: Filter = Filter()
     caps: Sequence[Cap] = ()
+    boosts: Boosts | None = None
+    pins: Sequence[Pin] = ()  # of two for one place or one item, the earlier wins
+
+    @property
+    def is_everything(self) -> bool:
+        """Whether it leaves a model's list as it is."""
+        _, (allowed, _, denied), caps, boosts, pins = self
+        return allowed is None and denied is None and not (caps or boosts or pins)
 
     def without(self, items: NDArray) -> "Selection":
         """A selection that lacks these items."""
@@ -47,12 +55,31 @@ class Selection(NamedTuple):
         narrowed = self._with_filter(Filter(items.astype(np.int32, copy=False)))
         return narrowed if denied is None else narrowed.without(denied)
 
+    def holds(self, item: int) -> bool:
+        """Whether its filter lets a list have the item."""
+        return len(np.asarray(self.within(np.array([item])).filter.allowed)) > 0
+
     def capped(self, values: Rows, limit: int) -> "Selection":
         """A selection whose lists have at most `limit` items with any one of these values."""
-        return Selection(self.item_count, self.filter, (*self.caps, Cap(values, limit)))
+        return self._replace(caps=(*self.caps, Cap(values, limit)))
+
+    def boosted(self, items: NDArray, factor: float) -> "Selection":
+        """A selection in which these distinct items' factors are multiplied by that one."""
+        if factor == 1 or not len(items):
+            return self
+        halvings = self.boosts.halvings.copy() if self.boosts else np.zeros(self.item_count)
+        halvings[items] += np.log2(factor)
+        return self._replace(boosts=Boosts(halvings))
+
+    def pinned(self, item: int, place: int) -> "Selection":
+        """A selection with the item at that place, or at the next that no earlier pin has."""
+        taken = dict(self.pins)
+        while place in taken.values():
+            place += 1
+        return self if item in taken else self._replace(pins=(*self.pins, Pin(item, place)))
 
     def _with_filter(self, narrower: Filter) -> "Selection":
-        return Selection(self.item_count, narrower, self.caps)  # quicker than _replace
+        return Selection(self.item_count, narrower, *self[2:])  # quicker than _replace
 
     def mask_of(self, items: NDArray) -> NDArray[np.bool_]:
         """For every item, whether it is among those."""
@@ -62,52 +89,46 @@ class Selection(NamedTuple):
 
     def best(self, search: Search, queries: int, count: int) -> Ranking:
         """A row for each query, with id -1 at its end where items ran out."""
-        if not self.caps:
-            return self._searched(search, slice(0, queries), count)
-        deep_ids, deep_scores = self._searched(search, slice(0, queries), _DEPTH * count)
+        every = slice(0, queries)
+        if self.boosts:
+            search = self.boosts.applied_to(search, queries)
+        if not (self.caps or self.pins):
+            return self._searched(search, every, count)
+        # The search says which pinned items a list may have, since it knows what is seen.
+        pinned = np.array(sorted(pin.item for pin in self.pins), np.int32)
+        of_pins, rest = self.within(pinned), self.without(pinned)
+        pin_ids, pin_scores = of_pins._searched(search, every, len(pinned))
+        deep_ids, deep_scores = rest._searched(search, every, count * (_DEPTH if self.caps else 1))
         ids = np.full((queries, count), -1, np.int32)
         scores = np.zeros(ids.shape, deep_scores.dtype)
         for query in range(queries):
-            chosen = self._capped_list(search, query, (deep_ids[query], deep_scores[query]), count)
-            ids[query, : len(chosen)] = list(chosen)
-            scores[query, : len(chosen)] = list(chosen.values())
+            tally = Tally(self.caps)
+            eligible = dict(zip(pin_ids[query].tolist(), pin_scores[query].tolist(), strict=True))
+            pins = [pin for pin in self.pins if pin.item in eligible and tally.admits(pin.item)]
+            chosen = rest._walked(search, query, (deep_ids[query], deep_scores[query]), count, tally)
+            for item, place in sorted(pins, key=lambda pin: pin.place):
+                chosen.insert(min(place - 1, len(chosen)), (item, eligible[item]))
+            if chosen := chosen[:count]:
+                ids[query, : len(chosen)], scores[query, : len(chosen)] = zip(*chosen, strict=True)
         return ids, scores
 
     def _searched(self, search: Search, queries: slice, count: int) -> Ranking:
-        allowed = self.filter.allowed
-        most = min(count, self.item_count if allowed is None else len(allowed))
-        if not most or queries.start == queries.stop:
-            shape = queries.stop - queries.start, count
-            return np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
-        ids, scores = search(queries, most, self.filter)
-        ids[scores <= FILTERED] = -1
-        return (ids, scores) if ids.shape[1] == count else padded((ids, scores), count, 0)
+        return searched(search, queries, count, self.filter, self.item_count)
 
-    def _capped_list(
-        self, search: Search, query: int, ranking: Ranking, count: int
-    ) -> dict[int, float]:
+    def _walked(
+        self, search: Search, query: int, ranking: Ranking, count: int, tally: Tally
+    ) -> list[tuple[int, float]]:
         """Walks down the ranking, and passes over an item if one of its values is at its limit."""
-        chosen: dict[int, float] = {}
-        used: list[dict[int, int]] = [{} for _ in self.caps]
-        caps, left = self.caps, self
+        chosen: list[tuple[int, float]] = []
+        left = self
         while True:
             for item, score in zip(ranking[0].tolist(), ranking[1].tolist(), strict=True):
                 if item < 0:
                     return chosen
-                values = [(n, v) for n, c in enumerate(caps) for v in c.values.row(item).tolist()]
-                if all(used[n].get(value, 0) < caps[n].limit for n, value in values):
-                    chosen[item] = score
+                if tally.admits(item):
+                    chosen.append((item, score))
                     if len(chosen) == count:
                         return chosen
-                    for n, value in values:
-                        used[n][value] = used[n].get(value, 0) + 1
-            left = left.without(np.concatenate([ranking[0], *map(_full, caps, used)]))
+            left = left.without(np.concatenate([ranking[0], *tally.barred()]))
             ids, scores = left._searched(search, slice(query, query + 1), _DEPTH * count)
             ranking = ids[0], scores[0]
-
-
-def _full(cap: Cap, used: dict[int, int]) -> NDArray:
-    """The items with a value that is at its limit."""
-    is_full = np.zeros(cap.values.columns, bool)
-    is_full[[value for value, count in used.items() if count >= cap.limit]] = True
-    return cap.values.owners()[is_full[cap.values.indices]]

@@ -115,7 +115,7 @@ def _options(message: messages.ForList) -> tuple[Fallback, Rules | None]:
     if not (names := RULES.keys() & message.model_fields_set):
         return fallback, None
     rules: Rules = {}
-    for name in sorted(names):
+    for name in filter(names.__contains__, RULES):
         value = getattr(message, name)
         for part in value.values() if isinstance(value, dict) else ():
             if isinstance(part, list) and len(part) > limits.REQUEST_IDS:
