@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..data.options import NEXT_SPLITS, TIME_SPLITS, Weighting
+from ..data.options import CASE_SPLITS, TIME_SPLITS, Weighting
 from ..io.options import Reading
 from .options import at_least, chosen_config, flag_of
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..data.interactions import Interactions
     from ..data.item_table import ItemTable
     from ..experiments.config import Config
-    from ..io.tables import Times
+    from ..io.conversion import Times
 
 FILE_HELP = "a log as CSV, JSON lines, .xlsx, Parquet or .npz (docs/data.md), or ml-100k"
 
@@ -96,7 +96,7 @@ def read_events(
     given = input_values(options)
     if config and config.params.get("target"):
         given.setdefault("target", config.params["target"])
-    is_needed = getattr(options, "split", None) in TIME_SPLITS + NEXT_SPLITS
+    is_needed = getattr(options, "split", None) in TIME_SPLITS + CASE_SPLITS
     return events_to_merge(path, given, "needed" if is_needed else times)
 
 

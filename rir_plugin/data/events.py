@@ -48,6 +48,7 @@ class Events:
         origin: How the log was read, which an update follows.
         event_ids: A number that stands for each one's own id, with 0 for none; or None.
         order_ids: The same for the id of its order.
+        guests: The lines of orders that have no user, as events of one with an empty id; or None.
 
     Raises:
         ValueError: If the columns differ in length, a place has no id, or a number is not finite.
@@ -76,6 +77,7 @@ class Events:
     origin: Origin | None = None
     event_ids: NDArray[np.uint32] | None = None
     order_ids: NDArray[np.uint32] | None = None
+    guests: "Events | None" = None
 
     def __post_init__(self) -> None:
         for name, column in self._columns().items():
@@ -106,13 +108,21 @@ class Events:
             rows: A mask, row numbers or a slice.
 
         Returns:
-            Those events, with the same ids and summary.
+            Those events, with the same ids and summary. If the log's start or end is cut off,
+                so are the guests' events of that time.
 
         Raises:
             IndexError: If a row is out of range, or a mask has another length.
         """
         index: Any = rows if isinstance(rows, slice) or np.size(rows) else slice(0)
-        return replace(self, **{name: column[index] for name, column in self._columns().items()})
+        taken = replace(self, **{name: column[index] for name, column in self._columns().items()})
+        if (guests := self.guests) is None or guests.times is None or self.times is None:
+            return taken
+        times = self.times[index]
+        first, last = times.min(initial=np.inf), times.max(initial=-np.inf)
+        is_kept = (guests.times >= first) | (first == self.times.min(initial=np.inf))
+        is_kept &= (guests.times <= last) | (last == self.times.max(initial=-np.inf))
+        return replace(taken, guests=guests.take(is_kept) if is_kept.any() else None)
 
     def split(self, test_share: float = 0.2, per_user: bool = False) -> tuple["Events", "Events"]:
         """Cuts the log by time. Events of the same moment stay together.
@@ -251,7 +261,8 @@ def events_on(events: Events, user_ids: Ids, item_ids: Ids) -> Events:
     users, items = IdMap(user_ids).find(events.user_ids), IdMap(item_ids).find(events.item_ids)
     known = events.take((users[events.users] >= 0) & (items[events.items] >= 0))
     places = users[known.users].astype(np.int32), items[known.items].astype(np.int32)
-    return replace(known, users=places[0], items=places[1], user_ids=user_ids, item_ids=item_ids)
+    moved = replace(known, users=places[0], items=places[1], user_ids=user_ids, item_ids=item_ids)
+    return replace(moved, guests=events.guests)
 
 
 def events_in(events: Events, users: IdMap, items: IdMap) -> tuple[Events, NDArray]:

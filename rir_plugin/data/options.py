@@ -8,9 +8,11 @@ from ..settings import Check, Settings, number, one_of, optional, setting, whole
 NO_TARGET = "none"
 TIME_SPLITS = ("time", "global-time", "last")
 NEXT_SPLITS = ("sessions", "sequences")  # the next-item papers', which predict event by event
-SPLITS_OF_A_SHOP = ("time", "global-time")  # the others follow the papers' protocols
+CASE_SPLITS = (*NEXT_SPLITS, "carts")  # these judge lists for cases, and not for stored users
+SPLITS_OF_A_SHOP = ("time", "global-time", "carts")  # the others follow the papers' protocols
 VALIDATION_SPLITS = ("random", *TIME_SPLITS)
-SPLITS = ("random", "leave-one-out", *TIME_SPLITS, *NEXT_SPLITS, "items")
+SPLITS = ("random", "leave-one-out", *TIME_SPLITS, *CASE_SPLITS, "items")
+SHOP_LISTS = ("home", "again", "cart", "together")  # that a benchmark can judge
 
 
 @dataclass(eq=False, kw_only=True)

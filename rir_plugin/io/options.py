@@ -34,6 +34,7 @@ class Reading(Settings):
     value_column: str | int | None = _column('The column of ratings or counts; "none" ignores it.')
     time_column: str | int | None = _column('The column of times; "none" ignores it.')
     kind_column: str | int | None = _column('The column of kinds, such as view; "none" ignores it.')
+    order_column: str | int | None = _column('The column of the ids of orders; "none" ignores it.')
     format: str | None = setting(
         None,
         optional(one_of("text", "lists", "jsonl", "parquet", "xlsx")),
@@ -72,7 +73,7 @@ class Reading(Settings):
 
     @property
     def wanted(self) -> Wanted:
-        return {role: getattr(self, f"{role}_column") for role in (*ROLES, "kind")}
+        return {role: getattr(self, f"{role}_column") for role in (*ROLES, "kind", "order")}
 
     @property
     def given(self) -> dict[str, object]:

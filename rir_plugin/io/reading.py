@@ -20,11 +20,12 @@ from ..data.interactions import Interactions, Origin
 from ..data.options import Weighting
 from ..settings import documenting, setting_names
 from .columns import Earlier
+from .conversion import Times
 from .formats import open_source
 from .matrices import MOVIELENS, matrix_events, movielens, movielens_file, read_npz
 from .options import Reading, refuse
 from .source import NoEvents
-from .tables import Request, Times, table_events
+from .tables import Request, table_events
 from .text_files import Hints
 
 _UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
@@ -147,7 +148,9 @@ def _from_matrix(
 ) -> Events:
     if times == "needed":
         raise ValueError("a matrix has no times to split by")
-    columns = {f"{role}_column": reading.wanted[role] for role in ("value", "time", "kind")}
+    columns = {
+        f"{role}_column": reading.wanted[role] for role in ("value", "time", "kind", "order")
+    }
     ignored = {name for name, given in columns.items() if str(given or "").lower() == "none"}
     refuse(set(explicit) - ignored, "it is a matrix, and no table")
     events = matrix_events(matrix)
@@ -178,7 +181,8 @@ def naming(source: str, encoding: str | None) -> Iterator[None]:
             "as latin-1, cp1252 or utf-16; from a spreadsheet, save it as .xlsx or CSV"
         ) from None
     except NoEvents as error:
-        raise NoEvents(f"{source}: {error}") from None
+        error.args = (f"{source}: {error}",)
+        raise
     except MemoryError:  # Arrow's is also an ArrowException
         raise
     except (ValueError, csv.Error, pa.ArrowException, *_UNPACKING_ERRORS) as error:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pyarrow as pa
 
 
 class NoEvents(ValueError):
     """The error for an empty source, which stops a fit but not an update."""
+
+    guests: Any = None  # the Events of guests' orders, if it has just those
 
 
 @dataclass

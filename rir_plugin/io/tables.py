@@ -2,89 +2,29 @@
 
 import warnings
 from collections.abc import Collection
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..data.events import Events
 from ..data.interactions import Origin
-from ..data.kinds import Kinds, Meaning
 from ..data.summary import Summary
 from ..data.weighting import has_repeats
-from ..runtime.threads import run, thread_count
 from . import cells
 from .columns import Choice, Earlier, Labels, choose_columns, likely_places, list_columns
+from .conversion import Table, Times, converted
 from .evidence import Evidence
-from .identities import IDENTITY_ROLES, are_row_numbers, fingerprints, identity_places
-from .ids import IdColumn, count_lookalikes, to_ids, to_kinds
-from .names import is_count, is_flag, is_rating, place_named
+from .guests import guests_in
+from .identities import are_row_numbers, fingerprints, identity_places
+from .ids import count_lookalikes
+from .names import is_rating, place_named
 from .options import Reading, refuse
 from .source import NoEvents, Source, reading_once
-from .times import DateOrder, to_times
+from .times import DateOrder
 
-# Times that can't be read are an error, unless they are "optional": then the origin has the cause.
-Times = Literal["needed", "if there", "optional"]
 _MANY = 0.1  # of the rows; leaving out more gets a warning
-_FEW_ROWS = 2000  # are converted sooner than threads take them up
-
-
-class _Table:
-    """The chosen columns, less the rows that were skipped so far."""
-
-    def __init__(
-        self, source: Source, places: dict[str, int], labels: Labels, time_is_optional: bool
-    ) -> None:
-        self.source, self.labels = source, labels
-        self.columns = dict(zip(places, source.read(list(places.values())), strict=True))
-        self.counts = dict(source.skipped)
-        self.time_error: ValueError | None = None  # why optional times were not read
-        self._kept: NDArray | None = None
-        for role, column in self.columns.copy().items():
-            try:
-                self.columns[role] = cells.decoded(column)
-            except cells.BadCells as bad:
-                if role == "time" and time_is_optional:
-                    self.time_error = self.error(role, bad)
-                elif role not in IDENTITY_ROLES:
-                    raise self.error(role, bad) from None
-                del self.columns[role]
-
-    def __len__(self) -> int:
-        return len(self.columns["user"])
-
-    def skip(self, rows: NDArray[np.bool_], reason: str) -> None:
-        self.counts[reason] = self.counts.get(reason, 0) + int(rows.sum())
-        if rows.any():
-            self._kept = np.flatnonzero(~rows) if self._kept is None else self._kept[~rows]
-            self.columns = {role: column.filter(~rows) for role, column in self.columns.items()}
-
-    def skip_layout(self) -> None:
-        """Skips the headers and byte order marks of files that were joined end to end."""
-        empty, headers = np.ones(len(self), bool), np.full(len(self), self.source.order is None)
-        for role, column in self.columns.items():
-            if role not in IDENTITY_ROLES and (empty.any() or headers.any()):
-                text, label = pc.utf8_trim(column, " \t\ufeff"), str(self.labels[role])
-                empty &= pc.equal(text, "").to_numpy()
-                headers &= pc.equal(text, label).to_numpy()
-        self.skip(empty, "skipped_empty_rows")
-        self.skip(headers[~empty], "skipped_repeated_headers")
-
-    def error(self, role: str, bad: cells.BadCells) -> ValueError:
-        row = int(np.argmax(bad.rows))
-        where = self.source.where(row if self._kept is None else int(self._kept[row]))
-        advice = ""
-        if bad.skippable and not bad.rows.all():
-            advice = ". --skip-bad-rows leaves such rows out"
-        elif role == "value" and self.source.order:
-            advice = ". If each line is a user and its items, pass --format lists"
-        elif role == "value" and bad.skippable:
-            advice = ". --value-column none ignores the column"
-        if role == "time":
-            advice += ". --time-column none does without times"
-        return ValueError(f"{where}, column {self.labels[role]} {bad.problem}{advice}")
 
 
 class Request(NamedTuple):
@@ -112,23 +52,8 @@ def table_events(source: Source, request: Request) -> Events:
     latest = request.latest
     if latest is None and ("value" not in places or named):
         latest = "value" in places and is_rating(source.names[places["value"]])
-    identities = identity_places(
-        source.names if named else (), places.values(), request.earlier.identities
-    )
-
-    evidence, sides = Evidence(source), (places["user"], places["item"])
-    identities = {role: p for role, p in identities.items() if evidence.is_beside(p, sides)}
-    # Shopify calls an order's number its name, and leaves Receipt Number empty.
-    place = place_named("name", source.names) if named else None
-    if (
-        place is not None
-        and place not in places.values()
-        and ("order" not in identities or evidence.is_empty(identities["order"]))
-        and evidence.numbers_orders(place, places["user"])
-    ):
-        identities["order"] = place
-
-    table = _Table(source, places | identities, labels, request.times == "optional")
+    identities = _identities(source, places, request)
+    table = Table(source, places | identities, labels, request.times == "optional")
     numbered_rows = len(table) + sum(table.counts.values())
     is_row_numbered = "event" in table.columns and are_row_numbers(
         table.columns["event"], numbered_rows, request.earlier.numbered_rows
@@ -140,17 +65,22 @@ def table_events(source: Source, request: Request) -> Events:
     if "value" not in places or not cells.is_text(table.columns["value"]):
         refuse({"decimal"}.intersection(request.explicit), "no values are read from text")
     rows = len(table) + table.counts.get("skipped_bad_rows", 0)
-    arrays = _converted(
-        table, request.options, request.times, order := DateOrder(request.earlier.date_order)
-    )
-    _warn_if_many(table.counts, rows)
-
+    order = DateOrder(request.earlier.date_order)
+    try:
+        arrays = converted(table, request.options, request.times, order)
+    except NoEvents as error:
+        error.guests = None if latest else guests_in(table, places, request.options, order)
+        raise
     (users, user_ids), (items, item_ids) = arrays["user"], arrays["item"]
     summary: Summary = {"columns": labels, **table.counts, "rows": rows}
     summary["ids_that_look_like_another"] = count_lookalikes(user_ids) + count_lookalikes(item_ids)
     values, moments = arrays.get("value"), arrays.get("time")
     if latest is None:
         latest = "time" in labels and _look_like_ratings(arrays["value"])
+    guests = None if latest else guests_in(table, arrays, request.options, order)
+    if guests is not None:
+        summary["rows_of_guests_orders"] = len(guests)
+    _warn_if_many(table.counts, rows, guests is not None)
     if values is not None and (lacking := int(np.isnan(values).sum())):
         summary["events_without_a_value"] = lacking
         values = _completed(values, users, items, latest)
@@ -172,6 +102,10 @@ def table_events(source: Source, request: Request) -> Events:
     if numbers:
         named_ids = {role: source.names[p] for role, p in identities.items() if role in numbers}
         summary["identities"] = origin["identities"] = named_ids
+    if "order" in numbers:
+        summary["columns"] = labels | {
+            "order": named_ids["order"] if named else identities["order"] + 1
+        }
     return Events(
         users,
         items,
@@ -185,7 +119,37 @@ def table_events(source: Source, request: Request) -> Events:
         origin | ({"numbered_rows": numbered_rows} if is_row_numbered else {}),
         numbers.get("event"),
         numbers.get("order"),
+        guests,
     )
+
+
+def _identities(source: Source, places: dict[str, int], request: Request) -> dict[str, int]:
+    """The places of the ids of the events and of their orders."""
+    names, evidence = source.names if source.order is None else (), Evidence(source)
+    identities = identity_places(names, places.values(), request.earlier.identities)
+    sides = places["user"], places["item"]
+    identities = {role: p for role, p in identities.items() if evidence.is_beside(p, sides)}
+    if request.options.order_column is not None:
+        identities.pop("order", None)
+        return identities | ({"order": places["order"]} if "order" in places else {})
+    number = request.earlier.labels.get("order")
+    if (
+        not names
+        and type(number) is int
+        and number <= len(source.names)
+        and number - 1 not in places.values()
+    ):
+        return {"order": number - 1}
+    # Shopify calls an order's number its name, and leaves Receipt Number empty.
+    place = place_named("name", names)
+    if (
+        place is not None
+        and place not in places.values()
+        and ("order" not in identities or evidence.is_empty(identities["order"]))
+        and evidence.numbers_orders(place, places["user"])
+    ):
+        identities["order"] = place
+    return identities
 
 
 def _places(source: Source, request: Request) -> Choice:
@@ -215,70 +179,6 @@ def _look_like_ratings(values: NDArray) -> bool:
     return bool(0 <= values.min() < values.max() <= 10 and np.median(values) > values.max() / 2 > 1)
 
 
-def _converted(table: _Table, options: Reading, times: Times, order: DateOrder) -> dict[str, Any]:
-    """Each role's column, but for the identities and for optional times that can't be read."""
-    trim = options.trim is not False or table.source.padded
-
-    def convert(role: str) -> Any:
-        column = table.columns[role]
-        try:
-            if role == "value":
-                return _values(table, options)
-            if role == "time":
-                return to_times(column, options.time_format, options.time_zone, order)
-            return to_kinds(column) if role == "kind" else to_ids(column, trim, role == "user")
-        except cells.BadCells as bad:
-            return bad
-
-    while True:
-        roles = [role for role in table.columns if role not in IDENTITY_ROLES]
-        threads = thread_count() if len(table) > _FEW_ROWS else 1
-        arrays = dict(zip(roles, run(convert, roles, threads), strict=True))
-        if isinstance(arrays["user"], IdColumn) and (guests := arrays["user"].places < 0).any():
-            table.skip(guests, "skipped_rows_without_user")
-            if not len(table):
-                raise NoEvents(f"there are no interactions: column {table.labels['user']} is empty")
-            continue
-        faults = {role: bad for role, bad in arrays.items() if isinstance(bad, cells.BadCells)}
-        if not faults:
-            return arrays
-        role, bad = min(
-            faults.items(), key=lambda fault: (fault[0] == "time", not fault[1].skippable)
-        )
-        if options.skip_bad_rows and bad.skippable and not bad.rows.all():
-            table.skip(bad.rows, "skipped_bad_rows")
-        elif times == "optional" and role == "time":
-            table.time_error = table.error(role, bad)
-            return {role: column for role, column in arrays.items() if role != "time"}
-        else:
-            raise table.error(role, bad)
-
-
-def _values(table: _Table, options: Reading) -> NDArray:
-    """The values, with NaN for the events of a kind that needs none, such as views."""
-    column, name = table.columns["value"], str(table.labels["value"])
-    column = cells.flags_as_numbers(column) if is_flag(name) else column
-    if "kind" not in table.columns:
-        return cells.to_numbers(column, options.decimal, table.source.usual_decimal)
-    kinds, is_open = Kinds.from_names(to_kinds(table.columns["kind"])), cells.are_missing(column)
-    meanings = kinds.meanings()
-    if is_count(name):  # a purchase needs its quantity, where others have one
-        has_values = np.bincount(kinds.codes, ~is_open)[kinds.codes] > 0
-        is_open &= ~has_values | (meanings != Meaning.PURCHASE)
-    values = np.full(len(column), np.nan)
-    try:
-        filled = column.filter(~is_open)
-        values[~is_open] = cells.to_numbers(filled, options.decimal, table.source.usual_decimal)
-    except cells.BadCells as bad:
-        rows = np.zeros(len(column), bool)
-        rows[~is_open] = bad.rows
-        raise cells.BadCells(rows, bad.problem, bad.skippable) from None
-    if not is_rating(name) and (values == 0).any():  # as some tools write 0 for every click
-        is_valued = np.bincount(kinds.codes, np.nan_to_num(values) != 0)[kinds.codes] > 0
-        values[~is_valued & (meanings < Meaning.PURCHASE)] = np.nan
-    return values
-
-
 def _completed(
     values: NDArray, users: NDArray, items: NDArray, are_ratings: bool
 ) -> NDArray | None:
@@ -291,7 +191,12 @@ def _completed(
     return pd.Series(values).fillna(rated).fillna(np.nanmedian(values)).to_numpy()
 
 
-def _warn_if_many(counts: dict[str, int], rows: int) -> None:
-    for reason, cause in (("rows_without_user", "have no user"), ("bad_rows", "are malformed")):
+def _warn_if_many(counts: dict[str, int], rows: int, has_guests: bool) -> None:
+    fate = "count only as guests' orders" if has_guests else "are left out"
+    causes = {
+        "rows_without_user": f"have no user, and {fate}",
+        "bad_rows": "are malformed, and are left out",
+    }
+    for reason, cause in causes.items():
         if (count := counts.get(f"skipped_{reason}", 0)) > _MANY * rows:
-            warnings.warn(f"{count:,} of {rows:,} rows {cause}, and are left out", stacklevel=6)
+            warnings.warn(f"{count:,} of {rows:,} rows {cause}", stacklevel=6)

@@ -10,16 +10,16 @@ from support.logs import pairs
 @pytest.mark.parametrize(
     "header",
     [
-        "InvoiceNo,i=StockCode,Description,v=Quantity,t=InvoiceDate,UnitPrice,u=CustomerID,Country",
+        "o=InvoiceNo,i=StockCode,Description,v=Quantity,t=InvoiceDate,UnitPrice,u=CustomerID,Country",
         "Name,u=Email,t=Created at,v=Lineitem quantity,Lineitem name,i=Lineitem sku,Paid at",
-        "order_id,t=order_date,customer_name,u=customer_id,product_name,i=product_id,v=qty",
+        "o=order_id,t=order_date,customer_name,u=customer_id,product_name,i=product_id,v=qty",
         "u=reviewerID,i=asin,reviewerName,v=overall,summary,t=unixReviewTime,reviewTime",
         "review_id,u=user_id,i=business_id,v=stars,useful,t=date",
         "u=steamid,i=appid,app_name,v=playtime_forever",
         "u=userID,i=artistID,v=weight",
         "t=ts,u=username,ms_played,track_name,artist_name,i=spotify_track_uri",
         "u=User-ID,i=ISBN,v=Book-Rating",
-        "t=timestamp,u=visitorid,k=event,i=itemid,transactionid",
+        "t=timestamp,u=visitorid,k=event,i=itemid,o=transactionid",
         "t=t_dat,u=customer_id,i=article_id,price",
         "u=USER ID,i=MOVIE ID,title,v=RATING,average_rating",
         "Id,i=ProductId,u=UserId,ProfileName,v=Score,t=Time",
@@ -28,7 +28,7 @@ from support.logs import pairs
     ],
 )
 def test_usual_exports_need_no_option(read, header):
-    roles = {"u": "user", "i": "item", "v": "value", "t": "time", "k": "kind"}
+    roles = {"u": "user", "i": "item", "v": "value", "t": "time", "k": "kind", "o": "order"}
     cells = [cell.rpartition("=") for cell in header.split(",")]
     names = [name for *_, name in cells]
     found = read(",".join(names) + "\n" + ",".join("1" * len(names)))

@@ -47,3 +47,18 @@ def shop_export():
             "CustomerID": customers,
         }
     )
+
+
+def grocer_log(users=80, orders=1500, seed=0):
+    """Orders in which item 2n brings 2n + 1, many have 000 and 001, and each user has a staple."""
+    generator, rows = np.random.default_rng(seed), []
+    for order in range(orders):
+        user = int(generator.integers(users))
+        pairs = 2 * generator.integers(5, 50, generator.integers(1, 4))
+        items = [*pairs, *(pairs + 1)[generator.random(len(pairs)) < 0.8]]
+        items += np.compress(
+            generator.random(3) < [0.4, 0.4, 0.6], [0, 1, 100 + user % 20]
+        ).tolist()
+        time = 1_700_000_000 + 9000 * order
+        rows += [(f"u{user}", f"{i:03}", time + n, f"o{order}") for n, i in enumerate(set(items))]
+    return pd.DataFrame(rows, columns=["user", "item", "time", "order_id"])
