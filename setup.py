@@ -18,6 +18,7 @@ BUILT_ONCE = {
     "histories",
     "neighbours",
     "numbering",
+    "orders",
     "products",
     "requests",
     "sampling",

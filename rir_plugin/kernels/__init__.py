@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from . import (  # noqa: F401
         best,
         blend,
+        carts,
         dense,
         discrete,
         hamming,
@@ -32,6 +33,7 @@ LEVEL_VARIABLE = "RIR_SIMD"
 _PER_LEVEL = (
     "best",
     "blend",
+    "carts",
     "quantised",
     "dense",
     "discrete",

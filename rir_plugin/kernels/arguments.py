@@ -293,3 +293,22 @@ class TrainingLists(NamedTuple):
     # stands for. Far below any other where there is none.
     offsets: NDArray[np.float32]
     hits: NDArray[np.float32]  # [lists, candidates]: each one's weight in the loss, 0 for a miss
+
+
+class CartItems(NamedTuple):
+    """The items' side of a cart's signals."""
+
+    companions: RowBlock  # with uint16 [entries, 3] values, as kernels/orders.pyx gives them
+    totals: NDArray[np.float32]  # [items, 3]: the weights of each item's orders
+    of_items: NDArray[np.float32]  # [items, signals that are the same for every cart]
+    scales: NDArray[np.float32]  # [personal signals]: each is log(1 + its scale * its sum)
+
+
+class Carts(NamedTuple):
+    """Carts, each with the past of its user."""
+
+    items: RowBlock  # distinct in each
+    rows: NDArray[np.int32]  # [carts]: among the pasts
+    pasts: RowBlock  # the latest first, with float32 [entries, 3] values: events, those decayed,
+    # and the purchases among those
+    ages: NDArray[np.float32]  # [entries]: since a pair's last event, in the events' median age
