@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.events import Events, events_in, meanings_of, standings_by_kind
+from ..data.events import Events, events_in, events_on, meanings_of, standings_by_kind
 from ..data.id_map import Ids
 from ..data.interactions import Interactions, with_items
 from ..data.kinds import folded
@@ -14,7 +14,9 @@ from ..data.options import Weighting
 from ..data.summary import Summary
 from ..runtime.locks import cached_property
 from .doubtful_times import DATES_FROM, believed_count
+from .due import Due
 from .forgotten import Forgotten
+from .guests import guests_events, unheld, with_guests
 from .histories import Clock, Histories
 from .identity import already_held, already_merged, sorts_of
 from .ledger import Ledger
@@ -55,6 +57,7 @@ class History:
     events_since_fit: int = 0
     events_of_later_days: int = 0  # of those, the ones that came a night after `fitted_until`
     has_forgotten_since_fit: bool = False
+    guests: Stored | None = None  # the lines of orders that have no user
 
     @classmethod
     def from_fit(cls, interactions: Interactions, events: Events) -> "History":
@@ -63,7 +66,7 @@ class History:
         store, sales = EventStore.of_events(events), best_sellers(events, ledger)
         times = None if events.times is None else np.sort(events.times)
         end = None if times is None else float(times[believed_count(times) - 1])
-        return cls(store, ledger, sales, fitted_until=end)
+        return cls(store, ledger, sales, fitted_until=end, guests=with_guests(None, events.guests))
 
     @classmethod
     def from_pairs(
@@ -81,6 +84,14 @@ class History:
     def store(self) -> EventStore:
         return self.stored.opened()
 
+    @cached_property
+    def due(self) -> Due | None:
+        """What each user is due to buy again, where the events have times."""
+        if self.sales is None:
+            return None
+        events = events_on(self.events(), self.ledger.users.ids, self.ledger.items.ids)
+        return Due.from_events(events, self.ledger.target)
+
     @property
     def usual_value(self) -> float:
         """Of an event with none. Among ratings, a 1 would be a dislike."""
@@ -91,7 +102,19 @@ class History:
         """All events, as one source that is read as the fitted one was."""
         origin = self.ledger.origin or {}
         events = self.store.events(self.usual_value, keep_ids="numbered" in origin)
-        return replace(events, are_ratings=origin.get("repeats") == "latest", origin=origin)
+        return replace(
+            events,
+            are_ratings=origin.get("repeats") == "latest",
+            origin=origin,
+            guests=guests_events(self.guests),
+        )
+
+    def with_guests(self, guests: Events | None, once: bool) -> "History":
+        """A history with these guests' events too, but if `once` not those that it has."""
+        if guests is not None and once:
+            guests = unheld(guests, self.guests, self.ledger.target)
+        stored = with_guests(self.guests, guests)
+        return self if stored is self.guests else replace(self, guests=stored)
 
     def with_events(self, events: Events, weighting: Weighting, once: bool) -> Change:
         """Adds events, but not those of forgotten people or, if `once`, those that it has."""
