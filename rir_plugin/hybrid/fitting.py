@@ -20,8 +20,11 @@ from .content.descriptions import Content
 from .content.hiding import Features
 from .heads import Heads
 from .learning import Task, learnt_heads
+from .orders.companions import Companions
+from .orders.learning import CartTask, learnt_cart_heads
+from .orders.state import OrderState, orders_to_learn
 from .parts import Parts, training_log
-from .settings import HybridSettings
+from .settings import SECOND_STAGE, HybridSettings
 from .signals import declared
 
 
@@ -32,6 +35,7 @@ class HybridFit(NamedTuple):
     kinds: list[str]
     heads: Heads
     content: Content | None
+    orders: OrderState | None
 
 
 class _ItemTable:
@@ -63,14 +67,33 @@ def fit_hybrid(
     # Side by side, since each has steps that use one core.
     jobs: list[Callable[[], Any]] = [
         lambda: learnt_heads(task, lambda: table.features, generator),
+        lambda: _from_orders(task, events),
         whole,
     ]
     results = run(lambda job: job(), jobs, thread_count(settings.num_threads))
-    (heads, content_weights), (parts, content) = results
+    (heads, content_weights), orders, (parts, content) = results
     heads = {kind: head._replace(weights=head.weights + tilt) for kind, head in heads.items()}
     if content and content_weights is not None:
         content = replace(content, weights=content_weights)
-    return HybridFit(parts, kinds, heads, content)
+    return HybridFit(parts, kinds, heads, content, orders)
+
+
+def _from_orders(task: Task, events: Events | None) -> OrderState | None:
+    if (
+        task.leaves_out("orders")
+        or (orders := orders_to_learn(events, task.rows, task.target)) is None
+    ):
+        return None
+    # Seeded apart, so that the other lists are the same with orders and without.
+    seed = task.settings.random_state
+    generator = np.random.default_rng(None if seed is None else [seed, 1])
+    purchases = None if task.target is None else task.kinds.index(task.target)
+    sizes = len(task.rows), len(task.kinds)
+    of_carts = CartTask(
+        orders, task.log, *sizes, purchases, not task.leaves_out(SECOND_STAGE), task.threads
+    )
+    heads = learnt_cart_heads(of_carts, generator)
+    return OrderState(Companions.from_orders(orders, generator, task.threads), heads, purchases)
 
 
 def _features(columns: Columns | None, settings: HybridSettings) -> Features | None:

@@ -1,14 +1,21 @@
 """Lists to learn from: a sample of each query's candidates, with their signals and its hits."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arguments import UserQueries
-from .scoring import Scorer
-
 SAMPLED = 32  # candidates of a list, its hits among them
+
+
+class Scorer(Protocol):
+    """What works out the signals of some queries, which a mask selects from."""
+
+    counts: NDArray  # one for each item
+
+    def inputs(
+        self, queries: Any, ids: NDArray[np.int32], threads: int, /
+    ) -> tuple[NDArray, NDArray]: ...
 
 
 class SampledLists(NamedTuple):
@@ -34,7 +41,7 @@ class SampledLists(NamedTuple):
 
 def sampled_lists(
     scorer: Scorer,
-    queries: UserQueries,
+    queries: Any,
     ids: NDArray[np.int32],
     worth: NDArray,
     most_hits: int,

@@ -133,7 +133,7 @@ class HybridRIR(Model, HybridSettings):
             raise ValueError(f"{events} do not fit a matrix of shape {shape}; pass keep_ids=True")
         columns = None if item_features is None else read_columns(item_features, rows.columns)
         require_memory(memory_of_fit(rows, len(events or ()), self, columns), "this fit")
-        (taste, histories, neighbours), kinds, heads, content = interruptible(
+        (taste, histories, neighbours), kinds, heads, content, orders = interruptible(
             lambda: fit_hybrid(rows, events, self, columns)
         )
         state = HybridState(
@@ -142,6 +142,8 @@ class HybridRIR(Model, HybridSettings):
             neighbours,
             kinds,
             heads,
+            orders=orders,
+            has_alternatives=True,
         )
         self._state = state.with_content(content, np.arange(len(content))) if content else state
         if callback := callback or self.fit_callback:

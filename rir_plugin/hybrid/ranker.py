@@ -19,13 +19,18 @@ from ..history.history import Change, History
 from ..io.names import place_named
 from ..models import queries
 from ..models.base import state_of, with_state, with_users
-from ..models.ranker import Contribution, FactorRanker, Session, fold_in
+from ..models.ranker import Contribution, FactorRanker, Session, SessionRanker, fold_in
 from ..models.rir import RIR
 from ..models.sessions import SessionBatch
-from ..search.index import Filter, Ranking
+from ..runtime.threads import thread_count
+from ..search.index import FILTERED, Filter, Ranking, best_among
+from .alternatives import alternatives
 from .explain import contributions_of
 from .heads import NEXT
 from .model import HybridRIR
+from .orders.companions import Companions
+from .orders.space import CartRanker, CartSpace
+from .orders.state import orders_to_learn
 from .parts import neighbours_of
 
 
@@ -84,6 +89,45 @@ class HybridRanker(FactorRanker):
         among = Filter(excluded=None if include_seen else sessions.rows())
         return queries.best_items(space, space.after_each(sessions), among, count)
 
+    def for_cart(self, cart: NDArray[np.int32]) -> SessionRanker:
+        space = self._cart_space()
+        return CartRanker(space, cart) if space else FactorRanker.for_cart(self, cart)
+
+    def top_items_for_carts(self, carts: SessionBatch, count: int) -> Ranking | None:
+        """The best items for each of many carts, or None if the model knows no orders."""
+        space = self._cart_space()
+        return space.top_items(carts.items, carts.users, count) if space else None
+
+    def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
+        state = self.model._hybrid_state()
+        if not (state.content and state.has_alternatives):
+            return FactorRanker.nearest_items(self, items, count, among)
+        return alternatives(
+            self.model._blend_space(False).scorer(), state.content, items, count, among
+        )
+
+    def bought_with(self, items: NDArray, count: int, among: Filter) -> Ranking:
+        """The items' companions. After those come the nearest by taste, with scores below 0."""
+        if (orders := self.model._hybrid_state().orders) is None:
+            return FactorRanker.nearest_items(self, items, count, among)
+        ids, scores = np.empty((len(items), count), np.int32), np.empty((len(items), count), "f")
+        for row, item in enumerate(items.tolist()):
+            others, strengths = orders.companions.bought_with(item)
+            others, strengths = (part[among.allows(others)] for part in (others, strengths))
+            if len(others) < count:
+                (near,), (cosines,) = FactorRanker.nearest_items(self, items[[row]], count, among)
+                is_more = (near >= 0) & (cosines > FILTERED) & ~np.isin(near, others)
+                others, strengths = (
+                    np.append(others, near[is_more]),
+                    np.append(strengths, np.minimum(cosines[is_more] - 1, 0)),
+                )
+            ids[row], scores[row] = best_among(others, strengths, count)
+        return ids, scores
+
+    def _cart_space(self) -> CartSpace | None:
+        state = self.model._hybrid_state()
+        return state.orders and CartSpace(state, state.orders, thread_count(self.model.num_threads))
+
     def scores_after_each(self, sessions: SessionBatch, items: NDArray[np.int32]) -> NDArray:
         """The scores of a row of items after each session, as the next event."""
         space = self.model._blend_space(True, NEXT)
@@ -128,11 +172,19 @@ class HybridRanker(FactorRanker):
         return with_state(self.model, state.with_content(content, items)), unseen
 
     def with_users(self, kept: NDArray, history: History) -> HybridRIR:
-        """Drops the other users, and counts the neighbours again as a fit would."""
+        """Drops the other users, and counts the tables of items again as a fit would."""
         ledger = history.ledger
         events = events_on(history.events(), ledger.users.ids, ledger.items.ids)
-        neighbours = neighbours_of(
-            checked_rows(ledger.whole.liked, "the interactions"), events, self.model
-        )
+        rows = checked_rows(ledger.whole.liked, "the interactions")
+        neighbours = neighbours_of(rows, events, self.model)
         state = with_users(self.model, kept, ledger.counts)._hybrid_state()
-        return with_state(self.model, replace(state, neighbours=neighbours))
+        orders = None
+        if state.orders and (left := orders_to_learn(events, rows, ledger.target)):
+            generator, threads = (
+                np.random.default_rng(self.model.random_state),
+                thread_count(self.model.num_threads),
+            )
+            orders = state.orders._replace(
+                companions=Companions.from_orders(left, generator, threads)
+            )
+        return with_state(self.model, replace(state, neighbours=neighbours, orders=orders))

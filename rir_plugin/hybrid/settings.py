@@ -12,6 +12,7 @@ SECOND_STAGE = "second-stage"
 SIGNAL_GROUPS = (
     *dict.fromkeys(signal.group for signal in declared(["any"])),
     "content",
+    "orders",
     SECOND_STAGE,
 )
 FEATURE_KINDS = ("text", "category", "tags", "number", "embedding", "rules")

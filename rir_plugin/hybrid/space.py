@@ -83,8 +83,11 @@ class BlendSpace:
             corrections[~is_shortlisted] = -network.bound
         if content is None:
             return np.dstack([weighted, corrections])
-        newness = content.newness(scorer.counts)[ids]
-        added = np.pad(content.added(bias, scorer.counts), (0, len(scorer.counts) - len(content)))
+        newness = self.state.cache.get("newness", (), lambda: content.newness(scorer.counts))[ids]
+        undescribed = 0, len(scorer.counts) - len(content)
+        added = self.state.cache.get(
+            f"added {bias}", (), lambda: np.pad(content.added(bias, scorer.counts), undescribed)
+        )
         values = scorer.content_values(users, ids, self.threads) * content.weights
         values *= newness[..., None]
         of_content = values[..., 0], values[..., 1:PERSONAL].sum(axis=-1), added[ids]

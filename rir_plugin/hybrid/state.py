@@ -16,6 +16,7 @@ from .content.descriptions import Content
 from .content.state import content_in, serialised_content
 from .heads import Heads, ListKind, heads_in, horizons_of, serialised_heads
 from .neighbours import Neighbours
+from .orders.state import OrderState
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class HybridState:
     kinds: list[str]
     heads: Heads
     content: Content | None = None
+    orders: OrderState | None = None
+    has_alternatives: bool = False  # by the content; files from before that have the taste's
     cache: Cache = field(default_factory=Cache)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -49,7 +52,10 @@ class HybridState:
         """A state with this taste and these users' histories. New items have no neighbours."""
         count = len(taste.rows("item"))
         pasts, grown = self.pasts.replacing(users, histories, count), self.neighbours.grown(count)
-        return replace(self, taste=taste, pasts=pasts, neighbours=grown, cache=Cache())
+        orders = self.orders and self.orders.grown(count)
+        return replace(
+            self, taste=taste, pasts=pasts, neighbours=grown, orders=orders, cache=Cache()
+        )
 
     def with_cold_placed(self, items: NDArray) -> "HybridState":
         """Places the cold-start items among these, after a fold-in or a new description."""
@@ -91,8 +97,10 @@ class HybridState:
             | content
             | serialised_heads(self.heads, self.kinds, bool(self.content))
             | self.neighbours.serialised()
+            | (self.orders.serialised() if self.orders else {})
             | {
                 "kinds": self.kinds,
+                "has_alternatives": self.has_alternatives,
                 "clock": np.array(histories.clock),
                 **{
                     f"history_{name}": getattr(histories, name)
@@ -121,4 +129,13 @@ class HybridState:
         neighbours, heads = Neighbours.from_serialised(state, items), heads_in(state, kinds)
         factors = taste.factors("item").shape[1]
         content = content_in(state, items, factors) if "features" in state else None
-        return cls(taste, Pasts.from_histories(histories, items), neighbours, kinds, heads, content)
+        orders = (
+            OrderState.from_serialised(state, items, len(kinds))
+            if "cart_weights" in state
+            else None
+        )
+        pasts, has_alternatives = (
+            Pasts.from_histories(histories, items),
+            state.get("has_alternatives") is True,
+        )
+        return cls(taste, pasts, neighbours, kinds, heads, content, orders, has_alternatives)

@@ -43,7 +43,19 @@ class Contribution(NamedTuple):
     contribution: float
 
 
-class Ranker(Protocol):
+class SessionRanker(Protocol):
+    """What ranks and explains after a session."""
+
+    def top_items_after(
+        self, session: Session, count: int, include_seen: bool, among: Filter
+    ) -> Ranking:
+        """One row of items. `among` already leaves out the seen ones, if that is wanted."""
+
+    def contributions(self, session: Session, item: int, include_seen: bool) -> list[Contribution]:
+        """The parts of an item's score after a session, the largest first."""
+
+
+class Ranker(SessionRanker, Protocol):
     """A view of a model. A method that would change the model returns a changed copy of it."""
 
     @property
@@ -80,19 +92,17 @@ class Ranker(Protocol):
     def quick_top_items(self, user: int, seen: NDArray | None, count: int) -> Ranking | None:
         """One full row of `top_items` with no filter, or None if the model has no quicker way."""
 
-    def top_items_after(
-        self, session: Session, count: int, include_seen: bool, among: Filter
-    ) -> Ranking:
-        """One row of items. `among` already leaves out the seen ones, if that is wanted."""
+    def for_cart(self, cart: NDArray[np.int32]) -> SessionRanker:
+        """A view whose lists predict the rest of an order with these distinct items."""
 
     def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
-        """A row for each of these items, which may hold that item itself."""
+        """A row of alternatives for each of these items, which may hold that item itself."""
+
+    def bought_with(self, items: NDArray, count: int, among: Filter) -> Ranking:
+        """Such a row of what is bought with each."""
 
     def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
         """A row for each user, and a column for each item."""
-
-    def contributions(self, session: Session, item: int, include_seen: bool) -> list[Contribution]:
-        """The parts of an item's score after a session, the largest first."""
 
     def codes(self, side: Side) -> tuple[NDArray | None, NDArray | None]:
         """Any packed codes of the users or of the items, and any scales."""
@@ -119,6 +129,29 @@ class Ranker(Protocol):
 
     def with_users(self, kept: NDArray, history: History) -> Any:
         """With only the users in these rows, and no count of the others. `history` is theirs."""
+
+
+class _CartAsSession(NamedTuple):
+    """For a model that knows no orders, a cart is the end of a session."""
+
+    ranker: SessionRanker
+    cart: NDArray[np.int32]
+
+    def top_items_after(
+        self, session: Session, count: int, include_seen: bool, among: Filter
+    ) -> Ranking:
+        return self.ranker.top_items_after(self._with_cart(session), count, include_seen, among)
+
+    def contributions(self, session: Session, item: int, include_seen: bool) -> list[Contribution]:
+        return self.ranker.contributions(self._with_cart(session), item, include_seen)
+
+    def _with_cart(self, session: Session) -> Session:
+        times, kinds, count = session.times, session.kinds, len(self.cart)
+        return session._replace(
+            items=np.append(session.items, self.cart),
+            times=None if times is None else np.append(times, np.full(count, np.nan)),
+            kinds=None if kinds is None else [*kinds, *[""] * count],
+        )
 
 
 @dataclass(frozen=True)
@@ -167,10 +200,16 @@ class FactorRanker:
         row = session.row_with(session.items)
         return self.model.recommend([0], row, count, False, among.denied, True, among.allowed)
 
+    def for_cart(self, cart: NDArray[np.int32]) -> SessionRanker:
+        return _CartAsSession(self, cart)
+
     def nearest_items(self, items: NDArray, count: int, among: Filter) -> Ranking:
         return self.model.similar_items(
             items, count, filter_items=among.denied, items=among.allowed
         )
+
+    def bought_with(self, items: NDArray, count: int, among: Filter) -> Ranking:
+        return self.nearest_items(items, count, among)
 
     def scores(self, users: NDArray, items: NDArray, include_seen: bool) -> NDArray:
         return self.model.score(users, items)
@@ -211,6 +250,15 @@ class FactorRanker:
 
     def with_users(self, kept: NDArray, history: History) -> Any:
         return with_users(self.model, kept, history.ledger.counts)
+
+
+def without_themselves(ranking: Ranking, items: NDArray, count: int) -> Ranking:
+    """Up to so many of each item's row, less that item."""
+    ids, scores = ranking
+    is_itself = ids == items[:, None]
+    order = is_itself.argsort(kind="stable")[:, :count]
+    ids = np.where(is_itself, np.int32(-1), ids)
+    return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
 
 
 def fold_in(

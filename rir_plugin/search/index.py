@@ -26,6 +26,15 @@ class Filter(NamedTuple):
             return self.allowed
         return np.delete(np.arange(count, dtype=np.int32), self.denied)
 
+    def allows(self, ids: NDArray) -> NDArray[np.bool_]:
+        """For each of some ids, whether any query may get it."""
+        if (listed := self.denied if self.allowed is None else self.allowed) is None:
+            return np.ones(np.shape(ids), bool)
+        return np.isin(ids, listed, invert=self.allowed is None)
+
+    def narrowed(self, ids: NDArray) -> NDArray:
+        return ids[self.allows(ids)]
+
     def excluded_for(self, queries: slice) -> RowBlock | None:
         return None if self.excluded is None else self.excluded.block(queries)
 
@@ -50,3 +59,10 @@ def padded(ranking: Ranking, k: int, worst: float | np.floating) -> Ranking:
         scores = np.pad(scores, ((0, 0), (0, missing)))
     scores[ids < 0] = worst
     return ids, scores
+
+
+def best_among(ids: NDArray, scores: NDArray, k: int) -> Ranking:
+    """One row with the best k of some scored ids, and then id -1. Equal scores keep their order."""
+    scores = scores.astype(np.float32)
+    order = np.argsort(-scores, kind="stable")[None, :k]
+    return padded((ids[order].astype(np.int32), scores[order]), k, FILTERED)

@@ -1,0 +1,1 @@
+"""What orders say: the rest of a cart, and what is bought together (docs/method.md)."""
