@@ -95,6 +95,10 @@ def state_beside_model(held: WithIds) -> State:
         arrays["forgotten_hashes"] = np.array(list(forgotten), np.uint64)
         arrays["forgotten_until"] = np.array(list(forgotten.values()), np.float64)
     header = {name: getattr(history, name) for name in _PROGRESS} | {"events": events.count}
+    if history.guests:
+        guests = Packed.from_stored(history.guests)
+        arrays |= {"guest_events": guests.table, "guest_event_names": guests.names}
+        header["guest_events"] = guests.count
     state: State = {"origin": seen.origin, "digests": list(history.digests), "history": header}
     if held.rules:
         state["rules"] = held.rules
@@ -180,6 +184,10 @@ def _history(state: State, header: Any, ledger: Ledger, sales: Trend | None) -> 
         times = checked_array(state, "forgotten_until", np.float64, len(hashes))
         forgotten = Forgotten(dict(zip(hashes.tolist(), times.tolist(), strict=True)))
     progress: dict[str, Any] = {name: header.get(name) for name in _PROGRESS}
+    if "guest_events" in state:
+        names = "guest_events", "guest_event_names"
+        of_guests = (checked_array(state, name, np.uint8, None) for name in names)
+        progress["guests"] = Packed(header.get("guest_events"), *of_guests)
     return History(Packed(header["events"], *parts), ledger, sales, (), forgotten, **progress)
 
 

@@ -62,7 +62,9 @@ def run_fit(
         table = read_item_table(
             job.item_features, interactions.origin, log_items=dataset.events.item_ids
         )
-    Catalogue(IdMap(interactions.item_ids), table, np.empty(0, object), {}, rules).require_stored_rules()
+    Catalogue(
+        IdMap(interactions.item_ids), table, np.empty(0, object), {}, rules
+    ).require_stored_rules()
     is_hybrid = calls_for_hybrid(dataset.events, table is not None)
     recipe = choose_recipe(dataset, table, is_hybrid and not job.schedule.goes_by_epochs)
     require_times(interactions, ranker_for(recipe.build()).capabilities)
@@ -105,6 +107,8 @@ def _rules_to_store(job: FitJob, predecessor: Predecessor, earlier: Snapshot | N
 
 def _check_paths(job: FitJob) -> None:
     inputs = [
-        path for path in (job.source, job.item_features, job.rules) if isinstance(path, str | os.PathLike)
+        path
+        for path in (job.source, job.item_features, job.rules)
+        if isinstance(path, str | os.PathLike)
     ]
     check_outputs([job.save_to, job.schedule.checkpoint], inputs)

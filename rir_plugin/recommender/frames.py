@@ -10,6 +10,7 @@ from ..data.spelling import as_ids
 from ..models.ranker import Contribution
 from ..models.space import Side
 from ..search.index import Ranking
+from .explaining import Explanation
 from .request import Fallback, ItemLists, Request
 from .snapshot import Snapshot
 
@@ -57,9 +58,9 @@ def described(frame: pd.DataFrame, cells: dict[str, pa.Array]) -> pd.DataFrame:
     return frame
 
 
-def explained(
-    parts: list[Contribution], item_ids: Ids, count: int, by_signal: bool
-) -> pd.DataFrame:
+def explained(explanation: Explanation, item_ids: Ids, count: int, by_signal: bool) -> pd.DataFrame:
+    parts = explanation.parts
+    by_signal = by_signal or any(part.signal != "taste" for part in parts)
     frame = pd.DataFrame(parts, columns=Contribution._fields).astype({"contribution": float})
     frame["item"] = ["" if item < 0 else item_ids[item] for item in frame["item"]]
     totals = frame.groupby("signal")["contribution"].sum().sort_values(ascending=False)
@@ -67,6 +68,7 @@ def explained(
     frame.attrs = {"score": float(totals.sum())} | (
         {"signals": totals.to_dict()} if by_signal else {}
     )
+    frame.attrs["rules"] = explanation.rules
     return frame
 
 

@@ -1,4 +1,4 @@
-"""What a model can tell besides its lists: a score's parts, a user's items, and matching ids."""
+"""What a model can tell besides its lists: a user's items, matching ids, and cells."""
 
 from typing import Any
 
@@ -6,29 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.spelling import as_ids
-from ..models.ranker import Contribution
 from ..models.space import Side
-from ..rules.rule import BadField
-from .answering import known_history, ranker_for, rows_of
-from .request import Request
-from .sessions import session_of
+from .lookup import rows_of
 from .snapshot import Snapshot
-
-
-def contributions(snapshot: Snapshot, request: Request, item: object) -> list[Contribution]:
-    """The parts of an item's score in the request's one list, the largest first."""
-    if not snapshot.ranker.capabilities.explains:
-        raise BadField("model", f"{snapshot.model_name} can't explain a score; RIR can")
-    user = -1
-    if request.users is not None:
-        user = rows_of(snapshot.users, as_ids(request.users), "user").item()
-    column = rows_of(snapshot.items, as_ids(item), "item").item()
-    history, items, *_ = known_history(snapshot.ledger, request.history, request.fallback)
-    if user < 0 and not len(items):
-        raise BadField("user", "give a user, a history with an item of interest, or both")
-    ranker = ranker_for(snapshot, request.horizon, len(items) > 0)
-    session = session_of(snapshot.ledger, user, history, items)
-    return ranker.contributions(session, column, request.include_seen)
 
 
 def items_of(snapshot: Snapshot, user: str) -> tuple[NDArray, NDArray]:

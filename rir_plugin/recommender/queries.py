@@ -2,17 +2,21 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ..data.id_map import Ids
 from ..data.spelling import as_ids, id_text
 from ..rules.arguments import RuleArguments, checked_rules, taking_rules
+from ..rules.named.columns import NAMES
 from ..runtime.threads import even_blocks
-from ..settings import one_of
+from ..settings import one_of, optional
 from . import frames, inspecting, prospects
-from .answering import COUNT, answer, ranker_for, rows_of
+from .answering import COUNT, answer
+from .explaining import explanation
+from .lookup import ranker_for, rows_of
 from .request import BEST_SELLERS, MODEL, Fallback, ItemList, Request
 from .sessions import SessionHistory
 from .snapshot import Snapshot
@@ -58,20 +62,25 @@ class Queries(ABC):
         include_seen: bool = False,
         *,
         history: object = None,
+        cart: object = None,
+        only_seen: bool = False,
         horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
-        """The best items for each user, or for a session, or for both together.
+        """The best items for each user, or for a session or a cart, or for both together.
 
         Args:
-            users: One id or many, or None for a history alone.
+            users: One id or many, or None for a history or a cart alone.
             n: How many items for each.
             unknown: "error", or "popular" to give an unknown user the most popular items of all
                 time, with no score.
             include_seen: Allow the items that they have had, for things that people buy again.
             history: The events of this session, the latest last: item ids, or dicts with an item
                 and perhaps a kind and a time, or a frame with such columns. Nothing is stored.
+            cart: The items of an order so far. The list predicts the rest of it, holds none of
+                these, and may hold what the user has bought before.
+            only_seen: List just what the user has had, with what is due again first.
             horizon: What a hybrid predicts: "next" for the next event, or "period" for the coming
                 days. The default is "next" after a history, and else the model's `horizon`.
             fallback: Skip unknown items, and count them in `attrs["skipped"]`. Where nothing is
@@ -83,13 +92,13 @@ class Queries(ABC):
 
         Raises:
             KeyError: If an id is unknown.
-            ValueError: If it is not fitted, n is below 1, a rule is not valid, a history alone is
-                empty, or the model can't recommend from a history.
+            ValueError: If it is not fitted, n is below 1, a rule is not valid, a history or a cart
+                alone is empty, or the model can't recommend from a history.
         """
         is_popular = one_of("error", "popular").validate("unknown", unknown) == "popular"
         if is_popular and fallback:
             raise ValueError('give unknown="popular" or fallback, not both')
-        has_users = users is not None or history is None
+        has_users = users is not None or (history is None and cart is None)
         request = Request(
             as_ids(users) if has_users else None,
             COUNT.validate("n", n),
@@ -98,6 +107,8 @@ class Queries(ABC):
             checked_rules(rules),
             SessionHistory.from_argument(history),
             horizon=horizon,
+            cart=_cart(cart),
+            only_seen=only_seen,
         )
         return self._answer_as_frame(request, "user" if has_users else None)
 
@@ -109,6 +120,8 @@ class Queries(ABC):
         include_seen: bool = False,
         *,
         history: object = None,
+        cart: object = None,
+        only_seen: bool = False,
         horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
@@ -116,10 +129,12 @@ class Queries(ABC):
         """`recommend` for one list, with no data frame, for a server's requests.
 
         Args:
-            user: The user's id, or None for a history alone.
+            user: The user's id, or None for a history or a cart alone.
             n: How many items.
             include_seen: Allow the items that they have had, for things that people buy again.
             history: As for `recommend`.
+            cart: As for `recommend`.
+            only_seen: As for `recommend`.
             horizon: As for `recommend`.
             fallback: Skip unknown items, and give recent best-sellers where nothing is known.
             {settings}
@@ -133,7 +148,7 @@ class Queries(ABC):
             ValueError: As for `recommend`.
         """
         request = Request(
-            user if type(user) is str or (user is None and history is not None) else id_text(user),
+            user if type(user) is str else _name(user, history, cart),
             n if type(n) is int else COUNT.validate("n", n),
             include_seen,
             Fallback.BEST_SELLERS if fallback else Fallback.NONE,
@@ -142,6 +157,8 @@ class Queries(ABC):
             None,
             None,
             horizon,
+            None if cart is None else as_ids(cart),
+            only_seen,
         )
         listed = self.answer(request)
         return listed[:3] if listed.columns else listed[:2]
@@ -152,6 +169,7 @@ class Queries(ABC):
         n: int = 10,
         include_seen: bool = False,
         *,
+        only_seen: bool = False,
         horizon: str | None = None,
         **rules: "Unpack[RuleArguments]",
     ) -> Iterator[pd.DataFrame]:
@@ -160,6 +178,7 @@ class Queries(ABC):
         Args:
             n: How many items for each.
             include_seen: Allow the items that they have had, for things that people buy again.
+            only_seen: As for `recommend`.
             horizon: As for `recommend`.
             {settings}
 
@@ -173,7 +192,9 @@ class Queries(ABC):
         snapshot, count, checked = frozen._snapshot(), COUNT.validate("n", n), checked_rules(rules)
         snapshot.catalogue.selection(checked)  # so that a bad rule raises here, and not later
         ranker_for(snapshot, horizon, False)  # and a bad horizon
-        request = Request(None, count, include_seen, rules=checked, horizon=horizon)
+        request = Request(
+            None, count, include_seen, rules=checked, horizon=horizon, only_seen=only_seen
+        )
         ids = snapshot.users.ids
         blocks = even_blocks(len(ids), max(1, _ROWS_AT_ONCE // min(count, len(snapshot.items))))
         return (
@@ -183,22 +204,26 @@ class Queries(ABC):
     @taking_rules
     def recommend_new(
         self,
-        history: object,
+        history: object = None,
         n: int = 10,
         include_seen: bool = False,
         *,
         user: object = None,
+        cart: object = None,
+        only_seen: bool = False,
         horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
-        """`recommend` for one session, with no column user.
+        """`recommend` for one session or cart, with no column user.
 
         Args:
             history: The events that they have had, the latest last, as for `recommend`.
             n: How many items.
             include_seen: Allow the items that they have had, for things that people buy again.
             user: The id of the user whose session it is, if they are in the model.
+            cart: As for `recommend`.
+            only_seen: As for `recommend`.
             horizon: As for `recommend`.
             fallback: As for `recommend`.
             {settings}
@@ -220,6 +245,8 @@ class Queries(ABC):
                 checked_rules(rules),
                 SessionHistory.from_argument(history),
                 horizon=horizon,
+                cart=_cart(cart),
+                only_seen=only_seen,
             )
         )
 
@@ -230,6 +257,7 @@ class Queries(ABC):
         candidates: object,
         *,
         history: object = None,
+        cart: object = None,
         horizon: str | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
@@ -237,9 +265,10 @@ class Queries(ABC):
         """Puts given items in a user's order, those that they have had included.
 
         Args:
-            user: The user's id, or None for a history alone.
+            user: The user's id, or None for a history or a cart alone.
             candidates: The ids of the items, such as the results of a search.
             history: As for `recommend`.
+            cart: As for `recommend`.
             horizon: As for `recommend`.
             fallback: As for `recommend`.
             {settings}
@@ -252,7 +281,7 @@ class Queries(ABC):
             ValueError: If it is not fitted, or a rule is not valid.
         """
         request = Request(
-            None if user is None and history is not None else id_text(user),
+            _name(user, history, cart),
             None,
             True,
             _fallback(fallback),
@@ -260,6 +289,7 @@ class Queries(ABC):
             SessionHistory.from_argument(history),
             as_ids(candidates),
             horizon=horizon,
+            cart=_cart(cart),
         )
         return self._answer_as_frame(request)
 
@@ -269,14 +299,18 @@ class Queries(ABC):
         items: object,
         n: int = 10,
         *,
+        together: bool = False,
+        same: str | Sequence[str] | None = None,
         fallback: bool = False,
         **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
-        """The nearest other items.
+        """Each item's alternatives, or what is bought with it.
 
         Args:
             items: One id or many. The rules don't apply to these.
             n: How many for each.
+            together: List what shares orders with the item more often than by chance.
+            same: Columns of the item table in which a list keeps to its item's own values.
             fallback: Give recent best-sellers for an unknown item, and say so in a column source.
             {settings}
 
@@ -288,7 +322,11 @@ class Queries(ABC):
             ValueError: If it is not fitted, n is below 1, or a rule is not valid.
         """
         request = Request(
-            n=COUNT.validate("n", n), fallback=_fallback(fallback), rules=checked_rules(rules)
+            n=COUNT.validate("n", n),
+            fallback=_fallback(fallback),
+            rules=checked_rules(rules),
+            together=together,
+            same=optional(NAMES).validate("same", same),
         )
         return self._answer_as_frame(request._replace(similar_to=as_ids(items)), "item")
 
@@ -312,6 +350,7 @@ class Queries(ABC):
         ids, scores = prospects.best_users(snapshot, row, count, include_seen)
         return frames.ranked("item", name, "user", snapshot.users.ids, (ids[None], scores[None]))
 
+    @taking_rules
     def explain(
         self,
         user: object,
@@ -320,38 +359,53 @@ class Queries(ABC):
         include_seen: bool = False,
         *,
         history: object = None,
+        cart: object = None,
+        only_seen: bool = False,
         horizon: str | None = None,
         fallback: bool = False,
+        **rules: "Unpack[RuleArguments]",
     ) -> pd.DataFrame:
         """The user's items that add most to an item's score.
 
         Args:
-            user: The user's id, or None for a history alone.
+            user: The user's id, or None for a history or a cart alone.
             item: The id of the item whose score it is.
             n: How many rows to list.
             include_seen: For a list that may have repeats, which a `HybridRIR` scores otherwise.
             history: As for `recommend`.
+            cart: As for `recommend`.
+            only_seen: As for `recommend`.
             horizon: As for `recommend`.
-            fallback: Skip the history's unknown items.
+            fallback: Skip the unknown items of the history and the cart.
+            {settings}
 
         Returns:
             Columns item and contribution. `attrs["score"]` is the sum over all the user's items.
                 For a `HybridRIR` there is a column signal too, the item is "" where no past item is
-                behind a row, and `attrs["signals"]` has each signal's total.
+                behind a row, and `attrs["signals"]` has each signal's total. A boost is a signal
+                too. `attrs["rules"]` has any `boost` factor, `pin` place and `barred_by` causes.
 
         Raises:
             KeyError: If an id is unknown.
             ValueError: If it is not fitted, or the model can't explain, as those with codes can't.
         """
         snapshot, count = self._snapshot(), COUNT.validate("n", n)
-        name = None if user is None and history is not None else id_text(user)
+        name = _name(user, history, cart)
         events = SessionHistory.from_argument(history)
         request = Request(
-            name, count, include_seen, _fallback(fallback), None, events, horizon=horizon
+            name,
+            count,
+            include_seen,
+            _fallback(fallback),
+            checked_rules(rules),
+            events,
+            horizon=horizon,
+            cart=_cart(cart),
+            only_seen=only_seen,
         )
-        parts = inspecting.contributions(snapshot, request, item)
+        explained = explanation(snapshot, request, item)
         has_signals = snapshot.ranker.capabilities.has_signals
-        return frames.explained(parts, snapshot.items.ids, count, has_signals)
+        return frames.explained(explained, snapshot.items.ids, count, has_signals)
 
     def _answer_as_frame(self, request: Request, key: str | None = None) -> pd.DataFrame:
         snapshot = self._snapshot()
@@ -363,3 +417,11 @@ class Queries(ABC):
 
 def _fallback(is_wanted: bool) -> Fallback:
     return Fallback.BEST_SELLERS if is_wanted else Fallback.NONE
+
+
+def _name(user: object, history: object, cart: object) -> str | None:
+    return None if user is None and not (history is None and cart is None) else id_text(user)
+
+
+def _cart(items: object) -> Ids | None:
+    return None if items is None else as_ids(items)

@@ -18,7 +18,7 @@ _FEW_EVENTS = 20
 
 
 def refitted(snapshot: Snapshot) -> Snapshot:
-    """A fit on all the model's events. The table, rules, retired items and forgotten people stay."""
+    """A fit on all the model's events. Its table, rules, retired items and all else stay."""
     history, model, table = snapshot.history, snapshot.model, snapshot.table
     if not history.holds_all_events:
         raise ValueError("the model does not hold all its events; run rir fit on the whole log")

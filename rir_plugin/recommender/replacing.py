@@ -13,6 +13,7 @@ from ..data.item_table import ItemTable, cells_at
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..history.forgotten import Forgotten
+from ..history.guests import guests_events, unheld
 from ..io.archive import is_archive
 from ..io.atomic import is_stream
 from ..rules.stored import StoredRules
@@ -38,7 +39,9 @@ class Predecessor:
             try:
                 snapshot = Snapshot.load(path)
             except ValueError as error:  # a fit is how a damaged model is mended
-                message = f"{error}; its forgotten people, retired items and rules are not taken over"
+                message = (
+                    f"{error}; its forgotten people, retired items and rules are not taken over"
+                )
                 warnings.warn(message, stacklevel=2)
         return cls(path, signature, snapshot)
 
@@ -77,7 +80,9 @@ class Predecessor:
         rules = latest.rules if latest.snapshot and latest.rules != self.rules else snapshot.rules
         # The rules and the table may have changed together.
         carried, counts = self._carried(latest, snapshot.with_rules({}))
-        return carried.with_rules(rules), counts | {"scenarios": len(rules) * (rules != snapshot.rules)}
+        return carried.with_rules(rules), counts | {
+            "scenarios": len(rules) * (rules != snapshot.rules)
+        }
 
     def _carried(self, latest: "Predecessor", snapshot: Snapshot) -> tuple[Snapshot, Summary]:
         requests = latest.forgotten.since(self.forgotten)
@@ -90,6 +95,9 @@ class Predecessor:
             snapshot, before, after
         )
         count = snapshot.history.stored.count
+        if (guests := guests_events(after.history.guests)) is not None:
+            guests = unheld(guests, before.history.guests, after.ledger.target)
+            snapshot = replace(snapshot, history=snapshot.history.with_guests(guests, once=True))
         for events in after.history.events_beyond(before.history):
             change = snapshot.history.with_events(events, Weighting(), once=True)
             if snapshot.ranker.capabilities.folds_in:

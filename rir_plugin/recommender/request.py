@@ -22,7 +22,7 @@ class Fallback(enum.Enum):
 
 
 class Request(NamedTuple):
-    """A request for lists: one for each of some users or items, or one after a history alone."""
+    """A request for lists: one for each of some users or items, or one for a visit alone."""
 
     users: Ids | str | None = None
     n: int | None = 10  # None for all the candidates
@@ -33,6 +33,10 @@ class Request(NamedTuple):
     candidates: Ids | None = None  # the only items to rank
     similar_to: Ids | None = None  # in place of users
     horizon: str | None = None  # None: the next event after a history, and else the model's own
+    cart: Ids | None = None  # the list is the rest of this order
+    only_seen: bool = False  # the list is what the user has had, with what is due first
+    together: bool = False  # for `similar_to`: what is bought with it, in place of alternatives
+    same: list[str] | None = None  # for `similar_to`: the columns whose values its list shares
 
 
 class ItemLists(NamedTuple):

@@ -142,9 +142,18 @@ class Snapshot:
             return replace(self, summary={"skipped_known_files": 1, "new_events": 0})
         try:
             events, weighting = self._events_in(source, options)
-        except NoEvents:
-            return replace(self, summary={"new_events": 0})
-        snapshot = self.following(history.with_events(events, weighting, once))
+        except NoEvents as error:
+            if error.guests is None:
+                return replace(self, summary={"new_events": 0})
+            summary = {"new_events": 0, "rows_of_guests_orders": len(error.guests)}
+            return replace(self, history=history.with_guests(error.guests, once), summary=summary)
+        change = history.with_guests(events.guests, once).with_events(events, weighting, once)
+        if not change.summary[
+            "new_events"
+        ]:  # there may still be guests' orders, which wait for a refit
+            snapshot = replace(self, history=change.history, summary=change.summary)
+        else:
+            snapshot = self.following(change)
         if snapshot.history is history:
             return snapshot
         digests = (*history.digests, digest) if digest else history.digests

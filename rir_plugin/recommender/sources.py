@@ -58,6 +58,7 @@ def without_forgotten(events: Events, forgotten: Forgotten) -> Events:
         kept,
         users=(np.cumsum(is_kept, dtype=np.int32) - 1)[kept.users],
         user_ids=events.user_ids[is_kept],
+        guests=events.guests,
         summary=events.summary | {"skipped_events_of_forgotten_users": int(is_unwanted.sum())},
     )
 

@@ -29,6 +29,10 @@ class Boosts:
         steps = _steps(search, queries, len(self.halvings))
         return lambda part, count, among: self._best(search, part, count, among, steps[part, None])
 
+    def rise_of(self, item: int, search: Search) -> float:
+        """What it adds to an item's score in a search with one query."""
+        return float(_steps(search, 1, len(self.halvings))[0] * self.halvings[item])
+
     def _best(
         self, search: Search, part: slice, count: int, among: Filter, steps: NDArray
     ) -> Ranking:

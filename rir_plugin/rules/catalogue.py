@@ -85,7 +85,9 @@ class Catalogue:
         """The columns that come with a request's list."""
         if not self.scenarios:
             return rules.get("columns") if rules else None
-        return [*dict.fromkeys(n for _, part in self.layers(rules) for n in part.get("columns", ()))]
+        return [
+            *dict.fromkeys(n for _, part in self.layers(rules) for n in part.get("columns", ()))
+        ]
 
     def require_stored_rules(self) -> None:
         """Refuses stored rules that this table can't answer, lest they lapse."""

@@ -150,7 +150,9 @@ class Column:
 
     def _within(self, bounds: Mapping) -> NDArray[np.bool_]:
         if not bounds or not set(bounds) <= set(BOUNDS):
-            raise self._error(f"takes is, not, or a range by {', '.join(BOUNDS)}; not {list(bounds)}")
+            raise self._error(
+                f"takes a range by {', '.join(BOUNDS)}, or is or not; it has {list(bounds)}"
+            )
         is_within = np.ones(len(self.cells), bool)
         for name, bound in bounds.items():
             if bound is None:

@@ -22,3 +22,11 @@ def searched(search: Search, queries: slice, count: int, among: Filter, items: i
 
 def no_items(queries: int, count: int) -> Ranking:
     return np.full((queries, count), -1, np.int32), np.zeros((queries, count), np.float32)
+
+
+def stacked(rankings: list[Ranking], count: int) -> Ranking:
+    """The rows of all these rankings, which may be none."""
+    if len(rankings) == 1:
+        return rankings[0]
+    ids, scores = map(np.concatenate, zip(no_items(0, count), *rankings, strict=True))
+    return ids, scores

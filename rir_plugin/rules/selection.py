@@ -105,7 +105,9 @@ class Selection(NamedTuple):
             tally = Tally(self.caps)
             eligible = dict(zip(pin_ids[query].tolist(), pin_scores[query].tolist(), strict=True))
             pins = [pin for pin in self.pins if pin.item in eligible and tally.admits(pin.item)]
-            chosen = rest._walked(search, query, (deep_ids[query], deep_scores[query]), count, tally)
+            chosen = rest._walked(
+                search, query, (deep_ids[query], deep_scores[query]), count, tally
+            )
             for item, place in sorted(pins, key=lambda pin: pin.place):
                 chosen.insert(min(place - 1, len(chosen)), (item, eligible[item]))
             if chosen := chosen[:count]:

@@ -49,7 +49,9 @@ class ModelRecipe(NamedTuple):
 
 def calls_for_hybrid(events: Events, has_item_features: bool) -> bool:
     """Whether there is more to learn from than a matrix."""
-    return has_item_features or events.times is not None or events.kinds is not None
+    return has_item_features or any(
+        c is not None for c in (events.times, events.kinds, events.order_ids)
+    )
 
 
 def default_model(is_hybrid: bool, earlier: Any = None) -> Any:

@@ -10,8 +10,9 @@ from scipy.sparse import csr_matrix
 
 from ..arrays.rows import checked_rows
 from ..data.events import Events
+from ..evaluation.carts import CartCases
+from ..evaluation.cases import Cases
 from ..evaluation.metrics import evaluate, parse_metric
-from ..evaluation.next_events import NextEvents
 from ..evaluation.splits import leave_one_out_split, random_split
 from ..evaluation.timeline import Timeline
 from ..models.capabilities import fit_model
@@ -44,7 +45,7 @@ class Validation:
     seen: csr_matrix | None = None  # to leave out of rankings, if more than `train`
     events: Events | None = None  # of `train`
     include_seen: bool = False
-    next_events: NextEvents | None = None  # in place of `held_out`
+    cases: Cases | None = None  # in place of `held_out`
 
     @classmethod
     def split(
@@ -65,7 +66,9 @@ class Validation:
             train, held_out = leave_one_out_split(matrix, generator)
         elif timeline:
             parts = timeline.split(share)
-            if cases := parts.next_events:
+            if cases := parts.cases:
+                if include_seen and isinstance(cases, CartCases) and (cases.users >= 0).any():
+                    cases = cases.take(np.flatnonzero(cases.users >= 0))
                 cases = cases.take(np.sort(generator.permutation(len(cases))[:_MOST_USERS]))
                 return cls(parts.train, parts.test, metric, parts.seen, parts.events, False, cases)
             train, seen, events = parts.train, parts.seen, parts.events
@@ -82,7 +85,7 @@ class Validation:
 
     def score(self, model: Any) -> float:
         name, cutoff = parse_metric(self.metric)
-        if cases := self.next_events:
+        if cases := self.cases:
             return float(cases.figures(cases.lists(model, cutoff), [cutoff])[self.metric].mean())
         model, seen = quick_to_score(model), self.train if self.seen is None else self.seen
         return evaluate(model, seen, self.held_out, [cutoff], name == "auc", self.include_seen)[

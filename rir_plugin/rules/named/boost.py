@@ -37,7 +37,9 @@ def _apply(
 ) -> "Selection":
     for boost in boosts:
         is_by_id = "items" in boost
-        items = catalogue.rows_of(boost["items"]) if is_by_id else catalogue.matching(boost["where"])
+        items = (
+            catalogue.rows_of(boost["items"]) if is_by_id else catalogue.matching(boost["where"])
+        )
         selection = selection.boosted(items, boost["by"])
     return selection
 
@@ -53,7 +55,9 @@ def _parse(texts: list[str]) -> list[Any]:
         try:
             boosts.append({"by": float(factor), "where": parse_conditions([condition])})
         except ValueError:
-            raise ValueError(f"{text!r} must be a condition and a factor, as brand=acme:2") from None
+            raise ValueError(
+                f"{text!r} must be a condition and a factor, as brand=acme:2"
+            ) from None
     return boosts
 
 
@@ -61,7 +65,7 @@ RULE = Rule(
     'Raises items, as `[{"where": {"brand": "acme"}, "by": 2}]` about halves their places. '
     "A factor below 1 buries them.",
     Check(
-        f"up to {limits.BOOSTS} dicts, each with a factor above 0 under by, and with where or items",
+        f"up to {limits.BOOSTS} dicts, each with by, a factor above 0, and with where or items",
         _boosts,
     ),
     _apply,

@@ -21,9 +21,10 @@ def _require(catalogue: "Catalogue", selection: "Selection", names: list[str]) -
     return selection
 
 
+NAMES = Check("one name or many", _names)
 RULE = Rule(
     "The item table's columns to return.",
-    Check("one name or many", _names),
+    NAMES,
     _require,
     list[str],
     "NAME,NAME",

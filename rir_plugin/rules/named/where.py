@@ -33,7 +33,10 @@ def _combined(column: str, earlier: Any, more: Any) -> Any:
         return earlier + more
     first, second = (part if isinstance(part, dict) else {"is": part} for part in (earlier, more))
     shared = first.keys() & second.keys()
-    if not all(isinstance(part[key], list) for key in shared for part in (first, second)):
+    is_unclear = "is" in first | second and not (first | second).keys() <= {"is", "not"}
+    if is_unclear or not all(
+        isinstance(part[key], list) for key in shared for part in (first, second)
+    ):
         raise ValueError(f"there are two conditions on {column!r} that don't combine")
     return first | second | {key: first[key] + second[key] for key in shared}
 
