@@ -6,14 +6,17 @@ import numpy as np
 import pyarrow as pa
 
 from .. import limits
+from ..data.id_map import Ids
 from ..data.item_table import is_vector
 from ..data.spelling import as_ids
 from ..recommender import Recommender, inspecting
+from ..recommender.explaining import explanation
 from ..recommender.recommender import snapshot_of
 from ..recommender.request import Fallback, ItemList, Request
 from ..recommender.sessions import SessionHistory
 from ..rules.arguments import RULES, Rules, checked_rules
 from ..rules.rule import BadField
+from ..rules.stored import ALWAYS
 from . import messages
 
 Answer = dict[str, Any]
@@ -22,12 +25,21 @@ _FEW_ITEMS = 10_000  # for which even the first request that reads a column take
 
 def is_quick(recommender: Recommender, message: Any) -> bool:
     """Whether the answer surely takes no more than a few milliseconds."""
-    if type(message) is messages.Recommend and RULES.keys().isdisjoint(message.model_fields_set):
-        # A time in text may need pandas, which takes milliseconds for each spelling.
-        return message.n <= 100 and not _has_written_times(message)
-    is_list = isinstance(message, messages.ForList)
-    is_small = len(snapshot_of(recommender).items) <= _FEW_ITEMS
-    return is_list and is_small and not _has_written_times(message)
+    if not isinstance(message, messages.ForList) or getattr(message, "only_seen", False):
+        return False
+    # A time in text may need pandas, which takes milliseconds for each spelling.
+    if _has_written_times(message):
+        return False
+    snapshot = snapshot_of(recommender)
+    has_rules = snapshot.rules or not RULES.keys().isdisjoint(message.model_fields_set)
+    if type(message) is messages.Recommend and not has_rules:
+        return message.n <= 100
+    return len(snapshot.items) <= _FEW_ITEMS
+
+
+def is_private(message: Any) -> bool:
+    """Whether the answer is a customer's purchases, though its route is open."""
+    return getattr(message, "only_seen", False)
 
 
 def _has_written_times(message: Any) -> bool:
@@ -36,37 +48,35 @@ def _has_written_times(message: Any) -> bool:
 
 
 def recommend(recommender: Recommender, message: messages.Recommend) -> Answer:
-    asked = message.user, message.n, message.include_seen, *_options(message), _history(message)
-    return _listed(recommender.answer(Request(*asked, horizon=message.horizon)))
+    return _listed(recommender.answer(_of_person(message, _fallback(message))))
 
 
 def rank(recommender: Recommender, message: messages.Rank) -> Answer:
-    asked = message.user, None, True, *_options(message), _history(message)
-    request = Request(*asked, candidates=as_ids(message.candidates), horizon=message.horizon)
+    asked = message.user, None, True, _fallback(message), _rules(message), _history(message)
+    request = Request(*asked, as_ids(message.candidates), None, message.horizon, _cart(message))
     return _listed(recommender.answer(request))
 
 
 def similar(recommender: Recommender, message: messages.Similar) -> Answer:
-    request = Request(None, message.n, False, *_options(message), similar_to=as_ids(message.item))
-    return _listed(recommender.answer(request))
+    asked = None, message.n, False, _fallback(message), _rules(message)
+    request = Request(*asked, together=message.together, same=message.same)
+    return _listed(recommender.answer(request._replace(similar_to=as_ids(message.item))))
 
 
 def explain(recommender: Recommender, message: messages.Explain) -> Answer:
     snapshot = snapshot_of(recommender)
-    asked = message.user, message.n, message.include_seen, Fallback.NONE, None, _history(message)
-    request = Request(*asked, horizon=message.horizon)
-    if request.history:  # its unknown items are skipped, as they are for a list
-        request = request._replace(fallback=Fallback.BEST_SELLERS)
-    parts = inspecting.contributions(snapshot, request, message.item)
+    # The unknown items of a history or a cart are skipped, as they are for a list.
+    request = _of_person(message, Fallback.BEST_SELLERS)
+    parts, effects = explanation(snapshot, request, message.item)
     signals: dict[str, float] = {}
     for signal, _, contribution in parts:
         signals[signal] = signals.get(signal, 0.0) + contribution
     shown, ids = parts[: message.n], snapshot.items.ids
     rows = [part._asdict() | {"item": None if part.item < 0 else ids[part.item]} for part in shown]
     sources = np.array([part.item for part in shown if part.item >= 0], np.int32)
-    cells = inspecting.cells_of(snapshot, message.columns, sources)
+    cells = inspecting.cells_of(snapshot, snapshot.catalogue.column_names(request.rules), sources)
     _with_cells([row for row in rows if row["item"] is not None], cells)
-    return {"score": sum(signals.values()), "signals": signals, "items": rows}
+    return {"score": sum(signals.values()), "signals": signals, "items": rows, "rules": effects}
 
 
 def history(recommender: Recommender, message: messages.History) -> Answer:
@@ -100,20 +110,35 @@ def facts(recommender: Recommender) -> Answer:
             for name, cells in columns.items()
         },
         "explains": snapshot.ranker.capabilities.explains,
+        "scenarios": [name for name in snapshot.rules if name != ALWAYS],
     }
 
 
+def _of_person(message: messages.Recommend | messages.Explain, fallback: Fallback) -> Request:
+    asked = message.user, message.n, message.include_seen, fallback, _rules(message)
+    return Request(
+        *asked, _history(message), None, None, message.horizon, _cart(message), message.only_seen
+    )
+
+
+def _cart(message: Any) -> Ids | None:
+    return None if message.cart is None else as_ids(message.cart)
+
+
 def _history(message: Any) -> SessionHistory | None:
-    if message.user is None and message.history is None:
-        raise BadField("user", "give user, history or both")
+    if message.user is None and message.history is None and message.cart is None:
+        raise BadField("user", "give user, history or cart")
     return SessionHistory.from_argument(message.history) if message.history else None
 
 
-def _options(message: messages.ForList) -> tuple[Fallback, Rules | None]:
-    """The fallback and the checked rules of a request for a list."""
-    fallback = Fallback.BEST_SELLERS if message.fallback else Fallback.NONE
+def _fallback(message: messages.ForList) -> Fallback:
+    return Fallback.BEST_SELLERS if message.fallback else Fallback.NONE
+
+
+def _rules(message: Any) -> Rules | None:
+    """The checked rules of a request."""
     if not (names := RULES.keys() & message.model_fields_set):
-        return fallback, None
+        return None
     rules: Rules = {}
     for name in filter(names.__contains__, RULES):
         value = getattr(message, name)
@@ -124,7 +149,7 @@ def _options(message: messages.ForList) -> tuple[Fallback, Rules | None]:
             rules |= checked_rules({name: value})
         except ValueError:
             raise BadField(name, f"it must be {RULES[name].check.expected}") from None
-    return fallback, rules
+    return rules
 
 
 def _listed(listed: ItemList) -> Answer:

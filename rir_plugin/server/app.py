@@ -74,7 +74,7 @@ def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
     workers = ThreadPoolExecutor(_WORKERS, "rir-request")
     files = resources.files(__package__) / "explorer"
     questions = {
-        p: guarded(p, _asking(q, follower, metrics, workers)) for p, q in QUESTIONS.items()
+        p: guarded(p, _asking(q, follower, metrics, workers, guard)) for p, q in QUESTIONS.items()
     }
     routes = [
         *(Route(path, endpoint, methods=["POST"]) for path, endpoint in questions.items()),
@@ -117,16 +117,26 @@ def _turned_away(request: Request, guard: Guard, is_open: bool) -> Response | No
 
 
 def _asking(
-    question: Question, follower: Follower, metrics: Metrics, workers: ThreadPoolExecutor
+    question: Question,
+    follower: Follower,
+    metrics: Metrics,
+    workers: ThreadPoolExecutor,
+    guard: Guard,
 ) -> Endpoint:
-    async def reply(recommender: Recommender, body: bytearray) -> answers.Answer:
+    def allowed(
+        request: Request, recommender: Recommender, message: Any
+    ) -> answers.Answer | Response:
+        refusal = answers.is_private(message) and _turned_away(request, guard, False)
+        return refusal or question.function(recommender, message)
+
+    async def reply(request: Request, body: bytearray) -> answers.Answer | Response:
         """A plain list is quicker than a change of thread. Slower ones must not block the loop."""
-        parse = question.request.model_validate_json
+        parse, recommender = question.request.model_validate_json, follower.recommender
         message = parse(body) if len(body) <= _SHORT_BODY else None
         if message and answers.is_quick(recommender, message):
-            return question.function(recommender, message)
+            return allowed(request, recommender, message)
         return await asyncio.get_running_loop().run_in_executor(
-            workers, lambda: question.function(recommender, message or parse(body))
+            workers, lambda: allowed(request, recommender, message or parse(body))
         )
 
     async def answer(request: Request) -> Response:
@@ -136,7 +146,7 @@ def _asking(
                 body += chunk
                 if len(body) > limits.REQUEST_BYTES:
                     return _refusal(413, "body", f"the limit is {limits.REQUEST_BYTES:,} bytes")
-            answered = await reply(follower.recommender, body)
+            answered = await reply(request, body)
         except ClientDisconnect:
             return _refusal(400, "body", "it broke off")
         except ValidationError as error:
@@ -148,6 +158,8 @@ def _asking(
             return _refusal(422, error.field, error.problem)
         except UnknownId as error:
             return _refusal(404, error.field, f"the model does not know {error.name[:80]!r}")
+        if isinstance(answered, Response):
+            return answered
         if answered.get("source") == BEST_SELLERS:
             metrics.fallbacks.inc()
         if answered.get("skipped"):

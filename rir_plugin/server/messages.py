@@ -68,12 +68,19 @@ Session = Annotated[
     Annotated[list[_IdOrEvent], Field(max_length=limits.REQUEST_HISTORY, fail_fast=True)] | None,
     Field(description="Item ids or events, the latest last."),
 ]
+Cart = Annotated[
+    Annotated[list[Id], Field(max_length=limits.REQUEST_HISTORY, fail_fast=True)] | None,
+    Field(description="The items of an order so far. The list predicts the rest of it."),
+]
+OnlySeen = Annotated[
+    bool, Field(description="Just what the user has had, what is due first. It needs the token.")
+]
 Horizon = Annotated[
     Literal["next", "period"] | None,
     Field(description="The next event, which is the default after a history, or the coming days."),
 ]
-_USER_OR_HISTORY = ConfigDict(
-    json_schema_extra={"anyOf": [{"required": ["user"]}, {"required": ["history"]}]}
+_OF_SOMEONE = ConfigDict(
+    json_schema_extra={"anyOf": [{"required": [name]} for name in ("user", "history", "cart")]}
 )
 
 
@@ -103,47 +110,55 @@ class ForList(_WithRules):
 
 
 class Recommend(ForList):
-    """The best items for a user, for a session's history, or for both together."""
+    """The best items for a user, for a session's history or a cart, or for both together."""
 
-    model_config = _USER_OR_HISTORY
+    model_config = _OF_SOMEONE
 
     user: Id | None = None
     history: Session = None
+    cart: Cart = None
     horizon: Horizon = None
     n: Count = 10
     include_seen: IncludeSeen = False
+    only_seen: OnlySeen = False
 
 
 class Similar(ForList):
-    """The nearest other items."""
+    """An item's alternatives, or what is bought with it."""
 
     item: Id
+    together: bool = Field(False, description="List what is bought with it.")
+    same: list[str] | None = Field(
+        None, max_length=_FEW, description="Columns in which the list keeps to its values."
+    )
     n: Count = 10
 
 
 class Rank(ForList):
     """Puts given items in the order of a user, of a session's history, or of both together."""
 
-    model_config = _USER_OR_HISTORY
+    model_config = _OF_SOMEONE
 
     user: Id | None = None
     history: Session = None
+    cart: Cart = None
     horizon: Horizon = None
     candidates: Annotated[list[Id], Field(max_length=limits.REQUEST_ITEMS, fail_fast=True)]
 
 
-class Explain(Message):
+class Explain(_WithRules):
     """The parts of an item's score for a user, for a session's history, or for both together."""
 
-    model_config = _USER_OR_HISTORY
+    model_config = _OF_SOMEONE
 
     user: Id | None = None
     history: Session = None
+    cart: Cart = None
     horizon: Horizon = None
     item: Id
     n: Count = 10
     include_seen: IncludeSeen = False
-    columns: Columns = None
+    only_seen: OnlySeen = False
 
 
 class History(Message):
@@ -188,12 +203,21 @@ class Share(BaseModel):
     columns: dict[str, Any] | None = None
 
 
+class Effects(BaseModel):
+    """What the rules do to an item."""
+
+    boost: float | None = Field(None, description="Its factor.")
+    pin: int | None = Field(None, description="Its place.")
+    barred_by: list[str] | None = None
+
+
 class Explanation(BaseModel):
-    """A score, its total for each signal, and its largest parts."""
+    """A score, its total for each signal, its largest parts, and the effects of the rules."""
 
     score: float
     signals: dict[str, float]
     items: list[Share]
+    rules: Effects
 
 
 class Had(BaseModel):
@@ -232,6 +256,7 @@ class Facts(BaseModel):
     items: int
     columns: dict[str, Literal["text", "other", "vector"]]
     explains: bool
+    scenarios: list[str]
 
 
 class Health(BaseModel):

@@ -7,7 +7,7 @@ import pytest
 
 from rir_plugin import HybridRIR, Recommender
 from support.serving import serving
-from support.shop import shop_items, shop_log
+from support.shop import grocer_log, shop_items, shop_log
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -82,3 +82,41 @@ def test_the_printed_address_opens_it_and_leaves_no_token_in_sight(browser, tmp_
             lambda _: browser.find_elements("css selector", "#matches button")
         )
         assert browser.current_url == f"http://127.0.0.1:{server.port}/"
+
+
+def test_the_lists_of_a_shop_and_its_stored_rules(browser, tmp_path):
+    from selenium.webdriver.support.select import Select
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    def one(selector):
+        return browser.find_element("css selector", selector)
+
+    def shows(expected):
+        one("#show").click()
+        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
+        WebDriverWait(browser, 30, 0.02).until(
+            lambda _: browser.execute_script(script, "#list td:nth-child(2) button") == [*expected]
+        )
+
+    shop = Recommender(HybridRIR(8, random_state=0)).fit(grocer_log(), item_features=shop_items())
+    shop.set_rules({MARKUP: {"pin": {"100": 1}}}).save(tmp_path / "model")
+    with serving(tmp_path / "model") as server:
+        browser.get(server.explorer)
+        WebDriverWait(browser, 30, 0.02).until(lambda _: one("#page").is_displayed())
+        Select(one("#page")).select_by_value("cart")
+        Select(one("#scenario")).select_by_index(1)
+        one("#cart").send_keys("010\n020")
+        one("#boost").send_keys('[{"items": ["100"], "by": 2}]')
+        rules = {"scenario": MARKUP, "boost": [{"items": ["100"], "by": 2}]}
+        shows(shop.recommend(cart=["010", "020"], **rules)["item"])
+        said = "It is boosted by 2. It is pinned to place 1."
+        WebDriverWait(browser, 30, 0.02).until(lambda _: said in one("#why p").text)
+        Select(one("#page")).select_by_value("again")
+        one("#name").send_keys("u1")
+        shows(shop.recommend("u1", only_seen=True, **rules)["item"])
+        Select(one("#side")).select_by_value("item")
+        Select(one("#relation")).select_by_value("together")
+        Select(one("#same")).select_by_value("brand")
+        one("#name").clear()
+        one("#name").send_keys("010")
+        shows(shop.similar("010", together=True, same="brand", **rules)["similar_item"])

@@ -18,7 +18,7 @@ from rir_plugin.cli import main
 from support.logs import log
 from support.paths import EXAMPLE, ROOT
 from support.serving import serving
-from support.shop import shop_export, shop_items, shop_log
+from support.shop import grocer_log, shop_export, shop_items, shop_log
 
 pytest.importorskip("starlette", reason="the extra [serve] is not installed")
 RULES = {"deny": ["004", 5], "where": {"price": {"min": 2}}, "cap": {"brand": 2}}
@@ -272,3 +272,47 @@ def test_a_file_that_could_not_be_opened_is_tried_again(shop, tmp_path, monkeypa
     while not follower.is_current and time.monotonic() < deadline:
         follower.look()
     assert "zoe" in follower.recommender.user_ids
+
+
+def test_a_shops_lists_are_those_of_python_and_buy_again_needs_the_token(tmp_path):
+    shop = Recommender(HybridRIR(8)).fit(grocer_log(orders=300), item_features=shop_items())
+    shop.set_rules({"always": {"deny": ["011"]}, "home": {"cap": {"brand": 1}}}).save(
+        tmp_path / "m"
+    )
+    rules = {"boost": [{"where": {"brand": {"not": "b1"}}, "by": 3}], "pin": {"099": 2}}
+    with serving(tmp_path / "m") as server:
+        again = {"user": "u1", "only_seen": True}
+        assert server.ask("/recommend", again)[0] == 401
+        assert server.ask("/recommend", again | {"deny": ["x"] * 2000})[0] == 401
+        token = {"Authorization": f"Bearer {server.explorer.rpartition('=')[2]}"}
+        for path, body, frame in [
+            ("/recommend", {"cart": ["010", "?"], **rules}, shop.recommend(cart="010", **rules)),
+            (
+                "/recommend",
+                {"user": "u1", "scenario": "home"},
+                shop.recommend("u1", scenario="home"),
+            ),
+            ("/recommend", again, shop.recommend("u1", only_seen=True)),
+            (
+                "/rank",
+                {"cart": ["020"], "candidates": ["001", "021"]},
+                shop.rank(None, ["001", "021"], cart="020"),
+            ),
+            (
+                "/similar",
+                {"item": "010", "together": True, "same": ["brand"]},
+                shop.similar("010", together=True, same="brand"),
+            ),
+        ]:
+            status, answer = server.ask(path, body, **(token if body is again else {}))
+            pairs = frame.iloc[:, -2:].set_axis(["item", "score"], axis=1).to_dict("records")
+            assert (status, answer["items"]) == (200, pairs)
+        answer = server.ask("/explain", {"cart": ["010"], "item": "011", **rules}, **token)[1]
+        assert answer["rules"] == {"boost": 3, "barred_by": ["deny of always"]}
+        for field, value in {
+            "scenario": "?",
+            "boost": [{"by": 2}],
+            "pin": {"a": 1, "b": 1},
+        }.items():
+            status, answer = server.ask("/recommend", {"user": "u1", field: value})
+            assert (status, answer["field"]) == (422, field)

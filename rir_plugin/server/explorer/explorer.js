@@ -58,51 +58,75 @@ function fill(section, remark, heads = [], rows = []) {
   $(section).querySelector("table").replaceChildren(...(rows.length ? [row("th", heads)] : []), ...rows.map((cells) => row("td", cells)));
 }
 
-function rules() {
-  const lines = (id) => ($(id).value.trim() ? $(id).value.split("\n").filter(Boolean) : null);
-  let where = null;
+const lines = (id) => ($(id).value.trim() ? $(id).value.split("\n").filter(Boolean) : null);
+
+function parsed(id) {
   try {
-    where = JSON.parse($("where").value.trim() || "null");
+    return JSON.parse($(id).value.trim() || "null");
   } catch (error) {
-    throw new Error(`where: ${error.message}`);
+    throw new Error(`${id}: ${error.message}`);
   }
-  const cap = $("cap").value ? { [$("cap").value]: Number($("most").value) } : null;
-  return { n: Number($("n").value), allow: lines("allow"), deny: lines("deny"), where, cap, columns: columns() };
 }
 
-async function why(user, item, place) {
-  const answer = await ask("explain", { user, item, n: 12, include_seen: $("repeats").checked, columns: columns() });
+function rules() {
+  const cap = $("cap").value ? { [$("cap").value]: Number($("most").value) } : null;
+  return {
+    n: Number($("n").value), scenario: $("scenario").value || null, allow: lines("allow"), deny: lines("deny"),
+    where: parsed("where"), boost: parsed("boost"), pin: parsed("pin"), cap, columns: columns(),
+  };
+}
+
+function person(user) {
+  const page = $("page").value;
+  const cart = page === "cart" ? (lines("cart") ?? []) : null;
+  return { user: cart && !user ? null : user, cart, only_seen: page === "again", include_seen: $("repeats").checked };
+}
+
+function showFields() {
+  $("for-item").hidden = !($("for-user").hidden = $("side").value === "item");
+  $("in-cart").hidden = $("page").value !== "cart";
+}
+
+async function why(request, item, place) {
+  const answer = await ask("explain", { ...request, item, n: 12 });
   if (!answer) return;
   $("list").querySelectorAll("tr").forEach((row, number) => (row.ariaCurrent = number === place + 1 ? "true" : null));
   const rows = answer.items.map((share) => [share.signal, share.item === null ? "" : named(share.item, share), share.contribution.toFixed(3)]);
   const totals = Object.entries(answer.signals).map(([signal, total]) => `${signal} ${total.toFixed(2)}`);
-  fill("why", `${item} scores ${answer.score.toFixed(3)}: ${totals.join(", ")}. The largest parts:`, ["Signal", "From", "Adds"], rows);
+  const { boost, pin } = answer.rules;
+  const ruled = `${boost ? ` It is boosted by ${boost}.` : ""}${pin ? ` It is pinned to place ${pin}.` : ""}`;
+  fill("why", `${item} scores ${answer.score.toFixed(3)}: ${totals.join(", ")}.${ruled} The largest parts:`, ["Signal", "From", "Adds"], rows);
 }
 
 async function show() {
   const [side, id] = [$("side").value, $("name").value];
-  const answer = await (side === "user"
-    ? ask("recommend", { user: id, include_seen: $("repeats").checked, ...rules() }, "list")
-    : ask("similar", { item: id, ...rules() }, "list"));
+  const together = $("relation").value === "together";
+  const asked = side === "user" ? person(id) : { item: id, together, same: $("same").value ? [$("same").value] : null };
+  const request = { ...asked, ...rules() };
+  const answer = await ask(side === "user" ? "recommend" : "similar", request, "list");
   if (!answer) return;
   turns.history = turns.explain = null;
   const known = answer.source === "model";
   const explained = known && side === "user" && explains;
-  const remark = known ? `${side === "user" ? "For" : "Most like"} ${id}.` : `No such ${side}, so these are recent best-sellers.`;
+  const subject = side === "user" ? `For ${id || "this cart"}.` : `${together ? "Bought with" : "Most like"} ${id}.`;
+  const remark = known ? subject : `No such ${side}, so these are recent best-sellers.`;
   const rows = answer.items.map((row, place) => [
-    String(place + 1), named(row.item, row), row.score.toFixed(3), explained ? button("why", () => why(id, row.item, place)) : "",
+    String(place + 1), named(row.item, row), row.score.toFixed(3), explained ? button("why", () => why(request, row.item, place)) : "",
   ]);
   fill("list", rows.length ? remark : "No item meets these rules.", ["#", "Item", "Score", ""], rows);
   fill("why", explains ? "For a known user's list." : "This model can't explain its scores.");
   fill("history", "For a known user.");
   if (!known || side !== "user") return;
-  const past = await ask("history", { user: id, n: 12, columns: columns() });
-  if (!past) return;
-  fill("history", `${past.items.length} of ${past.total} items.`, ["Item", "Value"], past.items.map((row) => [named(row.item, row), row.value.toLocaleString()]));
-  if (explained && rows.length) await why(id, answer.items[0].item, 0);
+  if (request.user !== null) {
+    const past = await ask("history", { user: id, n: 12, columns: columns() });
+    if (!past) return;
+    fill("history", `${past.items.length} of ${past.total} items.`, ["Item", "Value"], past.items.map((row) => [named(row.item, row), row.value.toLocaleString()]));
+  }
+  if (explained && rows.length) await why(request, answer.items[0].item, 0);
 }
 
 async function find() {
+  showFields();
   const side = $("side").value;
   const answer = await ask("search", { side, text: $("name").value.slice(0, 200), n: 5, columns: columns() });
   if (answer) $("matches").replaceChildren(...answer.matches.map((row) => element("li", ...named(row.id, row, side))));
@@ -119,7 +143,11 @@ async function open() {
   explains = facts.explains;
   const names = Object.keys(facts.columns).filter((name) => facts.columns[name] !== "vector");
   const texts = names.filter((name) => facts.columns[name] === "text");
-  for (const id of ["cap", "title"]) $(id).replaceChildren(new Option("none", ""), ...names.map((name) => new Option(name, name)));
+  for (const id of ["cap", "title", "same", "scenario"]) {
+    const choices = id === "scenario" ? facts.scenarios : names;
+    $(id).replaceChildren(new Option("none", ""), ...choices.map((name) => new Option(name, name)));
+    $(id).parentElement.hidden = !choices.length;
+  }
   $("title").value = texts.find((name) => /title|name|description/i.test(name)) ?? texts[0] ?? "";
   $("facts").textContent = `${facts.model}, ${facts.users.toLocaleString()} users, ${facts.items.toLocaleString()} items`;
   $("by-column").hidden = !names.length;
@@ -138,4 +166,5 @@ if (printedToken) {
 $("unlock").onsubmit = reporting(open);
 $("question").onsubmit = reporting(show);
 $("name").oninput = $("side").onchange = reporting(find);
+$("page").onchange = showFields;
 reporting(open)();
