@@ -5,7 +5,8 @@ from typing import Any
 from ..data.cuts import are_places
 from ..data.dataset import Dataset
 from ..data.events import Events
-from ..data.options import NEXT_SPLITS, NO_TARGET, TIME_SPLITS
+from ..data.options import CASE_SPLITS, NEXT_SPLITS, NO_TARGET, TIME_SPLITS
+from .carts import Carts
 from .sequences import Sequences, Sessions
 from .timeline import Timeline, has_known_pairs_later
 
@@ -19,14 +20,16 @@ def usual_split(events: Events, repeats: int = 1) -> str:
     return "time" if repeats == 1 else "random"  # a split of each user's events can't be repeated
 
 
-def timeline_for(dataset: Dataset, split: str | None) -> Timeline | None:
+def timeline_for(dataset: Dataset, split: str | None, seed: int = 0) -> Timeline | None:
     """What cuts the log for a split by time. Any other split has None."""
-    if split not in TIME_SPLITS + NEXT_SPLITS:
+    if split not in TIME_SPLITS + CASE_SPLITS:
         return None
     if dataset.events.times is None:
         raise ValueError(
             "a split by time needs a time column, but the log has no times; see --time-column"
         )
+    if split == "carts":
+        return Carts(dataset.events, False, dataset.weighting, seed=seed)
     if split in NEXT_SPLITS:
         kind = Sessions if split == "sessions" else Sequences
         return kind(dataset.events, True, dataset.weighting)

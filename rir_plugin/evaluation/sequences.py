@@ -98,5 +98,5 @@ def _with_cases(train: Interactions, past: Timeline | None, cases: NextEvents) -
         past=past,
         events=None if past is None else events_on(past.events, train.user_ids, train.item_ids),
         item_ids=train.item_ids,
-        next_events=cases,
+        cases=cases,
     )

@@ -13,7 +13,7 @@ from ..data.events import Events, NothingLeft, events_on
 from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions, Origin, entries_with, trained_pairs
 from ..data.standing import Standing
-from .next_events import NextEvents
+from .cases import Cases
 
 
 class Parts(NamedTuple):
@@ -30,8 +30,10 @@ class Parts(NamedTuple):
     with_cold: csr_matrix | None = None  # `test`, with the cold users and items after the others
     item_ids: Ids | None = None
     hidden: NDArray[np.bool_] | None = None  # items of which nothing trains, on purpose
-    next_events: NextEvents | None = None  # in place of `test`, which is then empty
+    cases: Cases | None = None  # in place of `test`, which is then empty
     cut_off: int = 0  # events after the cut, of sessions that began before it
+    later: Events | None = None  # all events of the test part, on the log's ids
+    target: str | None = None
 
     @classmethod
     def from_interactions(
@@ -68,7 +70,7 @@ class Parts(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return not (self.test.nnz or self.repeated or self.next_events)
+        return not (self.test.nnz or self.repeated or self.cases)
 
     @property
     def cold(self) -> tuple[int, int]:
@@ -138,7 +140,7 @@ class Timeline:
         if (target := train.summary.get("target")) and not entries_with(test, Standing.HAD).nnz:
             raise ValueError(f"no event after the cut is of the kind {target!r}")
         parts = Parts.from_interactions(train, test, past)
-        return parts._replace(past=replace(self, events=past))
+        return parts._replace(past=replace(self, events=past), later=future, target=target)
 
 
 def merged_like(origin: Origin, events: Events) -> Interactions:

@@ -21,7 +21,7 @@ VISITS = SHOP.assign(user=SHOP["user"] + "-" + (SHOP.index // 500).astype(str))
 
 def cases_of(parts):
     """Each case as its history's ids and its target's, with ? for one that training lacks."""
-    cases, ids = parts.next_events, np.append(parts.item_ids, "?")
+    cases, ids = parts.cases, np.append(parts.item_ids, "?")
     sessions = cases.batch().items
     return ["".join(ids[[*sessions.row(n), target]]) for n, target in enumerate(cases.targets)]
 
@@ -31,7 +31,7 @@ def test_every_prefix_of_a_later_session_is_a_case_and_nothing_later_trains():
     later = "b,w,1,6 c,x,1,7 c,w,1,8 c,x,1,9 d,z,1,9 e,z,1,11 e,y,1,10"
     parts = Sessions(read_events(log(f"{past} {later}")), True).split(0.5)
     assert cases_of(parts) == ["x?", "xx", "yz"] and parts.cut_off == 1
-    assert parts.events.times.max() == 5 and (parts.next_events.users == -1).all()
+    assert parts.events.times.max() == 5 and (parts.cases.users == -1).all()
 
 
 def test_sessions_whose_times_are_places_are_cut_in_the_order_of_the_source():
@@ -52,7 +52,7 @@ def test_the_item_before_the_last_is_history_but_never_trains():
 def test_a_batch_gives_the_lists_of_single_requests(split, kind, has_times):
     frame, is_sessions = (VISITS, True) if split is Sessions else (SHOP, False)
     parts = split(read_events(frame), True, {"target": "none"}).split(0.3)
-    past, cases = parts.past.events, parts.next_events.take(slice(40))
+    past, cases = parts.past.events, parts.cases.take(slice(40))
     model = kind(8, random_state=0, **{"target": "none"} if kind is HybridRIR else {})
     fit_model(model, parts.train, parts.events if has_times else None, False)
     shop = Recommender.from_fitted(model, past.to_interactions(target="none"))
@@ -69,14 +69,14 @@ def test_a_batch_gives_the_lists_of_single_requests(split, kind, has_times):
 
 def test_the_mean_is_over_cases_and_the_interval_over_sessions():
     parts = Sessions(read_events(VISITS), True, {"target": "none"}).split(0.6)
-    model, cases = RIR(8, random_state=0), parts.next_events
+    model, cases = RIR(8, random_state=0), parts.cases
     model.fit(parts.train, False)
     places = np.nonzero(cases.lists(model, 20)[0] == cases.targets[:, None])[1]
     figures = judged(model, parts, [20], False)
     assert figures["mrr@20"].mean() == pytest.approx(np.sum(1 / (1 + places)) / len(cases))
     known = figures["hit_rate@20 known items"].mean()
     assert known == pytest.approx(len(places) / np.sum(cases.targets >= 0))
-    tripled = parts._replace(next_events=cases.take(np.repeat(np.arange(len(cases)), 3)))
+    tripled = parts._replace(cases=cases.take(np.repeat(np.arange(len(cases)), 3)))
     again = judged(model, tripled, [20], False)["mrr@20"]
     assert interval(again) == pytest.approx(interval(figures["mrr@20"]))
 
