@@ -4,26 +4,34 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from implicit.recommender_base import ModelFitError
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
+from ..data.id_map import Ids
 from ..data.item_table import ItemTable
+from ..evaluation.cases import require_answers
 from ..evaluation.metrics import Figures, figures_of
 from ..evaluation.splits import random_split
 from ..evaluation.timeline import Parts, Timeline
 from ..models.capabilities import fit_model
 from ..models.codes.base import CodeModel, with_random_ties
+from ..rules.selection import Selection
 from ..runtime.threads import even_blocks
 from ..settings import Range
 from ..training.validation import Progress, Validation
+from .baselines.best_sellers import BestSellers
 from .catalogue import Params, family
 from .config import Config
 from .judging import interval, judged, paired_p
+from .ruled import with_costs
+from .shop_lists import ShopList, shop_lists
 from .table import point_label
+from .verdict import BEST_SELLERS, Verdict, samples_of, verdict_on
 
 DATA_SHARE = "data_share"  # in a sweep: the share of each user's training items that is used
 _COUNTED = ("unknown", "also_in_training", "cold_users", "cold_items")
@@ -45,6 +53,7 @@ class Entry:
     diverged: bool = False
     intervals: list[dict[str, float | None]] = field(default_factory=list)  # as `runs`
     tests: dict[str, dict[str, Any]] = field(default_factory=dict)  # against the best baseline
+    listed: dict[str, NDArray | None] = field(default_factory=dict)  # for each of the shop's lists
 
     def record(self, figures: Figures, costs: dict[str, float]) -> None:
         self.runs.append({name: float(values.mean()) for name, values in figures.items()} | costs)
@@ -102,6 +111,17 @@ class Protocol:
     times_search: bool = True
     tunes_including_seen: bool = False
     table: ItemTable | None = None  # for the models that learn from descriptions
+    rules: Callable[[Ids], Selection] | None = None  # for a split's items, to measure their cost
+    judges_lists: bool = False  # on the last split, against best-sellers
+    lists: Sequence[str] | None = None  # of the shop's; None for all that the log has
+
+
+class Outcome(NamedTuple):
+    """What a benchmark gives beside each entry's measurements."""
+
+    left_out: dict[str, int]  # what the test parts have beside new items
+    verdicts: list[Verdict]
+    samples: dict[str, list[dict[str, list[str]]]]  # for each list
 
 
 def run_benchmark(
@@ -109,8 +129,8 @@ def run_benchmark(
     splits: Sequence[Callable[[], Parts]],
     protocol: Protocol,
     announce: Callable[[str], object] = lambda step: None,
-) -> dict[str, int]:
-    """Fills in each entry's runs, and counts what the test parts have beside new items.
+) -> Outcome:
+    """Fills in each entry's runs.
 
     Tuning sees only the training part of the first split.
     """
@@ -127,10 +147,12 @@ def run_benchmark(
         counts.update(
             dict(zip(_COUNTED, (parts.unknown, parts.repeated, *parts.cold), strict=True))
         )
-        if cases := parts.next_events:
+        if cases := parts.cases:
             for entry in entries:
-                cases.check(entry.config.build(), entry.label)
+                require_answers(entry.config.build(), entry.label, cases)
         figures: dict[int, Figures] = {}
+        is_judged = protocol.judges_lists and number == len(splits) - 1
+        lists = shop_lists(parts, protocol.lists, protocol.seed) if is_judged else []
         for place, entry in enumerate(entries):
             share = entry.point.get(DATA_SHARE, 1)
             part = (
@@ -141,11 +163,17 @@ def run_benchmark(
                 _tune(entry, part, parts.past, protocol)
             announce(f"split {number + 1} of {len(splits)}: {entry.label}")
             try:
-                figures[place], costs = _measure(entry.config, part, parts, protocol)
+                model, figures[place], costs = _measure(entry.config, part, parts, protocol)
             except ModelFitError:  # implicit's; the other rows are still worth having
                 entry.diverged = True
                 continue
-            entry.record(figures[place], costs)
+            ruled = figures[place]
+            if protocol.rules and parts.item_ids is not None:
+                ruled = with_costs(
+                    ruled, model, parts, protocol.cutoffs, protocol.rules(parts.item_ids)
+                )
+            entry.record(ruled, costs)
+            entry.listed = {listed.name: listed.listed(model) for listed in lists}
             has_curve = family(entry.config.model).most_epochs and (parts.test.nnz or cases)
             if protocol.curve_metric and not number and has_curve:
                 scorer = Validation(
@@ -153,7 +181,29 @@ def run_benchmark(
                 )
                 entry.curve = learning_curve(entry.config, scorer)
         _compare(entries, figures)
-    return dict(counts)
+    return Outcome(dict(counts), *_verdicts(entries, lists, parts, protocol.seed))
+
+
+def _verdicts(
+    entries: list[Entry], lists: list[ShopList], parts: Parts, seed: int
+) -> tuple[list[Verdict], dict[str, Any]]:
+    """Judges each list of the first model that is no baseline, against the best best-sellers."""
+    verdicts, samples, usual = [], {}, BestSellers()
+    if lists:
+        usual.fit(parts.train, events=parts.events)
+    entries = sorted(
+        entries, key=lambda e: (family(e.config.model).is_baseline, e.config.model == BEST_SELLERS)
+    )
+    for listed in lists:
+        of_entries = [(e, ids) for e in entries if (ids := e.listed.get(listed.name)) is not None]
+        if not of_entries:
+            continue
+        plain: list[Any] = [ids for e, ids in of_entries if e.config.model == BEST_SELLERS]
+        best_sellers = max(plain or [listed.listed(usual)], key=lambda ids: listed.hits(ids).sum())
+        verdicts.append(verdict_on(listed, {e.label: ids for e, ids in of_entries}, best_sellers))
+        if parts.item_ids is not None:
+            samples[listed.name] = samples_of(listed, of_entries[0][1], parts.item_ids, seed)
+    return verdicts, samples
 
 
 def _compare(entries: list[Entry], figures: dict[int, Figures]) -> None:
@@ -199,7 +249,7 @@ def _tune(entry: Entry, train: csr_matrix, past: Timeline | None, protocol: Prot
 
 def _measure(
     config: Config, fitted: csr_matrix, parts: Parts, protocol: Protocol
-) -> tuple[Figures, dict[str, float]]:
+) -> tuple[Any, Figures, dict[str, float]]:
     """Fits, times and scores one model.
 
     `fitted` may be a part of `train`. The whole is left out of rankings, so that parts compare.
@@ -213,11 +263,11 @@ def _measure(
         fit_model(model, fitted, parts.events, False, features=features)
         costs = {"fit_seconds": time.perf_counter() - started}
     with threadpool_limits(config.params.get("num_threads") or None, "blas"):
-        if cases := parts.next_events:
+        if cases := parts.cases:
             started = time.perf_counter()
             lists = cases.lists(model, max(protocol.cutoffs))
             costs["lists_seconds"] = time.perf_counter() - started
-            return cases.figures(lists, list(protocol.cutoffs)), costs
+            return model, cases.figures(lists, list(protocol.cutoffs)), costs
         if protocol.times_search:
             seconds = _time_recommend(model, parts.seen)
             costs |= {"recommend_seconds": seconds, "queries_per_second": fitted.shape[0] / seconds}
@@ -227,7 +277,7 @@ def _measure(
             with_random_ties(model, protocol.seed), parts.seen, parts.test, protocol.cutoffs
         )
         quality |= {f"{name} random ties": values for name, values in shuffled.items()}
-    return quality, costs | {"bytes_per_item": _bytes_per_item(model)}
+    return model, quality, costs | {"bytes_per_item": _bytes_per_item(model)}
 
 
 def _bytes_per_item(model: Any) -> int:

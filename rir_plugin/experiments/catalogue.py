@@ -22,6 +22,7 @@ from ..training.recipe import calls_for_hybrid
 from .baselines.best_sellers import BestSellers
 from .baselines.dcf import DCF
 from .baselines.likeness import Likeness
+from .baselines.orders import CoOccurrence
 from .baselines.popularity import Popularity
 from .baselines.pph import PPH
 from .baselines.sessions import SequentialRules, SessionNeighbours
@@ -145,6 +146,7 @@ FAMILIES = {
     "best-sellers": Family("best-sellers", BestSellers, most_epochs=1),
     "buy-again": Family("buy again", BuyAgain, most_epochs=1, includes_seen=True),
     "neighbours": Family("item neighbours", ItemNeighbours, most_epochs=1),
+    "co-occurrence": Family("co-occurrence", CoOccurrence, most_epochs=1),
     "sequential-rules": Family("sequential rules", SequentialRules, most_epochs=1),
     "session-knn": Family("session kNN", SessionNeighbours, most_epochs=1),
     "tf-idf": Family("TF-IDF likeness", Likeness),

@@ -29,7 +29,7 @@ GROUPS = {
 
 
 def judged(model: Any, parts: Parts, cutoffs: Sequence[int], auc: bool) -> Figures:
-    if cases := parts.next_events:
+    if cases := parts.cases:
         return cases.figures(cases.lists(model, max(cutoffs)), list(cutoffs))
     model = quick_to_score(model)
     figures = figures_of(model, parts.seen, parts.test, cutoffs, auc) if parts.test.nnz else {}

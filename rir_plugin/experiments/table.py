@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..evaluation.carts import KNOWN_USER
 from ..evaluation.next_events import KNOWN_ITEMS
 from .judging import GROUPS, VIEWS
 
@@ -67,7 +68,7 @@ def table_rows(results: list[dict[str, Any]], columns: Sequence[str]) -> list[li
 
 def certainty_rows(results: list[dict[str, Any]], metrics: list[str]) -> list[list[str]]:
     """Each metric and the first one's views, with 95% intervals and the paired test's p."""
-    views = (metrics[0] + view for view in (*VIEWS, KNOWN_ITEMS, *GROUPS))
+    views = (metrics[0] + view for view in (*VIEWS, KNOWN_ITEMS, KNOWN_USER, *GROUPS))
     columns = [name for name in (*metrics, *views) if any(name in r["mean"] for r in results)]
 
     def sure(result: dict[str, Any], name: str) -> str:
@@ -78,6 +79,15 @@ def certainty_rows(results: list[dict[str, Any]], metrics: list[str]) -> list[li
         return text + (" p<.001" if test["p"] < 0.001 else f" p={test['p']:.3f}") if test else text
 
     return [["model", *columns], *([r["label"], *(sure(r, c) for c in columns)] for r in results)]
+
+
+def list_rows(verdict: dict[str, Any]) -> list[list[str]]:
+    """Each model's figures on one of the shop's lists."""
+    rows = [
+        [label, f"{figures['hits']:,}", f"{figures['hit_rate']:.1%}", f"{figures['ndcg']:.4f}"]
+        for label, figures in verdict["models"].items()
+    ]
+    return [["model", "hits", "lists with a hit", "ndcg@10"], *rows]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
