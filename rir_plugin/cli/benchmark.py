@@ -7,19 +7,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..data.options import NEXT_SPLITS, TIME_SPLITS
+from ..data.options import CASE_SPLITS, NEXT_SPLITS, SHOP_LISTS, TIME_SPLITS
 from ..io.atomic import check_outputs
 from . import options as shared
 from . import reading, splitting
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
-    from ..experiments.benchmark import Entry
+    from ..experiments.benchmark import Entry, Protocol
     from ..experiments.experiment import Experiment
 
 _USUAL_MODELS = ["rir", "rir-logit", "dpr", "discrete-rir", "als", "bpr", "popularity"]
 _USUAL_BY_TIME = ["hybrid", "rir", "als", "best-sellers", "buy-again", "neighbours"]
 _USUAL_NEXT = ["hybrid", "rir", "sequential-rules", "session-knn", "best-sellers"]
+_USUAL_CARTS = ["hybrid", "co-occurrence", "buy-again", "best-sellers"]
 _TUNED, _USUAL_TRIALS = "-tuned", 20
 _IN_EXPERIMENTS = ("splits", "test_share", "min_count", "cutoffs", "metrics", "auc", "tune_metric")
 
@@ -32,10 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=shared.names,
         metavar="NAME,NAME",
         help=f"{shared.MODELS}, or the baselines best-sellers, buy-again, neighbours, "
-        "sequential-rules, session-knn, tf-idf, popularity, sql-rank, dcf and pph; "
+        "co-occurrence, sequential-rules, session-knn, tf-idf, popularity, sql-rank, dcf and pph; "
         "NAME-tuned is tuned first "
         f"(default: {','.join(_USUAL_MODELS)}; by time: {','.join(_USUAL_BY_TIME)}; "
-        f"for the next item: {','.join(_USUAL_NEXT)})",
+        f"for the next item: {','.join(_USUAL_NEXT)}; for carts: {','.join(_USUAL_CARTS)})",
     )
     add(
         "--config",
@@ -76,7 +77,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--report",
         type=shared.output,
         metavar="HTML",
-        help="write one page with the table and charts",
+        help="write one page with a verdict, sample lists, the tables and charts",
+    )
+    add(
+        "--lists",
+        type=_list_names,
+        metavar="NAME,NAME",
+        help=f"the shop's lists to judge against best-sellers, from {', '.join(SHOP_LISTS)} "
+        "(default: with --report, all that the log has)",
     )
     add(
         "--plot",
@@ -88,10 +96,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     splitting.add_split_options(parser)
     shared.add_setting_options(parser)
     reading.add_input_options(parser)
-    reading.add_item_features(parser, "for hybrid and tf-idf to learn from")
+    reading.add_item_features(
+        parser, "for hybrid and tf-idf to learn from, and for the titles of a report"
+    )
     # Left as None until an experiment file has had its say.
     usual = {name: parser.get_default(name) for name in _IN_EXPERIMENTS}
     parser.set_defaults(usual=usual, **dict.fromkeys(usual))
+
+
+def _list_names(text: str) -> list[str]:
+    names = shared.names(text.lower())
+    if unknown := [name for name in names if name not in SHOP_LISTS]:
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is none of {', '.join(SHOP_LISTS)}")
+    return names
 
 
 def run(options: argparse.Namespace) -> None:
@@ -106,8 +123,10 @@ def run(options: argparse.Namespace) -> None:
         certainty_rows,
         columns_for,
         heading,
+        list_rows,
         table_rows,
     )
+    from ..experiments.verdict import TITLES, in_words
     from ..models.capabilities import capabilities_of
 
     experiment = _experiment(options)
@@ -129,9 +148,11 @@ def run(options: argparse.Namespace) -> None:
         shared.refuse_given(
             options, ["tune", "tune_metric", "validation_share", "include_seen"], "nothing is tuned"
         )
-    if not any(capabilities_of(entry.config.build()).uses_features for entry in entries):
+    if not (
+        options.report or any(capabilities_of(e.config.build()).uses_features for e in entries)
+    ):
         shared.refuse_given(options, ["item_features"], "none of these models learns from them")
-    if options.split in NEXT_SPLITS and options.tune_metric == "auc":
+    if options.split in CASE_SPLITS and options.tune_metric == "auc":
         raise ValueError(f"the split {options.split} judges lists, and has no AUC")
     figure = (experiment and experiment.figure) or Figure("fit_seconds", metrics[0], "x")
     if options.plot or options.report or figure.is_curve:
@@ -153,8 +174,10 @@ def run(options: argparse.Namespace) -> None:
         table=reading.item_table(
             options, dataset.interactions.item_ids, dataset.interactions.origin
         ),
+        judges_lists=bool(options.lists or (options.report and not experiment)),
+        lists=options.lists,
     )
-    left_out = run_benchmark(entries, splits, protocol, shared.announce)
+    left_out, verdicts, samples = run_benchmark(entries, splits, protocol, shared.announce)
 
     if options.split in ("random", "leave-one-out") and "time" in dataset.interactions.summary.get(
         "columns", ()
@@ -182,6 +205,7 @@ def run(options: argparse.Namespace) -> None:
         "left_out_of_test": left_out,
         "machine": machine | {"threads": options.threads or machine["threads"]},
         "results": results,
+        **({"lists": verdicts} if verdicts else {}),
     }
     columns = [*metrics, "fit_seconds"] if experiment else columns_for(results, metrics)
     lines = [experiment.title] if experiment else []
@@ -194,9 +218,18 @@ def run(options: argparse.Namespace) -> None:
         [] if experiment else ["", f"{CERTAINTY}:", "", aligned(certainty_rows(results, metrics))]
     )
     lines += ["", figure.table(results)] if figure.is_curve else []
+    for verdict in verdicts:
+        lines += [
+            "",
+            f"{TITLES[verdict['list']]}. {in_words(verdict)}",
+            "",
+            aligned(list_rows(verdict)),
+        ]
     writers = (
         lambda: json.dumps(record, indent=2),
-        lambda: html_report(record, columns, figure),
+        lambda: html_report(
+            record, columns, figure, samples, _titles(options, protocol, dataset) if samples else {}
+        ),
         lambda: figure.svg(results),
     )
     files = {path: text for path, text in zip(outputs, writers, strict=True) if path}
@@ -204,6 +237,15 @@ def run(options: argparse.Namespace) -> None:
     _deliver(writers[0]() if options.json == "-" else "\n".join(lines), files, sources)
     if diverged:
         raise failure
+
+
+def _titles(
+    options: argparse.Namespace, protocol: "Protocol", dataset: "Dataset"
+) -> dict[str, str]:
+    from ..experiments.titles import titles_in_log, titles_in_table
+
+    titles = titles_in_table(protocol.table) if protocol.table else {}
+    return titles or titles_in_log(options.file, dataset.interactions.origin or {})
 
 
 def _deliver(shown: str, files: dict[str, Callable[[], str]], sources: list[str | None]) -> None:
@@ -227,7 +269,7 @@ def _deliver(shown: str, files: dict[str, Callable[[], str]], sources: list[str 
 
 def _fill_in(options: argparse.Namespace, from_file: dict[str, Any]) -> None:
     """Fills in the options: flags win over an experiment file, and it over the defaults."""
-    if options.test or options.split in TIME_SPLITS + NEXT_SPLITS:  # these can't be repeated
+    if options.test or options.split in TIME_SPLITS + CASE_SPLITS:  # these can't be repeated
         from_file = {k: v for k, v in from_file.items() if k not in ("split", "splits")}
     for name, value in (options.usual | from_file).items():
         if getattr(options, name) is None:
@@ -252,6 +294,8 @@ def _named_entries(options: argparse.Namespace) -> "list[Entry]":
     usual = _USUAL_BY_TIME if options.split in TIME_SPLITS else _USUAL_MODELS
     if options.split in NEXT_SPLITS:
         usual = _USUAL_NEXT
+    elif options.split == "carts":
+        usual = _USUAL_CARTS
     elif options.item_features:
         usual = ["hybrid", "tf-idf", *(usual[1:] if usual is _USUAL_BY_TIME else ["rir"])]
     models = [name.lower() for name in options.models or ([] if options.config else usual)]

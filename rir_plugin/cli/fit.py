@@ -92,7 +92,14 @@ def run(options: argparse.Namespace) -> None:
     )
     target, given = named.params.get("target") if named else None, reading.input_values(options)
     job = FitJob(
-        options.file, given, target, options.item_features, schedule, options.output, options.force, options.rules
+        options.file,
+        given,
+        target,
+        options.item_features,
+        schedule,
+        options.output,
+        options.force,
+        options.rules,
     )
     snapshot = run_fit(job, choose, on_resuming=on_resuming)
     for line in _remarks(snapshot, *chosen[0], options):
@@ -127,5 +134,6 @@ def _check(options: argparse.Namespace) -> None:
     if not options.early_stopping:
         shared.refuse_given(options, ["metric"], "it is for --early-stopping")
     check_outputs(
-        [options.output, options.checkpoint], [options.file, options.config, options.item_features, options.rules]
+        [options.output, options.checkpoint],
+        [options.file, options.config, options.item_features, options.rules],
     )

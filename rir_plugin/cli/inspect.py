@@ -8,7 +8,7 @@ from ..io.names import ROLES
 from . import options as shared
 from . import reading
 
-_ROLES = (*ROLES, "kind")
+_ROLES = (*ROLES, "kind", "order")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

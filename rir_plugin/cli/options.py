@@ -34,7 +34,7 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-_ID_FLAGS = ["--user", "--item", "--history", "--candidates", "--forget-user"]
+_ID_FLAGS = ["--user", "--item", "--history", "--cart", "--candidates", "--forget-user"]
 _ID_FLAGS += [flag_of(name) for name, rule in RULES.items() if rule.check is IDS]
 
 

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--all", action="store_true", help="every user, written as it goes")
     sessions.add_session_options(parser)
     shared.add_ids(
-        add, "--candidates", "put just these items in the order of one --user or --history"
+        add, "--candidates", "put just these items in the order of one --user, --history or --cart"
     )
     add(
         "--unknown",
@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     if options.candidates:
         frame = recommender.rank(user, options.candidates, **asked)
         frame = frame.head(options.n or len(frame))
-    elif options.history:  # its output has no column user
+    elif options.history or options.cart:  # its output has no column user
         frame = recommender.recommend_new(
             n=count, include_seen=options.include_seen, user=user, **asked
         )
@@ -60,17 +60,21 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _check(options: argparse.Namespace) -> None:
-    for_one = options.history or options.candidates
+    has_visit = bool(options.history or options.cart)
+    for_one = has_visit or options.candidates
     if options.all == bool(options.user or for_one):
-        options.refuse("give --user or --history, or else --all")
+        options.refuse("give --user, --history or --cart, or else --all")
     if options.all:
         shared.refuse_given(options, ["fallback"], "every user is known")
     if options.all or for_one or options.fallback:
         shared.refuse_given(options, ["unknown"], "it is for --user alone, with no --fallback")
     if options.candidates:
-        shared.refuse_given(options, ["include_seen"], "--candidates ranks all of them")
-    if for_one and len(options.user or ()) not in (1, int(not options.history)):
-        raise ValueError(f"--{'history' if options.history else 'candidates'} is for one --user")
+        shared.refuse_given(
+            options, ["include_seen", "only_seen"], "--candidates ranks all of them"
+        )
+    if for_one and len(options.user or ()) not in (1, int(not has_visit)):
+        flag = next(name for name in ("history", "cart", "candidates") if getattr(options, name))
+        raise ValueError(f"--{flag} is for one --user")
 
 
 def _with_progress(recommender: Any, count: int, asked: dict[str, Any]) -> Iterator[Any]:

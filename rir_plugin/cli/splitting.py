@@ -9,7 +9,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .. import limits
-from ..data.options import NEXT_SPLITS, SPLITS, SPLITS_OF_A_SHOP, TIME_SPLITS, VALIDATION_SPLITS
+from ..data.options import (
+    CASE_SPLITS,
+    NEXT_SPLITS,
+    SPLITS,
+    SPLITS_OF_A_SHOP,
+    TIME_SPLITS,
+    VALIDATION_SPLITS,
+)
 from .options import at_least, cutoffs, refuse_given, share
 from .reading import read_events, read_test, report
 
@@ -19,7 +26,7 @@ if TYPE_CHECKING:
     from ..data.interactions import Interactions
     from ..evaluation.timeline import Parts
     from ..experiments.config import Config
-    from ..io.tables import Times
+    from ..io.conversion import Times
 
 _SPLIT_HELP = "on each user's latest events, last on just one, global-time on all after one moment"
 _USUAL = "default: global-time for a log with times, and else random"
@@ -33,7 +40,8 @@ def add_split_options(parser: argparse.ArgumentParser) -> None:
         choices=SPLITS,
         help=f"time tests {_SPLIT_HELP}; sessions on every prefix of the later sessions, or of "
         "those in --test; sequences on each user's last item, with the one before kept out of "
-        f"training; items hides that share of the items ({_USUAL})",
+        "training; carts on half of each later order, given the other half; "
+        f"items hides that share of the items ({_USUAL})",
     )
     add("--test-share", type=share, default=0.2, metavar="SHARE", help="default: 0.2")
     add("--cut", metavar="DATE", help="for global-time: the moment, in place of a share")
@@ -74,13 +82,15 @@ def _check_split(options: argparse.Namespace) -> None:
         refuse_given(options, ["cut"], "it is for --split global-time")
     if options.split in NEXT_SPLITS:
         refuse_given(options, ["auc", "target", "include_seen"], "the papers' protocol is fixed")
+    elif options.split == "carts":
+        refuse_given(options, ["auc", "include_seen", "shuffle_ties"], "it is not for carts")
     elif options.split not in TIME_SPLITS:
         refuse_given(options, ["shuffle_ties"], "it is for a split by time")
-    if options.split not in TIME_SPLITS and not options.test:
+    if options.split not in (*TIME_SPLITS, "carts") and not options.test:
         refuse_given(options, ["target"], "it is for a split by time, or --test")
     if not is_by_share(options):
         refuse_given(options, ["test_share"], "the test part's size is fixed already")
-    if options.splits > 1 and (options.test or options.split in ("time", "last", *NEXT_SPLITS)):
+    if options.splits > 1 and (options.test or options.split in ("time", "last", *CASE_SPLITS)):
         raise ValueError("--splits repeats a random split, and this one is always the same")
 
 
@@ -151,7 +161,8 @@ def splits_of(options: argparse.Namespace, dataset: "Dataset") -> "list[Callable
     if options.test:
         train, events, weighting = dataset.interactions, dataset.events, dataset.weighting
         return [lambda: given_parts(options, train, events, False, weighting)]
-    if (timeline := timeline_for(dataset, options.split)) and timeline.per_user:
+    timeline = timeline_for(dataset, options.split, options.seed)
+    if timeline and options.split != "global-time":
         return [lambda: _reported(timeline.split(options.test_share))]
     if timeline:
         cuts = timeline.cuts(options.test_share, options.splits, _moment(options))
@@ -201,9 +212,8 @@ def _reported(parts: "Parts") -> "Parts":
     if parts.cut_off:
         message = f"left out {parts.cut_off:,} later events of sessions that began before the cut"
         print(message, file=sys.stderr)
-    if cases := parts.next_events:
-        lacking = f"{(cases.targets < 0).sum():,} of them with an item that training lacks"
-        print(f"{len(cases):,} cases, {lacking}", file=sys.stderr)
+    if cases := parts.cases:
+        print(cases.describe(), file=sys.stderr)
     if parts.unknown:
         print("cold: {:,} users and {:,} items".format(*parts.cold), file=sys.stderr)
     return parts

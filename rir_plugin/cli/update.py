@@ -46,7 +46,9 @@ def run(options: argparse.Namespace) -> None:
 
     changes = options.files, options.item_features, options.rules, options.forget_user
     if not (any(changes) or options.refit):
-        raise ValueError("give a FILE of events, --item-features, --rules, --forget-user or --refit")
+        raise ValueError(
+            "give a FILE of events, --item-features, --rules, --forget-user or --refit"
+        )
     if not options.files:
         of_items = {"skip_bad_rows"} if options.item_features else set()
         unused = {"again", *reading.input_values(options)} - of_items

@@ -34,6 +34,9 @@ VALUES = {
     **{"unknown": "popular", "side": "users", "codes": "", "item": "i2", "user": "002"},
     **{"all": "", "history": "i3", "include-seen": "", "cut": "50", "shuffle-ties": ""},
     **{"kind-column": "x", "target": "buy"},
+    **{"order-column": "x", "cart": "i3", "only-seen": "", "same": "a"},
+    **{"boost": "a=1:2", "pin": "i1=0", "scenario": "a", "rules": "small.yaml"},
+    **{"lists": "home"},
     **{"history-kinds": "dislike", "history-times": "never"},
     **{"allow": "i5", "deny": " ".join(f"i{n}" for n in range(80)), "where": "a=1", "cap": "a=1"},
     **{"allow-file": "test.csv", "deny-file": "train.csv", "columns": "a", "candidates": "i1"},
@@ -41,6 +44,7 @@ VALUES = {
 }
 # These change nothing that a clean run shows, and have tests of their own.
 ELSEWHERE = {"help", "threads", "header", "trim", "skip-bad-rows", "seconds", "no-codes", "force"}
+ELSEWHERE |= {"together"}  # which is the same list where there are no orders
 QUICK = "--config small.yaml"
 COMMANDS = [
     "inspect plays.csv",

@@ -54,7 +54,7 @@ def test_rules_as_flags(model, rir, command):
     assert len(listed(rir(f"{command} --where price>0 --cap brand=1"))) == 2
     for flags in (
         "--where brand",
-        "--where brand!=a",
+        "--where brand!a",
         "--cap brand",
         "--where price=1 --where price>2",
     ):
