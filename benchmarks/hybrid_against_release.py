@@ -26,6 +26,8 @@ def quality(log: pd.DataFrame, model: HybridRIR) -> list[float]:
     if usual_split(events := read_events(log)) != "global-time":
         return [np.nan, np.nan]
     parts = Timeline(events, False, {"target": "none", "min_value": 0}).split(0.1)
+    if not parts.test.nnz:  # each user is a session
+        return [np.nan, np.nan]
     model.fit(parts.train, events=parts.events)
     unseen = evaluate(model, parts.seen, parts.test)["ndcg@10"]
     every = evaluate(model, parts.seen, parts.test + parts.repeats, include_seen=True)["ndcg@10"]
