@@ -36,6 +36,7 @@ _CUTS = 3
 _CUT_EPOCHS, _EARLIER_EPOCHS = 4, 2  # of the taste, at the latest cut and at the others
 _NOT_FOR_PERIODS = ("starts histories", "ends histories")
 _BIAS_CASES = 1000
+_LEAST_OF_SALES = 0.1  # the real logs all have more
 _NEXT_PLAN, _PERIOD_PLAN = Plan(hidden=32, epochs=7), Plan(hidden=16, epochs=7)
 
 
@@ -181,9 +182,24 @@ def learnt_heads(
         # Where nothing says how repeats go, they keep their prior.
         is_fitted = task.inputs(ListKind(PERIOD, False)).signals
         heads[kind] = with_repeats or Head(np.where(is_fitted, first_stage, priors[kind].weights))
+    heads = {kind: _rising_with_sales(task, kind, head) for kind, head in heads.items()}
     if (described := features()) is None:
         return heads, None
     return _with_content(task, cut, cases, heads, described, generator)
+
+
+def _rising_with_sales(task: Task, kind: ListKind, head: Head) -> Head:
+    """The head, such that fresh sales raise an item.
+
+    Where fashions pass, a fit sets popularity against the trends. Fresh sales add to all three, and
+    nothing in such a log may keep the sum of their weights above 0.
+    """
+    if kind.horizon != PERIOD or NEXT not in task.horizons or task.leaves_out("trend"):
+        return head
+    names, weights = [signal.name for signal in declared(task.kinds)], head.weights.copy()
+    of_sales = [names.index(name) for name in ("popularity", "trend", "sharp trend")]
+    weights[of_sales[-1]] += max(_LEAST_OF_SALES - weights[of_sales].sum(), 0)
+    return head._replace(weights=weights)
 
 
 def _together(task: Task, *jobs: Callable[[], Any]) -> list[Any]:
