@@ -142,6 +142,26 @@ def test_a_file_with_both_horizons_and_a_second_stage_gives_its_lists():
     assert "second stage" in shop.explain("u1", "007", history=history).attrs["signals"]
 
 
+def test_a_file_with_orders_guests_and_rules_gives_its_lists():
+    """It never changes. It is a fit on grocer_log(40, 1500), with users u0 to u4 as guests."""
+    shop = reloaded(Recommender.load(SAVED / "v2-orders.npz"))
+    expected = pd.read_csv(SAVED / "v2-orders.csv", dtype={"item": str})
+    lists = {
+        "anonymous": shop.recommend(cart=["010"]),
+        "known": shop.recommend("u7", cart=["010"], scenario="cart"),
+        "again": shop.recommend("u7", only_seen=True),
+        "together": shop.similar("010", together=True).drop(columns="item"),
+        "alternatives": shop.similar("010").drop(columns="item"),
+    }
+    given = pd.concat(
+        part.rename(columns={"similar_item": "item"}).assign(list=name)
+        for name, part in lists.items()
+    )[expected.columns].reset_index(drop=True)
+    assert_frame_equal(given, expected, check_dtype=False, atol=1e-3)
+    assert shop.rules == {"always": {"deny": ["000"]}, "cart": {"cap": {"brand": 3}}}
+    assert shop.refit().recommend_one(cart=["010"])[0][0] == "011"
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_pickle_names_no_private_class_and_stays_whole(name):
     class Recording(pickle.Unpickler):
