@@ -24,7 +24,7 @@ class Log(NamedTuple):
     times: NDArray[np.float64]
     kinds: NDArray[np.int8]  # a place among the names, or -1
 
-    def take(self, rows: NDArray) -> "Log":
+    def take(self, rows: NDArray | slice) -> "Log":
         return Log._make(column[rows] for column in self)
 
     def then(self, later: "Log") -> "Log":

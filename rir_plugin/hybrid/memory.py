@@ -22,6 +22,8 @@ def memory_of_fit(
     lists = 7000 * min(case_count(rows), size) + min(500 * size, 50e6)
     total = 30e6 + memory_to_fit(rows, settings.factors, 4, copies=7)
     total += lists + 200 * size + 24 * neighbours
+    if "orders" not in settings.without.split("+"):
+        total += 80 * events
     if not table or "content" in settings.without.split("+"):
         return total
     total += 30 * width * max(map(len, table.values()))

@@ -187,7 +187,9 @@ def _history(state: State, header: Any, ledger: Ledger, sales: Trend | None) -> 
     if "guest_events" in state:
         names = "guest_events", "guest_event_names"
         of_guests = (checked_array(state, name, np.uint8, None) for name in names)
-        progress["guests"] = Packed(header.get("guest_events"), *of_guests)
+        if type(count := header.get("guest_events")) is not int:
+            raise ValueError("the model file's header is damaged: its history lacks a part")
+        progress["guests"] = Packed(count, *of_guests)
     return History(Packed(header["events"], *parts), ledger, sales, (), forgotten, **progress)
 
 

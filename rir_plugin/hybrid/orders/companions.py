@@ -115,7 +115,7 @@ class Companions(NamedTuple):
 
     @classmethod
     def from_serialised(cls, state: State, items: int) -> "Companions":
-        indptr, indices = checked_offsets(state, *_KEYS[:2], items, items)
+        indptr, indices = checked_offsets(state, _KEYS[0], _KEYS[1], items, items)
         shares = checked_array(state, _KEYS[2], np.uint16, len(indices), 3)
         totals, habits = (checked_array(state, key, np.float32, items, 3) for key in _KEYS[3:5])
         orders = checked_array(state, _KEYS[5], np.float32, 3)
