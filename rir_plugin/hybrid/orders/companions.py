@@ -15,7 +15,7 @@ from ...kernels import orders as order_kernels
 from ...runtime.threads import row_blocks, run
 
 KEPT = 150  # companions of an item
-LARGEST_ORDER = 100  # a larger one counts as several, or the time would grow with its square
+LARGEST_ORDER = 50  # a larger one counts as several, or the time would grow with its square
 _SMALL_ORDER = 5  # lines, past which an order's weight falls
 _HALF_LIFE, _SHARP_HALF_LIFE = 0.3, 0.04  # in the orders' median age
 _POWER = 0.2  # of a companion's orders, which divides its claim to be kept
