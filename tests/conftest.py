@@ -1,3 +1,5 @@
+import os
+import shutil
 import signal
 
 import numpy as np
@@ -70,3 +72,15 @@ def rir(tmp_path, plays, monkeypatch, capsys):
         return output.err if status else output.out
 
     return run
+
+
+@pytest.fixture
+def browser():
+    if not (os.environ.get("CI") or shutil.which("chromedriver")):
+        pytest.skip("Chromium and its chromedriver are not installed")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.ChromeOptions()
+    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1280,900"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver

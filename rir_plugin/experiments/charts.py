@@ -9,7 +9,8 @@ Points = Sequence[tuple[float, float]]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
-_LEFT, _RIGHT, _TOP, _BOTTOM, _WIDTH, _HEIGHT = 80, 560, 16, 320, 860, 372
+_LEFT, _RIGHT, _TOP, _BOTTOM, _WIDTH, _HEIGHT = 100, 580, 16, 320, 880, 372
+_LETTER = 8  # pixels, which is more than a digit or a usual letter takes
 
 
 def _ticks(values: list[float], log: bool) -> list[float]:
@@ -52,17 +53,22 @@ def chart(
     def text(x: float, y: float, words: str, anchor: str = "middle", more: str = "") -> str:
         return f'<text x="{x}" y="{y}" text-anchor="{anchor}"{more}>{escape(words)}</text>'
 
+    width = max(_WIDTH, _RIGHT + 44 + _LETTER * max(map(len, series)))
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} '
         f'{max(_HEIGHT, 40 + 22 * len(series))}" font-family="sans-serif" font-size="12">',
         f"<title>{escape(y_title)} against {escape(x_title)}</title>",
         '<rect width="100%" height="100%" fill="white"/>',
         text((_LEFT + _RIGHT) / 2, _BOTTOM + 40, x_title),
         text(-(_TOP + _BOTTOM) / 2, 14, y_title, more=' transform="rotate(-90)"'),
     ]
+    free_from = 0.0
     for tick in x_ticks:
         parts.append(f'<path d="M{x_of(tick)} {_TOP}V{_BOTTOM}" stroke="#e4e4e4"/>')
-        parts.append(text(x_of(tick), _BOTTOM + 18, f"{tick:g}"))
+        half = _LETTER * (len(label := f"{tick:.8g}") + 1) / 2
+        if x_of(tick) - half >= free_from:
+            parts.append(text(x_of(tick), _BOTTOM + 18, label))
+            free_from = x_of(tick) + half
     for tick in y_ticks:
         parts.append(f'<path d="M{_LEFT} {y_of(tick)}H{_RIGHT}" stroke="#e4e4e4"/>')
         parts.append(text(_LEFT - 6, y_of(tick) + 4, f"{tick:.8g}", "end"))

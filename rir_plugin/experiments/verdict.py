@@ -70,7 +70,10 @@ def in_words(verdict: Verdict) -> str:
     low, high = (f"{abs(end):,.0f} {'more' if end >= 0 else 'fewer'}" for end in interval)
     is_sure = interval[0] > 0 or interval[1] < 0
     sureness = "That is very unlikely to be chance" if is_sure else "That could be chance"
-    return f"{text} {sureness}: with 95% confidence, the truth is between {low} and {high}."
+    text += f" {sureness}: with 95% confidence, the truth is between {low} and {high}."
+    if verdict["list"] == "together" and hits < theirs:
+        text += " This list passes over best-sellers on purpose, since they suit every page alike."
+    return text
 
 
 def samples_of(

@@ -1,27 +1,12 @@
 """The explorer, in Chromium."""
 
-import os
-import shutil
 
-import pytest
 
 from rir_plugin import HybridRIR, Recommender
 from support.serving import serving
 from support.shop import grocer_log, shop_items, shop_log
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def browser():
-    if not (os.environ.get("CI") or shutil.which("chromedriver")):
-        pytest.skip("Chromium and its chromedriver are not installed")
-    webdriver = pytest.importorskip("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1400,900"):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as found:
-        yield found
 
 
 def test_a_user_an_item_and_rules(browser, tmp_path):
