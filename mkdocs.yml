@@ -51,6 +51,7 @@ nav:
   - Results:
       - results/index.md
       - results/next.md
+      - results/shop.md
       - results/ranking.md
       - results/training.md
       - results/serving.md

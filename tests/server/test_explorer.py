@@ -1,7 +1,5 @@
 """The explorer, in Chromium."""
 
-
-
 from rir_plugin import HybridRIR, Recommender
 from support.serving import serving
 from support.shop import grocer_log, shop_items, shop_log

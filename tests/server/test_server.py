@@ -234,21 +234,28 @@ def test_it_follows_the_file_and_finishes_its_requests(shop, tmp_path, stop):
 @pytest.mark.filterwarnings("ignore")
 def test_the_guide_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    export = shop_export()
+    of_the_guide = {"StockCode": {"001": "85123A", "004": "22423"}}
+    export = shop_export().replace(of_the_guide)
     export[:800].to_csv("online-retail-export.csv.gz", index=False)
     export[800:].to_csv("today.csv", index=False)
-    items = shop_items(90).rename(columns={"item": "StockCode"})
+    items = shop_items(90).rename(columns={"item": "StockCode"}).replace(of_the_guide)
     items[:85].to_csv("products.csv", index=False)
     items[85:].to_csv("new-products.csv", index=False)
-    code = "".join(code for _, code in EXAMPLE.findall((ROOT / "docs/index.md").read_text("utf-8")))
+    guide = (ROOT / "docs/index.md").read_text("utf-8")
+    (tmp_path / "rules.yaml").write_text(guide.partition("```yaml")[2].partition("```")[0])
+    code = "".join(code for _, code in EXAMPLE.findall(guide))
     commands = [shlex.split(line) for line in code.replace("\\\n", "").splitlines()]
     for command in commands:
-        assert command[0] in ("pip", "curl") or command[1] == "serve" or main(command[1:]) == 0
-    with serving(next(c[2] for c in commands if c[1] == "serve")) as server:
+        assert command[0] != "rir" or command[1] == "serve" or main(command[1:]) == 0
+    with serving(
+        next(c[2] for c in commands if c[1] == "serve"), "--no-token", token="t"
+    ) as server:
+        server.token = None
         requests = [command for command in commands if command[0] == "curl"]
         assert requests
-        for _, address, _, body in requests:
-            answer = server.ask(address.removeprefix("localhost:8000"), body)[1]
+        for _, address, _, body, *with_token in requests:
+            headers = {"Authorization": "Bearer t"} if with_token else {}
+            answer = server.ask(address.removeprefix("localhost:8000"), body, **headers)[1]
             assert answer["source"] == "model" and answer["items"]
     assert "12346" not in Recommender.load("shop.npz").user_ids
 
