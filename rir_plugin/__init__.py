@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .evaluation.splits import leave_one_out_split, random_split
     from .experiments.tuner import tune
     from .hybrid.model import HybridRIR
+    from .io.addresses import Database
     from .io.reading import read_events, read_interactions
     from .models.codes.models import DPR, DiscreteRIR
     from .models.rir import RIR
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "DPR": ".models.codes.models",
+    "Database": ".io.addresses",
     "DiscreteRIR": ".models.codes.models",
     "Events": ".data.events",
     "HammingIndex": ".search.hamming",
@@ -42,6 +44,7 @@ _HOMES = {
 __all__ = [
     "DPR",
     "RIR",
+    "Database",
     "DiscreteRIR",
     "Events",
     "HammingIndex",

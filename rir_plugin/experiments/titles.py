@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ..data.interactions import Origin
 from ..data.item_table import ItemTable
+from ..io.addresses import database_of
 from ..io.atomic import is_stream
 from ..io.names import rank
 from ..io.reading import read_events
@@ -35,7 +36,7 @@ def titles_in_table(table: ItemTable) -> dict[str, str]:
 def titles_in_log(path: str, origin: Origin) -> dict[str, str]:
     """Each item's commonest text in a column such as Description, if the log has one."""
     ranks = {n: r for n in origin.get("passed_over", ()) if (r := rank(n, "item") or 0) >= _LABEL}
-    if not ranks or is_stream(path):
+    if not ranks or database_of(path) or path == "-" or is_stream(path):
         return {}
     options = {k: v for k, v in origin["options"].items() if not k.startswith(("time", "decimal"))}
     options |= {f"{role}_column": "none" for role in ("value", "time", "kind", "order")}

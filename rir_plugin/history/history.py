@@ -187,7 +187,9 @@ class History:
     ) -> NDArray[np.bool_]:
         if (events.origin or {}).get("numbered_rows"):
             new = new._replace(event_ids=np.zeros_like(new.event_ids))
-        is_known = already_held(new, held, sorts_of(kind_names, self.ledger.target))
+        # A whole table has all its earlier rows again, even if nothing tells them apart.
+        is_whole = "table" in (events.origin or {})
+        is_known = already_held(new, held, sorts_of(kind_names, self.ledger.target), is_whole)
         if self.merged_until is not None:
             is_known |= already_merged(new, held, self.merged_until)
         return is_known

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.state import State
+from .addresses import database_of
 from .atomic import File, is_stream, writing
 from .files import check_unpacked_size
 from .permissions import PRIVATE, Access
@@ -80,7 +81,7 @@ class Archive:
 
 def is_archive(path: str, key: str = "format_version") -> bool:
     """Whether this is a model file with that key, and not a matrix or some other file."""
-    if not zipfile.is_zipfile(path):
+    if database_of(path) or not os.path.isfile(path) or not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as contents:
         return f"{key}.npy" in contents.namelist()

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from .addresses import file_behind
 from .permissions import PRIVATE, Access, copy_permissions, limit
 
 File = str | os.PathLike[str] | IO[bytes]
@@ -158,7 +159,7 @@ def check_writable(path: str | os.PathLike[str], reread: bool = False) -> Path:
 
 def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
     """Refuses a path that can't be written, or is also read. None stands for no path."""
-    taken = {Path(path).resolve() for path in inputs if path}
+    taken = {path.resolve() for path in map(file_behind, inputs) if path}
     for path in filter(None, outputs):
         if check_writable(path) in taken:
             raise ValueError(f"{path} is named twice, and writing it would destroy the other use")

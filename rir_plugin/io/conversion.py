@@ -34,7 +34,7 @@ class Table:
         self.counts = dict(source.skipped)
         self.time_error: ValueError | None = None  # why optional times were not read
         self.guests: Table | None = None  # the rows that have no user
-        self._kept: NDArray | None = None
+        self.kept: NDArray | None = None
         for role, column in self.columns.copy().items():
             try:
                 self.columns[role] = cells.decoded(column)
@@ -51,7 +51,7 @@ class Table:
     def skip(self, rows: NDArray[np.bool_], reason: str) -> None:
         self.counts[reason] = self.counts.get(reason, 0) + int(rows.sum())
         if rows.any():
-            self._kept = np.flatnonzero(~rows) if self._kept is None else self._kept[~rows]
+            self.kept = np.flatnonzero(~rows) if self.kept is None else self.kept[~rows]
             self.columns = {role: column.filter(~rows) for role, column in self.columns.items()}
 
     def skip_guests(self, rows: NDArray[np.bool_]) -> None:
@@ -59,7 +59,7 @@ class Table:
         guests.columns = {
             role: c.filter(rows) for role, c in self.columns.items() if role != "user"
         }
-        guests.counts, guests._kept = {}, None
+        guests.counts, guests.kept = {}, None
         self.skip(rows, "skipped_rows_without_user")
 
     def skip_layout(self) -> None:
@@ -75,7 +75,7 @@ class Table:
 
     def error(self, role: str, bad: cells.BadCells) -> ValueError:
         row = int(np.argmax(bad.rows))
-        where = self.source.where(row if self._kept is None else int(self._kept[row]))
+        where = self.source.where(row if self.kept is None else int(self.kept[row]))
         advice = ""
         if bad.skippable and not bad.rows.all():
             advice = ". --skip-bad-rows leaves such rows out"

@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from .. import limits
 from ..runtime.memory import require_memory
+from .addresses import database_of
 
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
@@ -94,7 +95,7 @@ class Contents:
 
 def digest_of(source: object, sheet: str | None = None) -> str | None:
     """The hash of a file with any chosen sheet, or of a folder's files; else None."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or database_of(source) or source == "-":
         return None
     path, digest = Path(source), hashlib.sha256((sheet or "").encode())
     files = files_under(path) if path.is_dir() else [path] if path.is_file() else []

@@ -1,15 +1,21 @@
-"""Opens a frame, or a file by the format that its name or an option says."""
+"""Opens a frame, a database, or a file by the format that its name or an option says."""
 
 import codecs
 import os
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
 from . import line_formats, parquet, workbooks
+from .addresses import database_of
+from .atomic import descriptor_of, is_stream
+from .databases import database_source
 from .files import Contents
-from .options import Reading
+from .options import Reading, refuse
 from .source import Source
 from .text_files import Hints, text_source
 
@@ -25,7 +31,12 @@ def format_of(path: Path) -> str | None:
     return "parquet" if path.is_dir() else _FORMATS.get(Contents.from_path(path).suffix)
 
 
-def open_source(given: object, options: Reading, hints: Hints) -> Source:
+def open_source(given: object, options: Reading, hints: Hints, table: str | None = None) -> Source:
+    """`table` is that of an earlier database, for one that is given with none."""
+    chosen_rows = {name: options.given[name] for name in options.given.keys() & {"table", "query"}}
+    if database := database_of(given):
+        return database_source(replace(database, **chosen_rows), table)  # type: ignore[arg-type]
+    refuse(chosen_rows, "it is no database")
     if isinstance(given, pd.DataFrame):
         return _frame(given)
     if hasattr(given, "__arrow_c_stream__"):
@@ -37,15 +48,29 @@ def open_source(given: object, options: Reading, hints: Hints) -> Source:
     path = Path(given)
     if path.is_dir():
         return parquet.folder_source(path)
-    if path.exists() and not path.is_file():
-        raise ValueError("it is a pipe or a device, not a file")
+    if given == "-" or is_stream(path):
+        return _file_source(_piped(path), options, hints)
     # In log.parquet.gzip, as pandas names it, the compression is inside the file.
     is_parquet = (
         path.name.lower().removesuffix(".gzip").removesuffix(".snappy").endswith(parquet.SUFFIXES)
     )
     if is_parquet and options.format in (None, "parquet"):
         return parquet.file_source(path)
-    contents = Contents.from_path(path)
+    return _file_source(Contents.from_path(path), options, hints)
+
+
+def _piped(path: Path) -> Contents:
+    """All that a pipe gives, since it can be read only once."""
+    if path.is_char_device() and descriptor_of(path) is None:
+        raise ValueError("it is a device, not a file")
+    if path != Path("-"):
+        return replace(Contents.holding(Contents.from_path(path).whole()), suffix=path.suffix)
+    if sys.stdin is None:
+        raise ValueError("standard input is closed")
+    return Contents.holding(Contents("", lambda: nullcontext(sys.stdin.buffer)).whole())
+
+
+def _file_source(contents: Contents, options: Reading, hints: Hints) -> Source:
     chosen = options.format or _FORMATS.get(contents.suffix) or hints.format or "text"
     if chosen == "parquet":
         return parquet.file_source(pa.BufferReader(contents.whole()))

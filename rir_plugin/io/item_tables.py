@@ -13,6 +13,7 @@ from ..data.id_map import IdMap, Ids
 from ..data.interactions import Origin
 from ..data.item_table import ItemTable, is_number
 from . import cells
+from .addresses import Database
 from .columns import item_ranks
 from .files import Contents
 from .formats import format_of, open_source
@@ -45,7 +46,9 @@ def read_item_table(
     must have some of those items.
     """
     earlier = like.columns if like else {}
-    with _naming(name_of(given) if isinstance(given, str | Path) else "the item table", origin):
+    with _naming(
+        name_of(given) if isinstance(given, str | Path | Database) else "the item table", origin
+    ):
         source = _opened(given, origin, skip_bad_rows)
         places = [place for place, name in enumerate(source.names) if name.strip()]
         spellings = {plain(name): name for name in earlier}

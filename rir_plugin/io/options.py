@@ -35,6 +35,8 @@ class Reading(Settings):
     time_column: str | int | None = _column('The column of times; "none" ignores it.')
     kind_column: str | int | None = _column('The column of kinds, such as view; "none" ignores it.')
     order_column: str | int | None = _column('The column of the ids of orders; "none" ignores it.')
+    table: str | None = setting(None, _TEXT, "The table of a database.", metavar="NAME")
+    query: str | None = setting(None, _TEXT, "A SELECT, in place of a table.", metavar="SQL")
     format: str | None = setting(
         None,
         optional(one_of("text", "lists", "jsonl", "parquet", "xlsx")),

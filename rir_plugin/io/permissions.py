@@ -6,6 +6,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from .addresses import database_of
+
 _ACL = "system.posix_acl_access"
 
 
@@ -33,7 +35,7 @@ def access_of(*sources: object) -> Access:
     """What all of these allow. One that is no file or folder is private, and None is no source."""
     access = UNLIMITED
     for source in (source for source in sources if source is not None):
-        if not isinstance(source, str | os.PathLike):
+        if not isinstance(source, str | os.PathLike) or database_of(source):
             return PRIVATE
         for path in (Path(source), *Path(source).rglob("*")):
             access = access.shared_with(_access_of_path(path))

@@ -19,6 +19,7 @@ from ..data.events import Events
 from ..data.interactions import Interactions, Origin
 from ..data.options import Weighting
 from ..settings import documenting, setting_names
+from .addresses import database_of
 from .columns import Earlier
 from .conversion import Times
 from .formats import open_source
@@ -36,7 +37,8 @@ def read_events(source: object, **options: Any) -> Events:
     """Reads a log with one row for each event, in the source's order.
 
     Args:
-        source: A file's path, a pandas, Polars or Arrow table, a SciPy sparse matrix, or "ml-100k".
+        source: A file's path, a database's URL, a pandas, Polars or Arrow table, a SciPy sparse
+            matrix, "-" for standard input, or "ml-100k".
         **options: Any of the options below. What is left as None is found from the source.
 
     Keyword Args:
@@ -66,7 +68,8 @@ def read_interactions(source: object, *, with_times: bool = False, **options: An
     """Reads a log and merges it into a matrix: `read_events`, then `Events.to_interactions`.
 
     Args:
-        source: A file's path, a pandas, Polars or Arrow table, a SciPy sparse matrix, or "ml-100k".
+        source: A file's path, a database's URL, a pandas, Polars or Arrow table, a SciPy sparse
+            matrix, "-" for standard input, or "ml-100k".
         with_times: Also give the time at which each pair first happened.
         **options: Any of the options below. What is left as None is found from the source.
 
@@ -140,7 +143,7 @@ def _read(
         hints = Hints(list(labels.values()), *map(before.get, Hints._fields[1:-1]))
         columns = Earlier(**{f.name: earlier[f.name] for f in fields(Earlier) if f.name in earlier})
         request = Request(reading, explicit, columns, times, latest)
-        return table_events(open_source(opened, reading, hints), request)
+        return table_events(open_source(opened, reading, hints, earlier.get("table")), request)
 
 
 def _from_matrix(
@@ -158,7 +161,12 @@ def _from_matrix(
 
 
 def name_of(source: object) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
+    """A source as messages call it, with no password."""
+    if database := database_of(source):
+        return str(database)
+    if not isinstance(source, str | os.PathLike):
+        return "the table"
+    return "standard input" if source == "-" else os.fspath(source)
 
 
 @contextmanager
@@ -168,7 +176,11 @@ def _opened(source: object, reading: Reading) -> Iterator[object]:
         source = movielens_file() or movielens()
     name = name_of(source)
     with naming(name, reading.encoding):
-        yield read_npz(Path(name)) if name.lower().endswith(".npz") else source
+        yield (
+            read_npz(Path(name))
+            if name.lower().endswith(".npz") and not database_of(source)
+            else source
+        )
 
 
 @contextmanager

@@ -28,6 +28,7 @@ class Source:
     untyped: bool = False  # its numbers come as text, though it is no such file
     padded: bool = False  # with a space after each separator
     usual_decimal: str | None = "."  # where a column can be read with either
+    table: str | None = None  # of a database, if all its rows are read
     skipped: dict[str, int] = field(default_factory=dict)  # counts, whole once it is read
 
 

@@ -38,6 +38,11 @@ class Request(NamedTuple):
 
 
 def table_events(source: Source, request: Request) -> Events:
+    return events_and_rows(source, request)[0]
+
+
+def events_and_rows(source: Source, request: Request) -> tuple[Events, NDArray | None]:
+    """The events, and the row of each if any row was skipped."""
     named = source.order is None
     if named:
         given = (place_named(str(c), source.names) for c in request.options.wanted.values() if c)
@@ -85,10 +90,13 @@ def table_events(source: Source, request: Request) -> Events:
         summary["events_without_a_value"] = lacking
         values = _completed(values, users, items, latest)
     origin: Origin = {
-        "options": request.options.given,
+        # A query may hold a secret, and is for one day's rows as often as not.
+        "options": {k: v for k, v in request.options.given.items() if k not in ("table", "query")},
         "labels": labels,
         "passed_over": passed_over,
     }
+    if source.table:
+        origin["table"] = source.table
     if order.name:
         origin["date_order"] = order.name
     if problem := time_problem or table.time_error:
@@ -106,7 +114,7 @@ def table_events(source: Source, request: Request) -> Events:
         summary["columns"] = labels | {
             "order": named_ids["order"] if named else identities["order"] + 1
         }
-    return Events(
+    events = Events(
         users,
         items,
         cells.as_array(user_ids),
@@ -121,6 +129,7 @@ def table_events(source: Source, request: Request) -> Events:
         numbers.get("order"),
         guests,
     )
+    return events, table.kept
 
 
 def _identities(source: Source, places: dict[str, int], request: Request) -> dict[str, int]:

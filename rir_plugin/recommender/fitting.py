@@ -1,6 +1,5 @@
 """The one way to fit: from a source to a snapshot, for `Recommender.fit` and for `rir fit`."""
 
-import os
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -52,7 +51,9 @@ def run_fit(
     on_resuming: Callable[[int], object] = lambda epochs: None,
 ) -> Snapshot:
     """Reads, trains and perhaps saves. `earlier` is the snapshot in memory that it replaces."""
-    _check_paths(job)
+    check_outputs(
+        [job.save_to, job.schedule.checkpoint], [job.source, job.item_features, job.rules]
+    )
     predecessor = Predecessor.at(job.save_to)
     rules = _rules_to_store(job, predecessor, earlier)
     forgotten = predecessor.forgotten.joined(earlier.history.forgotten if earlier else Forgotten())
@@ -103,12 +104,3 @@ def _rules_to_store(job: FitJob, predecessor: Predecessor, earlier: Snapshot | N
     if predecessor.rules and predecessor.rules != earlier.rules:
         warnings.warn(f"the recommender's rules replace those of {job.save_to}", stacklevel=4)
     return earlier.rules
-
-
-def _check_paths(job: FitJob) -> None:
-    inputs = [
-        path
-        for path in (job.source, job.item_features, job.rules)
-        if isinstance(path, str | os.PathLike)
-    ]
-    check_outputs([job.save_to, job.schedule.checkpoint], inputs)
