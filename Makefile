@@ -67,7 +67,7 @@ test-lowest: | $(BIN)/python
 	uv venv --quiet --clear --seed --python $(BIN)/python build/lowest
 	build/lowest/bin/pip install --quiet --no-compile --constraint constraints.txt torch
 	uv pip install --quiet --python build/lowest --resolution lowest-direct --constraint constraints.txt \
-		--requirement pyproject.toml --extra serve --extra spark --extra recbole
+		--requirement pyproject.toml --extra serve --extra postgres --extra spark --extra recbole
 	uv pip install --quiet --python build/lowest --no-deps --editable .
 	uv pip install --quiet --python build/lowest pytest pytest-xdist hypothesis
 	env -u VENV -u CI PATH=$(CURDIR)/build/lowest/bin:$$PATH pytest $(IN_PARALLEL)
@@ -90,7 +90,7 @@ $(VENV)/compiled: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 
 # pip finds the package installed, and adds what it needs.
 $(VENV)/built: $(VENV)/compiled
-	$(PIP) "rir-plugin[recbole,serve]"
+	$(PIP) "rir-plugin[recbole,serve,postgres]"
 	touch $@
 
 $(VENV)/tools: requirements-dev.txt | $(BIN)/python

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from scipy.sparse import csr_matrix
 
+import support.postgres
 from rir_plugin import kernels, read_interactions
 from rir_plugin.cli import main
 
@@ -84,3 +85,20 @@ def browser():
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
         yield driver
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (os.environ.get("CI") or support.postgres.programs()):
+        pytest.skip("PostgreSQL is not installed")
+    pytest.importorskip("psycopg", reason="the extra [postgres] is not installed")
+    with support.postgres.running() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    """The URL of an empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/shop.db"
+    return request.getfixturevalue("postgres").new_database()

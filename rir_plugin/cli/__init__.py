@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from . import (
     benchmark,
+    databases,
     doctor,
     evaluate,
     explain,
@@ -65,12 +66,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         command.configure(subparser)
         subparser.set_defaults(run=command.run, command=subparser.prog)
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    arguments, secrets = databases.hidden(list(sys.argv[1:] if arguments is None else arguments))
     options, unknown = parser.parse_known_args(shared.with_ids_marked(arguments))
     options.given = shared.flags_in(arguments)
     if hasattr(options, "files"):  # argparse ends a list that may be empty at the first flag
-        options.files += [name for name in unknown if not name.startswith("-")]
-        unknown = [name for name in unknown if name.startswith("-")]
+        options.files += [name for name in unknown if name == "-" or name[:1] != "-"]
+        unknown = [name for name in unknown if name != "-" and name[:1] == "-"]
     if hasattr(options, "overrides"):
         options.overrides = unknown
     elif unknown:
@@ -78,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             2, f"{options.command}: unknown argument {unknown[0]} (see {options.command} --help)\n"
         )
     with process.as_command(options.command):
-        return _status_of(options)
+        return _status_of(options, secrets)
 
 
 def run_and_exit() -> NoReturn:
@@ -91,8 +92,9 @@ def run_and_exit() -> NoReturn:
     sys.exit(status)
 
 
-def _status_of(options: argparse.Namespace) -> int:
+def _status_of(options: argparse.Namespace, secrets: dict[str, str]) -> int:
     try:
+        databases.resolve(options, secrets)
         with process.on_threads(getattr(options, "threads", None)):
             options.run(options)
         sys.stdout.flush()

@@ -191,7 +191,7 @@ def run(options: argparse.Namespace) -> None:
         raise failure
     record = {
         **({"experiment": experiment.title} if experiment else {}),
-        "data": {"name": Path(options.file).name, **dataset.interactions.summary},
+        "data": {"name": Path(str(options.file)).name, **dataset.interactions.summary},
         "split": options.split or "given",
         "splits": len(splits),
         "protocol": {
@@ -210,7 +210,7 @@ def run(options: argparse.Namespace) -> None:
     columns = [*metrics, "fit_seconds"] if experiment else columns_for(results, metrics)
     lines = [experiment.title] if experiment else []
     lines += [
-        f"{Path(options.file).name}: {heading(record)}",
+        f"{Path(str(options.file)).name}: {heading(record)}",
         "",
         aligned(table_rows(results, columns)),
     ]

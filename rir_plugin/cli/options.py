@@ -20,7 +20,7 @@ MODELS = (
     "rir, hybrid, rir-logit, rir-weighted, dpr, discrete-rir, discrete-rir-rerank, "
     "discrete-rir-float-users, rankals, als or bpr"
 )
-_USUAL = "default: hybrid for a log with times, kinds or item features, and else rir"
+_USUAL = "default: hybrid for a log with times, kinds, orders or item features, and else rir"
 _MARK = "\0"  # which no argument of a process can hold
 _SETTING_OF = {
     "factors": "factors",
@@ -36,6 +36,7 @@ def flag_of(name: str) -> str:
 
 _ID_FLAGS = ["--user", "--item", "--history", "--cart", "--candidates", "--forget-user"]
 _ID_FLAGS += [flag_of(name) for name, rule in RULES.items() if rule.check is IDS]
+ID_OPTIONS = [flag[2:].replace("-", "_") for flag in _ID_FLAGS]
 
 
 def at_least(lowest: int) -> Callable[[str], int]:

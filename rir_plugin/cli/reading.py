@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from ..experiments.config import Config
     from ..io.conversion import Times
 
-FILE_HELP = "a log as CSV, JSON lines, .xlsx, Parquet or .npz (docs/data.md), or ml-100k"
+FILE_HELP = (
+    "a log as CSV, JSON lines, .xlsx, Parquet or .npz, a database's URL, - for standard input "
+    "(docs/data.md), or ml-100k"
+)
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +50,10 @@ def _parser_for(field: dataclasses.Field) -> Callable[[str], object]:
 
 
 def add_item_features(parser: argparse.ArgumentParser, meaning: str) -> None:
-    parser.add_argument("--item-features", metavar="FILE", help=f"a table of items {meaning}")
+    add = parser.add_argument
+    add("--item-features", metavar="FILE", help=f"a table of items {meaning}")
+    add("--item-table", metavar="NAME", help="its name in that database, or else in the log's")
+    add("--item-query", metavar="SQL", help="a SELECT, in place of that name")
 
 
 def item_table(options: argparse.Namespace, items: "Ids", origin: Any) -> "ItemTable | None":

@@ -36,7 +36,7 @@ VALUES = {
     **{"kind-column": "x", "target": "buy"},
     **{"order-column": "x", "cart": "i3", "only-seen": "", "same": "a"},
     **{"boost": "a=1:2", "pin": "i1=0", "scenario": "a", "rules": "small.yaml"},
-    **{"lists": "home"},
+    **{"lists": "home", "table": "a", "query": "a", "item-table": "a", "item-query": "a"},
     **{"history-kinds": "dislike", "history-times": "never"},
     **{"allow": "i5", "deny": " ".join(f"i{n}" for n in range(80)), "where": "a=1", "cap": "a=1"},
     **{"allow-file": "test.csv", "deny-file": "train.csv", "columns": "a", "candidates": "i1"},
