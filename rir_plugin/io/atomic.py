@@ -89,6 +89,10 @@ def _replacing(target: Path, access: Access) -> Iterator[IO[bytes]]:
         else:
             limit(draft, usual_mode, access)
         os.replace(draft, target)
+    # Or a power cut could bring the old file back, after a journal has been pruned for the new one.
+    with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+        stack.callback(os.close, folder := os.open(target.parent, os.O_RDONLY))
+        os.fsync(folder)
 
 
 @contextlib.contextmanager
@@ -165,3 +169,12 @@ def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
             raise ValueError(f"{path} is named twice, and writing it would destroy the other use")
         if not is_stream(path):
             taken.add(Path(path).resolve())
+
+
+def signature_of(path: str) -> tuple[int, ...] | None:
+    """What changes whenever a file is written or replaced; None while it is missing."""
+    try:
+        facts = os.stat(path)
+    except OSError:
+        return None
+    return facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns

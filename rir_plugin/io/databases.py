@@ -1,6 +1,7 @@
 """A database's table or query as a source. Nothing here can write to it."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -48,6 +49,14 @@ def database_source(database: Database, usual_table: str | None = None) -> Sourc
             return source_of_rows(reader.rows(database.query.rstrip("; \t\r\n")))
         tables = reader.tables()
         name = chosen_table(list(tables), database.table, usual_table)
+        if name == JOURNAL_VIEW and len(
+            reader.rows("SELECT 1 FROM rir_journal WHERE pruned_to > 0")
+        ):
+            warnings.warn(
+                "the journal's older events have moved to the model file that rir update folded "
+                "them into, and only a fit that replaces that file gets them",
+                stacklevel=2,
+            )
         return replace(source_of_rows(reader.rows(f"SELECT * FROM {tables[name]}")), table=name)
 
 
@@ -61,7 +70,7 @@ def chosen_table(names: Sequence[str], given: str | None, usual: str | None = No
     others = [name for name in names if not name.rpartition(".")[2].startswith(_OF_JOURNAL)]
     if given is None:
         for name in (JOURNAL_VIEW, usual):
-            if name in names:
+            if name and name in names:
                 return name
         matches = others
     else:

@@ -57,13 +57,14 @@ class PostgresReader:
             try:
                 cursor.execute("SET TRANSACTION READ ONLY")
                 # This prepares it, which refuses a second statement.
-                fields = cursor.adbc_execute_schema(f"SELECT * FROM (\n{select}\n) AS given")
+                fields = cursor.adbc_execute_schema(
+                    whole := f"SELECT * FROM (\n{select}\n) AS given"
+                )
                 aliases = [f"c{place}" for place in range(len(fields))]
                 renamed = f"given({', '.join(aliases)})"
                 cursor.execute(
                     f"SELECT {', '.join(f'pg_typeof({name})::text' for name in aliases)} "
-                    f"FROM (SELECT) AS one LEFT JOIN (SELECT * FROM (\n{select}\n) AS given LIMIT 0)"
-                    f" AS {renamed} ON true"
+                    f"FROM (SELECT) AS one LEFT JOIN ({whole} LIMIT 0) AS {renamed} ON true"
                 )
                 cells = ", ".join(map(_readable, aliases, fields, cursor.fetchall()[0]))
                 cursor.execute(f"SELECT {cells} FROM (\n{select}\n) AS {renamed}")

@@ -12,8 +12,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import scipy.sparse
+from numpy.typing import NDArray
 
 from ..data.events import Events
 from ..data.interactions import Interactions, Origin
@@ -22,11 +24,12 @@ from ..settings import documenting, setting_names
 from .addresses import database_of
 from .columns import Earlier
 from .conversion import Times
+from .databases import source_of_rows
 from .formats import open_source
 from .matrices import MOVIELENS, matrix_events, movielens, movielens_file, read_npz
 from .options import Reading, refuse
 from .source import NoEvents
-from .tables import Request, table_events
+from .tables import Request, events_and_rows, table_events
 from .text_files import Hints
 
 _UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
@@ -122,6 +125,30 @@ def merged_events(
         return events.to_interactions(keep_ids=keep_ids, with_times=with_times, **weighting)
 
 
+def events_in_rows(
+    rows: pa.Table, options: dict[str, Any], earlier: Origin
+) -> tuple[Events, NDArray]:
+    """The events in some rows of a database's table, and the row of each."""
+    is_rating = earlier["repeats"] == "latest" if "repeats" in earlier else None
+    request = _request(options, "if there", is_rating, earlier)
+    events, kept = events_and_rows(source_of_rows(rows), request)
+    return events, np.arange(len(events)) if kept is None else kept
+
+
+def _request(
+    options: dict[str, Any], times: Times, latest: bool | None, earlier: Origin
+) -> Request:
+    inherited = {
+        name: value
+        for name, value in earlier.get("options", {}).items()
+        if name not in Hints._fields and (not name.endswith("_column") or value.lower() == "none")
+    }
+    explicit = Reading(**options).given
+    reading = Reading(**inherited | {name: v for name, v in options.items() if v is not None})
+    columns = Earlier(**{f.name: earlier[f.name] for f in fields(Earlier) if f.name in earlier})
+    return Request(reading, explicit, columns, times, latest)
+
+
 def _read(
     source: object,
     options: dict[str, Any],
@@ -129,20 +156,12 @@ def _read(
     latest: bool | None = None,
     earlier: Origin | None = None,
 ) -> Events:
-    explicit, earlier = Reading(**options).given, earlier or {}
-    before, labels = earlier.get("options", {}), earlier.get("labels", {})
-    inherited = {
-        name: value
-        for name, value in before.items()
-        if name not in Hints._fields and (not name.endswith("_column") or value.lower() == "none")
-    }
-    reading = Reading(**inherited | {name: v for name, v in options.items() if v is not None})
+    request = _request(options, times, latest, earlier := earlier or {})
+    reading, before, labels = request.options, earlier.get("options", {}), earlier.get("labels", {})
     with _opened(source, reading) as opened:
         if scipy.sparse.issparse(opened):
-            return _from_matrix(opened, reading, explicit, times)
+            return _from_matrix(opened, reading, request.explicit, times)
         hints = Hints(list(labels.values()), *map(before.get, Hints._fields[1:-1]))
-        columns = Earlier(**{f.name: earlier[f.name] for f in fields(Earlier) if f.name in earlier})
-        request = Request(reading, explicit, columns, times, latest)
         return table_events(open_source(opened, reading, hints, earlier.get("table")), request)
 
 

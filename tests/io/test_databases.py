@@ -104,7 +104,7 @@ def test_postgres_types_and_a_function_that_writes(postgres):
         url, table="sales.log", item_features=Database(url, table="public.products")
     )
     _, price, tags, weight = shop.item_features.iloc[0]
-    assert (price, list(tags), weight) == (4.5, ["a", "b"], 0.25)
+    assert (price, tags, weight) == (4.5, "a|b", 0.25)
 
 
 def test_sqlite_cells_of_mixed_types(tmp_path):
