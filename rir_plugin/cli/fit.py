@@ -113,6 +113,8 @@ def _remarks(
     if counts := reading.described(summary["carried_over"]):
         held = str(snapshot.ledger.whole)
         yield f"carried over from updates during the fit: {counts}"
+    if "live_events" in summary:
+        yield f"live events taken over from the earlier model: {summary['live_events']:,}"
     if len(snapshot.retired):
         yield f"retired items: {len(snapshot.retired):,}"
     if snapshot.rules:

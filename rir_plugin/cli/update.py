@@ -1,13 +1,15 @@
 """Add new events to a saved model, change its item table or rules, or forget people.
 
-An event counts once, however often it comes. A hybrid is refitted from the events that it holds
-when that is due. The file is replaced whole, and updates of one file take turns.
+An event counts once, however often it comes. A server's journal is folded in, and pruned. A hybrid
+is refitted from the events that it holds when that is due. The file is replaced whole, and updates
+of one file take turns.
 """
 
 import argparse
 import warnings
 from typing import TYPE_CHECKING
 
+from ..io.addresses import Database
 from . import options as shared
 from . import process, reading, rules
 
@@ -18,7 +20,19 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a file from `rir fit`")
-    add("files", nargs="*", metavar="FILE", help="later events, which are read as the fit's were")
+    add(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="later events, which are read as the fit's were; or a server's journal",
+    )
+    add(
+        "--keep-days",
+        type=shared.at_least(0),
+        default=30,
+        metavar="N",
+        help="for which a journal keeps events that are folded in, and single lists (default: 30)",
+    )
     add("--again", action="store_true", help="count the events even if the model has them already")
     add(
         "--refit",
@@ -40,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..io.atomic import check_writable, taking_turns
+    from ..recommender.folding import journal_named, with_any_source
     from ..recommender.recommender import holding, snapshot_of
     from ..recommender.snapshot import Snapshot
     from ..rules.stored import stored_rules
@@ -57,6 +72,13 @@ def run(options: argparse.Namespace) -> None:
         shared.refuse_given(options, ["replace_items"], "it is for --item-features")
     if not options.replace_items:
         shared.refuse_given(options, ["force"], "it is for --replace-items")
+    given = reading.input_values(options)
+    journals = [journal for source in options.files if (journal := journal_named(source, given))]
+    if not journals:
+        shared.refuse_given(options, ["keep_days"], "no FILE is a journal")
+    elif len(journals) == len(options.files):
+        of_items = {"skip_bad_rows"} if options.item_features else set()
+        shared.refuse_given(options, given.keys() - of_items, "it is not for a journal")
     check_writable(options.model, reread=True)
     with taking_turns(options.model):
         snapshot = before = Snapshot.load(options.model)
@@ -66,7 +88,7 @@ def run(options: argparse.Namespace) -> None:
             snapshot = _with_items(snapshot.with_rules({}), options)
         snapshot = snapshot.with_rules(scenarios)
         for path in options.files:
-            snapshot = snapshot.with_source(path, reading.input_values(options), not options.again)
+            snapshot = with_any_source(snapshot, path, given, not options.again)
             reading.report(path, snapshot.summary)
         snapshot = snapshot_of(holding(snapshot).forget(options.forget_user or ()))
         snapshot, remark = _refitted_if_due(snapshot, options.refit)
@@ -78,6 +100,36 @@ def run(options: argparse.Namespace) -> None:
         process.report(remark, None)
     state = f"updated {options.model}" if changed else f"{options.model} is unchanged"
     process.report(f"{state}: {snapshot.ledger.whole}", None)
+    _tend_journals(snapshot, journals, options)
+
+
+def _tend_journals(
+    snapshot: "Snapshot", named: list[Database], options: argparse.Namespace
+) -> None:
+    """Prunes what the saved file has, and passes on whom it has forgotten."""
+    from ..journal import forgetting, pointer, pruning
+    from ..journal.journal import Journal
+
+    of_servers = pointer.journals_of(options.model) if options.forget_user else []
+    # One that is named comes last, since it has its password.
+    for database in {pointer.address_of(d): d for d in (*of_servers, *named)}.values():
+        if database.path and not database.path.exists():
+            continue
+        try:
+            with Journal(database) as journal:
+                forgetting.mark(journal, snapshot.history.forgotten)
+                forgetting.erase(journal)
+                if database in named:
+                    pointer.remember(options.model, database)
+                    position = snapshot.history.journals.get(journal.head().id, 0)
+                    pruning.register(journal, options.model, position)
+                    pruned = pruning.prune(journal, options.keep_days)._asdict()
+                    reading.tell(str(database), {f"pruned_{k}": n for k, n in pruned.items()})
+        except OSError as error:
+            raise OSError(
+                f"the model is saved, but its journal is left as it was: {error}. Run it again "
+                "with the journal as FILE"
+            ) from None
 
 
 def _with_items(before: "Snapshot", options: argparse.Namespace) -> "Snapshot":

@@ -3,11 +3,7 @@
 from ..data.events import Events
 from .identity import already_held, sorts_of
 from .records import Records
-from .store import EventStore, Stored
-
-
-def guests_events(stored: Stored | None) -> Events | None:
-    return None if stored is None else stored.opened().events(1.0, keep_ids=False)
+from .store import Stored
 
 
 def unheld(guests: Events, stored: Stored | None, target: str | None) -> Events:
@@ -21,14 +17,3 @@ def unheld(guests: Events, stored: Stored | None, target: str | None) -> Events:
     held = store.of_same_pairs(guests)
     held = held._replace(event_ids=0 * held.event_ids)
     return guests.take(~already_held(new, held, sorts_of(kind_names, target), even_untimed=True))
-
-
-def with_guests(stored: Stored | None, guests: Events | None) -> Stored | None:
-    """The stored events, and these too."""
-    if guests is None or not len(guests):
-        return stored
-    if stored is None:
-        return EventStore.of_events(guests)
-    store = stored.opened()
-    new, kind_names = Records.from_events(guests, store.kind_names)
-    return store.adding(new, guests.user_ids, guests.item_ids, kind_names)

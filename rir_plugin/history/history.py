@@ -1,5 +1,6 @@
 """All that a model knows of what happened, as one value that is replaced whole."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -14,16 +15,16 @@ from ..data.options import Weighting
 from ..data.summary import Summary
 from ..runtime.locks import cached_property
 from .doubtful_times import DATES_FROM, believed_count
-from .due import Due
+from .due import Due, Gaps
 from .forgotten import Forgotten
-from .guests import guests_events, unheld, with_guests
+from .guests import unheld
 from .histories import Clock, Histories
 from .identity import already_held, already_merged, sorts_of
 from .ledger import Ledger
 from .merged import Implied
 from .records import Records, Timing, has_own_times
 from .sales import best_sellers, exchanging, widened
-from .store import EventStore, Stored
+from .store import EventStore, Stored, events_of_store, store_with
 from .trend import Trend
 from .updating import with_events
 
@@ -58,6 +59,9 @@ class History:
     events_of_later_days: int = 0  # of those, the ones that came a night after `fitted_until`
     has_forgotten_since_fit: bool = False
     guests: Stored | None = None  # the lines of orders that have no user
+    journals: Mapping[str, int] = field(default_factory=dict)  # by its id, how far each is read
+    journalled: Stored | None = None  # their events once more, for a fit that replaces the model
+    gaps: Gaps | None = None  # as they were learnt before some updates, if those must be quick
 
     @classmethod
     def from_fit(cls, interactions: Interactions, events: Events) -> "History":
@@ -66,7 +70,7 @@ class History:
         store, sales = EventStore.of_events(events), best_sellers(events, ledger)
         times = None if events.times is None else np.sort(events.times)
         end = None if times is None else float(times[believed_count(times) - 1])
-        return cls(store, ledger, sales, fitted_until=end, guests=with_guests(None, events.guests))
+        return cls(store, ledger, sales, fitted_until=end, guests=store_with(None, events.guests))
 
     @classmethod
     def from_pairs(
@@ -92,6 +96,18 @@ class History:
         events = events_on(self.events(), self.ledger.users.ids, self.ledger.items.ids)
         return Due.from_events(events, self.ledger.target)
 
+    def due_of(self, user: int) -> Due | None:
+        """As `due`, but perhaps for that one row of the ledger alone."""
+        if self.gaps is None or self.sales is None or user < 0:
+            return self.due
+        store, ledger = self.store, self.ledger
+        records = store.records(store.users.find(ledger.users.names(np.array([user]))))
+        ids = ledger.users.names(np.array([user])), store.items.ids
+        events = records.events(*ids, store.kind_names, self.usual_value)
+        events = events_in(events, ledger.users, ledger.items)[0]
+        gaps = self.gaps._replace(present=max(self.gaps.present, self.sales.clock.present))
+        return Due.from_events(events, ledger.target, gaps)
+
     @property
     def usual_value(self) -> float:
         """Of an event with none. Among ratings, a 1 would be a dislike."""
@@ -106,14 +122,14 @@ class History:
             events,
             are_ratings=origin.get("repeats") == "latest",
             origin=origin,
-            guests=guests_events(self.guests),
+            guests=events_of_store(self.guests),
         )
 
     def with_guests(self, guests: Events | None, once: bool) -> "History":
         """A history with these guests' events too, but if `once` not those that it has."""
         if guests is not None and once:
             guests = unheld(guests, self.guests, self.ledger.target)
-        stored = with_guests(self.guests, guests)
+        stored = store_with(self.guests, guests)
         return self if stored is self.guests else replace(self, guests=stored)
 
     def with_events(self, events: Events, weighting: Weighting, once: bool) -> Change:
@@ -194,6 +210,18 @@ class History:
             is_known |= already_merged(new, held, self.merged_until)
         return is_known
 
+    def store_with_unheld(self, others: Stored, forgotten: Forgotten) -> EventStore:
+        """Its store with the events of another that it lacks, but for forgotten people's."""
+        store, other = self.store, others.opened()
+        ids, records = (other.users.ids, other.items.ids), other.records()
+        events = records.events(*ids, other.kind_names)
+        renumbered, kind_names = Records.from_events(events, store.kind_names)
+        records = records._replace(kinds=renumbered.kinds)
+        is_skipped = forgotten.unwanted(events)
+        if len(events) and len((held := store.of_same_pairs(events)).users):
+            is_skipped |= already_held(records, held, sorts_of(kind_names, self.ledger.target))
+        return store.adding(records.take(~is_skipped), *ids, kind_names)
+
     def events_beyond(self, earlier: "History") -> list[Events]:
         """The events that it has and `earlier` lacks: those with times, and those without."""
         store, before = self.store, earlier.store
@@ -232,6 +260,10 @@ class History:
     def without(self, requests: Forgotten) -> "History":
         """A history with no trace of those people in any spelling, and with fresh views."""
         history = replace(self, forgotten=self.forgotten.joined(requests))
+        if self.journalled:
+            live = self.journalled.opened()
+            theirs = np.flatnonzero(~np.isnan(requests.times_of(live.users.ids)))
+            history = replace(history, journalled=live.without(theirs) if len(theirs) else live)
         store, users, withheld = self.store, self.ledger.users.ids, self.ledger.withheld.users.ids
         rows, *others = (
             np.flatnonzero(~np.isnan(requests.times_of(ids)))

@@ -111,6 +111,21 @@ class EventStore:
         return replace(events, users=users, items=items, user_ids=user_ids, item_ids=item_ids)
 
 
+def events_of_store(stored: Stored | None) -> Events | None:
+    return None if stored is None else stored.opened().events(1.0, keep_ids=False)
+
+
+def store_with(stored: Stored | None, events: Events | None) -> Stored | None:
+    """The stored events, and these too."""
+    if events is None or not len(events):
+        return stored
+    if stored is None:
+        return EventStore.of_events(events)
+    store = stored.opened()
+    new, kind_names = Records.from_events(events, store.kind_names)
+    return store.adding(new, events.user_ids, events.item_ids, kind_names)
+
+
 def _sorted(places: NDArray, ids: Ids) -> tuple[NDArray[np.int32], Ids]:
     """Renumbers places onto sorted ids, without the ids that are not used."""
     used = np.flatnonzero(np.bincount(places, minlength=len(ids)))

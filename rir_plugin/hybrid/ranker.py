@@ -146,6 +146,10 @@ class HybridRanker(FactorRanker):
     def latest_items(self, user: int) -> NDArray[np.int32]:
         return self.model._hybrid_state().pasts.rows.row(user)[0]
 
+    def items_since(self, user: int, moment: float) -> NDArray[np.int32]:
+        items, times, *_ = self.model._hybrid_state().pasts.rows.row(user)
+        return items[times >= moment] if len(times) and times[0] >= moment else items[:0]
+
     def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> HybridRIR:
         state, users = self.model._hybrid_state(), change.users
         taste = with_state(RIR(num_threads=self.model.num_threads), state.taste)

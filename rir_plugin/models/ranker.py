@@ -119,6 +119,9 @@ class Ranker(SessionRanker, Protocol):
     def latest_items(self, user: int) -> NDArray[np.int32] | None:
         """A user's items, the latest first, if it keeps an order."""
 
+    def items_since(self, user: int, moment: float) -> NDArray[np.int32]:
+        """Those that they have had since a time, if it keeps times."""
+
     def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> Any:
         """With the change's users and those items folded in."""
 
@@ -237,6 +240,9 @@ class FactorRanker:
 
     def latest_items(self, user: int) -> NDArray[np.int32] | None:
         return None
+
+    def items_since(self, user: int, moment: float) -> NDArray[np.int32]:
+        return np.empty(0, np.int32)
 
     def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> Any:
         model = copy.copy(self.model)  # which replaces its state whole

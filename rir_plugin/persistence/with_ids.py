@@ -53,6 +53,7 @@ _PROGRESS = {
     "events_of_later_days": int,
     "has_forgotten_since_fit": bool,
 }
+_OTHER_STORES = {"guests": "guest", "journalled": "journal"}  # and the first word of their keys
 
 
 def save_with_ids(held: WithIds, file: File, access: Access) -> None:
@@ -95,10 +96,13 @@ def state_beside_model(held: WithIds) -> State:
         arrays["forgotten_hashes"] = np.array(list(forgotten), np.uint64)
         arrays["forgotten_until"] = np.array(list(forgotten.values()), np.float64)
     header = {name: getattr(history, name) for name in _PROGRESS} | {"events": events.count}
-    if history.guests:
-        guests = Packed.from_stored(history.guests)
-        arrays |= {"guest_events": guests.table, "guest_event_names": guests.names}
-        header["guest_events"] = guests.count
+    for field, key in _OTHER_STORES.items():
+        if stored := getattr(history, field):
+            packed = Packed.from_stored(stored)
+            arrays |= {f"{key}_events": packed.table, f"{key}_event_names": packed.names}
+            header[f"{key}_events"] = packed.count
+    if history.journals:
+        header["journals"] = dict(history.journals)
     state: State = {"origin": seen.origin, "digests": list(history.digests), "history": header}
     if held.rules:
         state["rules"] = held.rules
@@ -184,12 +188,17 @@ def _history(state: State, header: Any, ledger: Ledger, sales: Trend | None) -> 
         times = checked_array(state, "forgotten_until", np.float64, len(hashes))
         forgotten = Forgotten(dict(zip(hashes.tolist(), times.tolist(), strict=True)))
     progress: dict[str, Any] = {name: header.get(name) for name in _PROGRESS}
-    if "guest_events" in state:
-        names = "guest_events", "guest_event_names"
-        of_guests = (checked_array(state, name, np.uint8, None) for name in names)
-        if type(count := header.get("guest_events")) is not int:
-            raise ValueError("the model file's header is damaged: its history lacks a part")
-        progress["guests"] = Packed(count, *of_guests)
+    for field, key in _OTHER_STORES.items():
+        if f"{key}_events" in state:
+            if type(count := header.get(f"{key}_events")) is not int:
+                raise ValueError("the model file's header is damaged: its history lacks a part")
+            names = f"{key}_events", f"{key}_event_names"
+            progress[field] = Packed(
+                count, *(checked_array(state, n, np.uint8, None) for n in names)
+            )
+    journals = progress["journals"] = header.get("journals", {})
+    if not (isinstance(journals, dict) and all(type(n) is int for n in journals.values())):
+        raise ValueError("the model file's header is damaged: its journals have no positions")
     return History(Packed(header["events"], *parts), ledger, sales, (), forgotten, **progress)
 
 

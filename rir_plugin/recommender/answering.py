@@ -26,6 +26,8 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
         count = len(ledger.counts) if count is None else COUNT.validate("n", count)
     count, skipped = min(count, len(ledger.counts)), 0
     selection = catalogue.selection(request.rules)
+    if request.just_had is not None:
+        selection = selection.without(request.just_had)
     if lists := _for_one_user(snapshot, request, count, selection):
         return lists
     if request.candidates is not None:
@@ -43,7 +45,7 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
     )
     visit = Visit.from_request(ledger, request)
     check_person(request, visit)
-    if visit.is_empty and not request.only_seen and request.cart is None:
+    if visit.is_empty and request.cart is None and not (request.only_seen or request.is_control):
         selection = selection if request.include_seen else selection.without(visit.refused)
         lists = _for_users(snapshot, request, names, users, count, selection)
     else:
@@ -68,10 +70,10 @@ def _for_one_user(
     snapshot: Snapshot, request: Request, count: int, selection: Selection
 ) -> ItemLists | None:
     """A short way for the commonest request: one known user, with no session. Else None."""
-    name, _, include_seen, _, _, history, candidates, _, horizon, cart, only_seen, _, _ = request
+    name, _, include_seen, _, _, history, candidates, _, horizon, cart, only_seen, *_ = request
     if type(name) is not str or history is not None or candidates is not None:
         return None
-    if cart is not None or only_seen:
+    if cart is not None or only_seen or request.is_control:
         return None
     ledger, ranker = snapshot.history.ledger, ranker_for(snapshot, horizon, False)
     if (user := ledger.users.get(name)) < 0 or ledger.has_only_said_no(user):
@@ -132,7 +134,7 @@ def _one_by_one(
     selection: Selection,
 ) -> ItemLists:
     """The lists that each need a search of their own."""
-    is_fallback = (users < 0) & (visit.is_empty and not request.only_seen)
+    is_fallback = (users < 0) & (visit.is_empty and not request.only_seen) | request.is_control
 
     def one_list(place: int, user: int) -> Ranking:
         personal = PersonalList(

@@ -58,6 +58,9 @@ def run_fit(
     rules = _rules_to_store(job, predecessor, earlier)
     forgotten = predecessor.forgotten.joined(earlier.history.forgotten if earlier else Forgotten())
     dataset = dataset_in(job.source, job.options, job.target, forgotten)
+    if not job.force:
+        predecessor.check_size(dataset.interactions, dataset.events)
+    dataset, of_journals, live_events = predecessor.with_live_events(dataset, forgotten)
     interactions, table = dataset.interactions, None
     if job.item_features is not None:
         table = read_item_table(
@@ -69,8 +72,6 @@ def run_fit(
     is_hybrid = calls_for_hybrid(dataset.events, table is not None)
     recipe = choose_recipe(dataset, table, is_hybrid and not job.schedule.goes_by_epochs)
     require_times(interactions, ranker_for(recipe.build()).capabilities)
-    if not job.force:
-        predecessor.check_size(interactions, dataset.events)
     retired = predecessor.retired(interactions, table, job.force)
     if earlier:
         retired = np.union1d(retired, retired_by(earlier, table, job.force))
@@ -79,12 +80,14 @@ def run_fit(
     if training.resumed_at:
         on_resuming(training.resumed_at)
     snapshot = snapshot_around(training.run(), dataset, table)
-    summary: Summary = dict(snapshot.summary)
+    summary: Summary = snapshot.summary | ({"live_events": live_events} if live_events else {})
     if training.scores:
         summary |= {"best_epoch": training.best_epoch, "validation_score": max(training.scores)}
 
     digest = digest_of(job.source, (interactions.origin or {}).get("options", {}).get("sheet"))
-    history = replace(snapshot.history, digests=(digest,) if digest else (), forgotten=forgotten)
+    history = replace(
+        snapshot.history, digests=(digest,) if digest else (), forgotten=forgotten, **of_journals
+    )
     access = access_of(job.source, job.item_features)
     snapshot = replace(snapshot, history=history, retired=retired, access=access).with_rules(rules)
     if job.save_to is not None:

@@ -36,7 +36,7 @@ class PersonalList:
     def narrowed(self, selection: Selection) -> Selection:
         """The selection, without what this person's list can't hold."""
         request, visit = self._request, self._visit
-        barred = visit.cart
+        barred = visit.cart if request.just_had is None else np.append(visit.cart, request.just_had)
         if request.only_seen:
             selection = selection.within(self._purchases())
         if not request.include_seen:
@@ -59,7 +59,7 @@ class PersonalList:
     def contributions(self, item: int) -> list[Contribution]:
         """The parts of an item's score before any boost."""
         parts = self._ranker.contributions(self._session, item, self._has_repeats)
-        if not self._is_by_due or (due := self._snapshot.history.due) is None:
+        if not self._is_by_due or (due := self._snapshot.history.due_of(self._user)) is None:
             return parts
         of_due = Contribution("due", item, due.scores(self._user, np.array([item])).item())
         return [of_due, *parts] if self._stored.capabilities.has_signals else [of_due]
@@ -68,7 +68,7 @@ class PersonalList:
         if not len(items):
             return np.empty(0)
         scores = self._stored.scores(np.array([self._user]), items, True)[0]
-        if (due := self._snapshot.history.due) is None:
+        if (due := self._snapshot.history.due_of(self._user)) is None:
             return scores
         return due.blended(self._user, items, scores, self._stored.capabilities.has_signals)
 

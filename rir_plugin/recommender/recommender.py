@@ -32,6 +32,7 @@ from ..training.fitting import Schedule
 from ..training.recipe import ModelRecipe, default_model
 from . import frames
 from .fitting import FitJob, run_fit
+from .folding import with_any_source
 from .queries import Queries
 from .refitting import refitted
 from .retiring import with_items_of
@@ -182,8 +183,9 @@ class Recommender(Queries):
             interactions: A file, table or matrix that `read_interactions` takes, or `Events` or
                 `Interactions`.
             show_progress: Whether to show a progress bar.
-            item_features: A file or a table with a column item, for the rules to read. A
-                `HybridRIR` also learns from it, and so can recommend items that have no events.
+            item_features: A file, a table or a `Database` with a column item, for the rules to
+                read. A `HybridRIR` also learns from it, and can then recommend items that have no
+                events.
             rules: As for `set_rules`, in place of those that are stored.
             force: Let that table retire over half of the items that an earlier one had, and let
                 under a fifth of its events replace the model at `save_to`.
@@ -245,7 +247,7 @@ class Recommender(Queries):
         has a new event, and an item only if it is new or has twice as many users as at the fit.
 
         Args:
-            interactions: As for `fit`. If it is empty, nothing changes.
+            interactions: As for `fit`, or a server's journal. If it is empty, nothing changes.
             once: Skip the events and the files that the model has already, and count them in
                 `summary`. With False, all count again.
             **options: Those of `read_interactions`. The fit's still hold, but for `min_count`.
@@ -258,7 +260,7 @@ class Recommender(Queries):
                 read.
         """
         with self._writing:
-            self._hold(self._snapshot().with_source(interactions, options, once))
+            self._hold(with_any_source(self._snapshot(), interactions, options, once))
         return self
 
     def refit(self) -> "Recommender":

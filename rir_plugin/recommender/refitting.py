@@ -32,9 +32,8 @@ def refitted(snapshot: Snapshot) -> Snapshot:
     usable = snapshot.ranker.for_columns(list(table.columns if table else ()))
     trained = training_of(ModelRecipe(usable), dataset, table, Schedule()).run()
     fresh = snapshot_around(ranker_for(trained).with_settings_of(model), dataset, table)
-    history = replace(
-        fresh.history, stored=history.stored, digests=history.digests, forgotten=history.forgotten
-    )
+    lasting = ("stored", "digests", "forgotten", "journals", "journalled")
+    history = replace(fresh.history, **{name: getattr(history, name) for name in lasting})
     kept = replace(fresh, history=history, retired=snapshot.retired, access=snapshot.access)
     return kept.with_rules(snapshot.rules)
 

@@ -3,9 +3,11 @@
 import os
 import warnings
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..data.events import Events
 from ..data.id_map import IdMap, Ids
 from ..data.interactions import Interactions
@@ -13,9 +15,12 @@ from ..data.item_table import ItemTable, cells_at
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..history.forgotten import Forgotten
-from ..history.guests import guests_events, unheld
+from ..history.guests import unheld
+from ..history.history import History
+from ..history.store import events_of_store
 from ..io.archive import is_archive
-from ..io.atomic import is_stream
+from ..io.atomic import is_stream, signature_of
+from ..io.reading import merged_events
 from ..rules.stored import StoredRules
 from .refitting import refitted
 from .retiring import retired_by, unlisted
@@ -60,12 +65,41 @@ class Predecessor:
         count, what = len(events), "events"
         if not earlier.history.holds_all_events:
             count, what = interactions.matrix.nnz, "interactions"
-        if count < _LEAST_SHARE * (held := earlier.history.stored.count):
+        held, live = earlier.history.stored.count, earlier.history.journalled
+        if count + (live.count if live else 0) < _LEAST_SHARE * held:  # which the fit takes over
             raise ValueError(
                 f"{self.path} holds {held:,} {what}, and this fit only {count:,}. To add them, run "
                 f"rir update {self.path} FILE; to replace the model all the same, give --force, "
                 "or force=True in Python"
             )
+
+    def with_live_events(
+        self, dataset: Dataset, forgotten: Forgotten
+    ) -> tuple[Dataset, dict[str, Any], int]:
+        """Adds the events that journals have brought, which may be nowhere else by now.
+
+        Also returns the fields that the new history takes over, and the number of events added.
+        """
+        earlier = self._of_same_shop(dataset.interactions)
+        if earlier is None or not earlier.history.journalled:
+            return dataset, {}, 0
+        history, events = earlier.history, dataset.events
+        assert history.journalled
+        fresh = History.from_fit(dataset.interactions, events)
+        store = fresh.store_with_unheld(history.journalled, forgotten)
+        fields = {"journals": history.journals, "journalled": history.journalled}
+        if not (count := store.count - len(events)):
+            return dataset, fields, 0
+        origin, usual = events.origin or {}, fresh.usual_value
+        events = replace(
+            store.events(usual, keep_ids="numbered" in origin),
+            summary=events.summary,
+            are_ratings=events.are_ratings,
+            origin=events.origin,
+            guests=events.guests,
+        )
+        interactions = merged_events(events, dataset.weighting, False, "the log")
+        return Dataset(interactions, events, dataset.weighting), fields | {"stored": store}, count
 
     def retired(self, interactions: Interactions, table: ItemTable | None, force: bool) -> Ids:
         """The items that stay retired, or become so, in a fit with that table."""
@@ -95,7 +129,7 @@ class Predecessor:
             snapshot, before, after
         )
         count = snapshot.history.stored.count
-        if (guests := guests_events(after.history.guests)) is not None:
+        if (guests := events_of_store(after.history.guests)) is not None:
             guests = unheld(guests, before.history.guests, after.ledger.target)
             snapshot = replace(snapshot, history=snapshot.history.with_guests(guests, once=True))
         for events in after.history.events_beyond(before.history):
@@ -106,7 +140,12 @@ class Predecessor:
                 snapshot = refitted(replace(snapshot, history=change.history))
         counts["events"] = snapshot.history.stored.count - count
         later = [digest for digest in after.history.digests if digest not in before.history.digests]
-        history = replace(snapshot.history, digests=(*snapshot.history.digests, *later))
+        history = replace(
+            snapshot.history,
+            digests=(*snapshot.history.digests, *later),
+            journals=after.history.journals,
+            journalled=after.history.journalled,
+        )
         return replace(snapshot, history=history), counts
 
     def _of_same_shop(self, interactions: Interactions) -> Snapshot | None:
@@ -121,8 +160,7 @@ class Predecessor:
 def _signature(path: str | None) -> tuple[int, ...] | None:
     if path is None or is_stream(path) or not os.path.isfile(path):
         return None
-    facts = os.stat(path)
-    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+    return signature_of(path)
 
 
 def _with_items(snapshot: Snapshot, before: Snapshot, after: Snapshot) -> tuple[Snapshot, int, int]:

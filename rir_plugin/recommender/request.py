@@ -37,6 +37,8 @@ class Request(NamedTuple):
     only_seen: bool = False  # the list is what the user has had, with what is due first
     together: bool = False  # for `similar_to`: what is bought with it, in place of alternatives
     same: list[str] | None = None  # for `similar_to`: the columns whose values its list shares
+    just_had: NDArray | None = None  # the rows of a stored session's items, which the list lacks
+    is_control: bool = False  # the list is best-sellers, under the same rules
 
 
 class ItemLists(NamedTuple):

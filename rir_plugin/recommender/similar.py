@@ -11,7 +11,7 @@ from ..rules.rule import BadField
 from ..rules.searching import stacked
 from ..rules.selection import Selection
 from ..search.index import Filter, Ranking
-from .fallbacks import with_fallback
+from .fallbacks import fallback_list, with_fallback
 from .lookup import rows_of
 from .request import ItemLists, Request
 from .snapshot import Snapshot
@@ -25,6 +25,10 @@ def similar_lists(
     known = rows[rows >= 0]
 
     def best(items: NDArray, among: Selection) -> Ranking:
+        if request.is_control:
+            others = (among.without(item) for item in items[:, None])
+            lists = [fallback_list(snapshot, request.fallback, count, rest) for rest in others]
+            return stacked(lists, count)
         search = functools.partial(_search, snapshot.ranker, request.together, items)
         return among.best(search, len(items), count)
 
@@ -42,6 +46,8 @@ def similar_lists(
     else:
         ranking = best(known, selection)
     lists = with_fallback(snapshot, request, ranking, rows < 0, selection)
+    if request.is_control:
+        lists = lists._replace(is_fallback=np.ones(len(rows), bool))
     return lists._replace(skipped=len(rows) - len(known))
 
 

@@ -184,7 +184,10 @@ class Snapshot:
         items = change.items[counts[change.items] >= 2 * fitted_counts[change.items]]
         model = self.ranker.updated(change, items, fitted_counts)
         snapshot = replace(self, model=model, history=change.history, summary=change.summary)
-        return replace(snapshot, fitted_counts=fitted_counts)
+        snapshot = replace(snapshot, fitted_counts=fitted_counts)
+        if "catalogue" in vars(self) and snapshot.items is self.items:  # with all that it has kept
+            vars(snapshot)["catalogue"] = self.catalogue
+        return snapshot
 
     def read_table(
         self, given: object, merging: bool, skip_bad_rows: bool = False
