@@ -19,6 +19,9 @@ REQUEST_ITEMS = 1_000  # in the answer
 REQUEST_IDS = 50_000  # in a rule's list
 REQUEST_HISTORY = 1_000
 REQUEST_COLUMNS = 50
+REQUEST_EVENTS, EVENT_TEXT = 10_000, 1_000  # in a batch; and the characters of an id in one
+
+WORKERS = 256
 
 
 def require(size: float, limit: float, what: str) -> None:

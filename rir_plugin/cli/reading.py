@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 from ..data.options import CASE_SPLITS, TIME_SPLITS, Weighting
@@ -25,10 +25,10 @@ FILE_HELP = (
 )
 
 
-def add_input_options(parser: argparse.ArgumentParser) -> None:
+def add_input_options(parser: argparse.ArgumentParser, only: Collection[str] = ()) -> None:
     """Adds a flag for each declared option. Its value is checked where Python's is."""
     add = parser.add_argument_group("reading (docs/data.md)").add_argument
-    for field in _input_fields():
+    for field in (field for field in _input_fields() if not only or field.name in only):
         flag, check = flag_of(field.name), field.metadata["check"]
         meaning = field.metadata["meaning"].replace("%", "%%")
         if metavar := field.metadata["metavar"]:

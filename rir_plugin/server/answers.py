@@ -1,4 +1,4 @@
-"""Turns each route's message into a call of the Recommender, and its result into plain values."""
+"""Turns each route's message into a call of the model, and its result into plain values."""
 
 from typing import Any
 
@@ -9,28 +9,28 @@ from .. import limits
 from ..data.id_map import Ids
 from ..data.item_table import is_vector
 from ..data.spelling import as_ids
-from ..recommender import Recommender, inspecting
+from ..recommender import inspecting
 from ..recommender.explaining import explanation
-from ..recommender.recommender import snapshot_of
 from ..recommender.request import Fallback, ItemList, Request
 from ..recommender.sessions import SessionHistory
 from ..rules.arguments import RULES, Rules, checked_rules
 from ..rules.rule import BadField
 from ..rules.stored import ALWAYS
 from . import messages
+from .served import Served
 
 Answer = dict[str, Any]
 _FEW_ITEMS = 10_000  # for which even the first request that reads a column takes milliseconds
 
 
-def is_quick(recommender: Recommender, message: Any) -> bool:
+def is_quick(served: Served, message: Any) -> bool:
     """Whether the answer surely takes no more than a few milliseconds."""
     if not isinstance(message, messages.ForList) or getattr(message, "only_seen", False):
         return False
     # A time in text may need pandas, which takes milliseconds for each spelling.
     if _has_written_times(message):
         return False
-    snapshot = snapshot_of(recommender)
+    snapshot = served.snapshot
     has_rules = snapshot.rules or not RULES.keys().isdisjoint(message.model_fields_set)
     if type(message) is messages.Recommend and not has_rules:
         return message.n <= 100
@@ -47,26 +47,28 @@ def _has_written_times(message: Any) -> bool:
     return any(type(event) is dict and type(event["time"]) is str for event in events)
 
 
-def recommend(recommender: Recommender, message: messages.Recommend) -> Answer:
-    return _listed(recommender.answer(_of_person(message, _fallback(message))))
+def recommend(served: Served, message: messages.Recommend) -> Answer:
+    served = served.settled(message.user) if message.only_seen else served
+    return _listed(*served.listed(_of_person(message, _fallback(message)), message.user))
 
 
-def rank(recommender: Recommender, message: messages.Rank) -> Answer:
+def rank(served: Served, message: messages.Rank) -> Answer:
     asked = message.user, None, True, _fallback(message), _rules(message), _history(message)
     request = Request(*asked, as_ids(message.candidates), None, message.horizon, _cart(message))
-    return _listed(recommender.answer(request))
+    return _listed(*served.listed(request, message.user))
 
 
-def similar(recommender: Recommender, message: messages.Similar) -> Answer:
+def similar(served: Served, message: messages.Similar) -> Answer:
     asked = None, message.n, False, _fallback(message), _rules(message)
     request = Request(*asked, together=message.together, same=message.same)
-    return _listed(recommender.answer(request._replace(similar_to=as_ids(message.item))))
+    return _listed(*served.listed(request._replace(similar_to=as_ids(message.item)), message.user))
 
 
-def explain(recommender: Recommender, message: messages.Explain) -> Answer:
-    snapshot = snapshot_of(recommender)
+def explain(served: Served, message: messages.Explain) -> Answer:
+    served = served.settled(message.user)
+    snapshot = served.snapshot
     # The unknown items of a history or a cart are skipped, as they are for a list.
-    request = _of_person(message, Fallback.BEST_SELLERS)
+    request = served.in_session(_of_person(message, Fallback.BEST_SELLERS))
     parts, effects = explanation(snapshot, request, message.item)
     signals: dict[str, float] = {}
     for signal, _, contribution in parts:
@@ -79,8 +81,8 @@ def explain(recommender: Recommender, message: messages.Explain) -> Answer:
     return {"score": sum(signals.values()), "signals": signals, "items": rows, "rules": effects}
 
 
-def history(recommender: Recommender, message: messages.History) -> Answer:
-    snapshot = snapshot_of(recommender)
+def history(served: Served, message: messages.History) -> Answer:
+    snapshot = served.settled(message.user).snapshot
     items, values = inspecting.items_of(snapshot, message.user)
     shown = items[: message.n]
     pairs = zip(snapshot.items.ids[shown], values[: message.n].tolist(), strict=True)
@@ -89,8 +91,8 @@ def history(recommender: Recommender, message: messages.History) -> Answer:
     return {"items": _with_cells(rows, cells), "total": len(items)}
 
 
-def search(recommender: Recommender, message: messages.Search) -> Answer:
-    snapshot = snapshot_of(recommender)
+def search(served: Served, message: messages.Search) -> Answer:
+    snapshot = served.settled(None).snapshot
     rows = inspecting.rows_with_text(snapshot, message.side, message.text, message.n)
     if message.side == "user":
         return {"matches": [{"id": name} for name in snapshot.users.names(rows)]}
@@ -98,8 +100,8 @@ def search(recommender: Recommender, message: messages.Search) -> Answer:
     return {"matches": _with_cells(matches, inspecting.cells_of(snapshot, message.columns, rows))}
 
 
-def facts(recommender: Recommender) -> Answer:
-    snapshot = snapshot_of(recommender)
+def facts(served: Served) -> Answer:
+    snapshot = served.snapshot
     columns = snapshot.table.columns if snapshot.table else {}
     return {
         "model": snapshot.model_name,
@@ -152,10 +154,10 @@ def _rules(message: Any) -> Rules | None:
     return rules
 
 
-def _listed(listed: ItemList) -> Answer:
+def _listed(listed: ItemList, more: Answer) -> Answer:
     pairs = zip(listed.items, listed.scores, strict=True)
     rows = _with_cells([{"item": item, "score": score} for item, score in pairs], listed.columns)
-    return {"items": rows, "source": listed.source, "skipped": listed.skipped}
+    return {"items": rows, "source": listed.source, "skipped": listed.skipped, **more}
 
 
 def _with_cells(rows: list[Any], columns: dict[str, list[Any]]) -> list[Any]:

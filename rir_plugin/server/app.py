@@ -19,17 +19,20 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import limits
-from ..recommender import Recommender
+from ..journal.connections import Unavailable
 from ..recommender.request import BEST_SELLERS, UnknownId
 from ..rules.rule import BadField
 from . import answers
 from .following import Follower
+from .live.routes import Writes
 from .metrics import Metrics
-from .routes import QUESTIONS, Question, description
+from .routes import QUESTIONS, WRITES, Question, description
+from .served import Served
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _WORKERS, _SHORT_BODY = 16, 4096  # threads, and bytes
+_JSON = "application/json"
 _PAGES = {
     "/": ("index.html", "text/html"),
     "/explorer.js": ("explorer.js", "text/javascript"),
@@ -49,9 +52,12 @@ class Guard(NamedTuple):
     hosts: Collection[str] | None  # of which such a request must name one; None for any
 
 
-def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
+def application(
+    follower: Follower, metrics: Metrics, guard: Guard, writes: Writes | None = None
+) -> ASGIApp:
     def guarded(path: str, endpoint: Endpoint) -> Endpoint:
-        is_open = guard.lists_are_open and not (path in QUESTIONS and QUESTIONS[path].is_private)
+        is_private = path in WRITES or (path in QUESTIONS and QUESTIONS[path].is_private)
+        is_open = guard.lists_are_open and not is_private
 
         async def answer(request: Request) -> Response:
             started = time.perf_counter()
@@ -62,10 +68,11 @@ def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
         return answer
 
     async def health(_: Request) -> Response:
-        return _json({"status": "ok", "current": follower.is_current})
+        of_journal = {"journal": writes.feed.is_journal_there} if writes else {}
+        return _json({"status": "ok", "current": follower.is_current} | of_journal)
 
     async def model(_: Request) -> Response:
-        return _json(answers.facts(follower.recommender))
+        return _json(answers.facts(follower.served))
 
     async def counts(_: Request) -> Response:
         text = prometheus_client.generate_latest(metrics.registry)
@@ -76,12 +83,13 @@ def application(follower: Follower, metrics: Metrics, guard: Guard) -> ASGIApp:
     questions = {
         p: guarded(p, _asking(q, follower, metrics, workers, guard)) for p, q in QUESTIONS.items()
     }
+    questions |= {path: guarded(path, _writing(path, writes, workers)) for path in WRITES}
     routes = [
         *(Route(path, endpoint, methods=["POST"]) for path, endpoint in questions.items()),
         Route("/health", health),
         Route("/model", guarded("/model", model)),
         Route("/metrics", guarded("/metrics", counts)),
-        Route("/openapi.json", _fixed(to_json(description()), "application/json")),
+        Route("/openapi.json", _fixed(to_json(description(bool(writes))), "application/json")),
         *(
             Route(p, _fixed((files / name).read_bytes(), kind))
             for p, (name, kind) in _PAGES.items()
@@ -123,22 +131,51 @@ def _asking(
     workers: ThreadPoolExecutor,
     guard: Guard,
 ) -> Endpoint:
-    def allowed(
-        request: Request, recommender: Recommender, message: Any
-    ) -> answers.Answer | Response:
+    def allowed(request: Request, served: Served, message: Any) -> answers.Answer | Response:
         refusal = answers.is_private(message) and _turned_away(request, guard, False)
-        return refusal or question.function(recommender, message)
+        return refusal or question.function(served, message)
 
     async def reply(request: Request, body: bytearray) -> answers.Answer | Response:
         """A plain list is quicker than a change of thread. Slower ones must not block the loop."""
-        parse, recommender = question.request.model_validate_json, follower.recommender
+        parse, served = question.request.model_validate_json, follower.served
         message = parse(body) if len(body) <= _SHORT_BODY else None
-        if message and answers.is_quick(recommender, message):
-            return allowed(request, recommender, message)
-        return await asyncio.get_running_loop().run_in_executor(
-            workers, lambda: allowed(request, recommender, message or parse(body))
-        )
+        if message and answers.is_quick(served, message):
+            answered = allowed(request, served, message)
+        else:
+            answered = await asyncio.get_running_loop().run_in_executor(
+                workers, lambda: allowed(request, served, message or parse(body))
+            )
+        if isinstance(answered, Response):
+            return answered
+        if answered.get("source") == BEST_SELLERS and not answered.get("control"):
+            metrics.fallbacks.inc()
+        if answered.get("skipped"):
+            metrics.skipped.inc(answered["skipped"])
+        return answered
 
+    return _with_body(reply)
+
+
+def _writing(path: str, writes: Writes | None, workers: ThreadPoolExecutor) -> Endpoint:
+    async def reply(request: Request, body: bytearray) -> answers.Answer | Response:
+        if writes is None:
+            return _refusal(404, "route", "it needs a journal; start rir serve with --events")
+        # A page on another site can send other types with no leave from the browser.
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _JSON:
+            return _refusal(415, "Content-Type", f"it must be {_JSON}")
+        loop = asyncio.get_running_loop()
+        if path == "/forget":
+            return await writes.forget(body)
+        if len(body) <= _SHORT_BODY:
+            return await writes.commit(writes.arrivals_in(body))
+        return await writes.commit(await loop.run_in_executor(workers, writes.arrivals_in, body))
+
+    return _with_body(reply)
+
+
+def _with_body(
+    reply: Callable[[Request, bytearray], Awaitable[answers.Answer | Response]],
+) -> Endpoint:
     async def answer(request: Request) -> Response:
         body = bytearray()
         try:
@@ -151,20 +188,20 @@ def _asking(
             return _refusal(400, "body", "it broke off")
         except ValidationError as error:
             first = error.errors(include_url=False, include_input=False)[0]
-            field = ".".join(map(str, first["loc"]))[:100] or "body"
+            # pydantic adds the type that it tried, which is no field.
+            path = (part for part in map(str, first["loc"]) if not part.startswith("constrained-"))
             problem = first["msg"].removeprefix("Value error, ")
-            return _refusal(400 if first["type"] == "json_invalid" else 422, field, problem)
+            if first["type"] == "string_pattern_mismatch":
+                problem = "it must not be blank, or hold a NUL"
+            status = 400 if first["type"] == "json_invalid" else 422
+            return _refusal(status, ".".join(path)[:100] or "body", problem)
         except BadField as error:
             return _refusal(422, error.field, error.problem)
         except UnknownId as error:
             return _refusal(404, error.field, f"the model does not know {error.name[:80]!r}")
-        if isinstance(answered, Response):
-            return answered
-        if answered.get("source") == BEST_SELLERS:
-            metrics.fallbacks.inc()
-        if answered.get("skipped"):
-            metrics.skipped.inc(answered["skipped"])
-        return _json(answered)
+        except Unavailable as error:
+            return _json({"error": f"{error}; send it again"}, 503, {"retry-after": "1"})
+        return answered if isinstance(answered, Response) else _json(answered)
 
     return answer
 

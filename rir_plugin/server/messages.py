@@ -127,6 +127,7 @@ class Similar(ForList):
     """An item's alternatives, or what is bought with it."""
 
     item: Id
+    user: Id | None = Field(None, description="Who sees it, for the record and the control group.")
     together: bool = Field(False, description="List what is bought with it.")
     same: list[str] | None = Field(
         None, max_length=_FEW, description="Columns in which the list keeps to its values."
@@ -178,6 +179,59 @@ class Search(Message):
     columns: Columns = None
 
 
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=limits.EVENT_TEXT, pattern=r"^[^\x00]*[^\x00\s][^\x00]*$"),
+    BeforeValidator(_id),
+]
+_NAME = WithJsonSchema({"type": ["string", "integer"], "minLength": 1})
+
+
+class LiveEvent(Message):
+    """Something that a user has done."""
+
+    user: Annotated[Name, _NAME]
+    item: Annotated[Name, _NAME]
+    time: Annotated[str, Field(max_length=100)] | FiniteFloat | None = Field(
+        None, description="Seconds since 1970, or ISO 8601. The default is when it is received."
+    )
+    kind: Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")] | None = None
+    value: Annotated[FiniteFloat, Field(ge=-1e15, le=1e15)] | None = None
+    order: Annotated[Name, _NAME] | None = None
+    id: Annotated[Name, _NAME] | None = Field(None, description="By which it counts only once.")
+    list: Annotated[Name, _NAME] | None = Field(None, description="The id of the list behind it.")
+
+
+class Batch(Message):
+    """Events to commit to the journal, all or none."""
+
+    events: Annotated[list[LiveEvent], Field(max_length=limits.REQUEST_EVENTS, fail_fast=True)]
+
+
+class Forget(Message):
+    """People to remove from the journal, the record of lists, every worker and the model file."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": [name]} for name in ("user", "users")]}
+    )
+
+    user: Annotated[Name, _NAME] | None = None
+    users: list[Annotated[Name, _NAME]] | None = Field(None, max_length=limits.REQUEST_ITEMS)
+
+
+class Taken(BaseModel):
+    """What came of a batch of events."""
+
+    accepted: int
+    skipped: int = Field(description="Those that the journal had, or that are of forgotten people.")
+
+
+class Removed(BaseModel):
+    """How many people were forgotten, whether or not anything was known of them."""
+
+    forgotten: int
+
+
 class Item(BaseModel):
     """One item of a list."""
 
@@ -192,6 +246,8 @@ class Items(BaseModel):
     items: list[Item]
     source: Literal["model", "best-sellers"]
     skipped: int = Field(description="Unknown items in the request.")
+    id: str | None = Field(None, description="With a journal: for an event's `list` to name.")
+    control: bool | None = Field(None, description="Whether the user is in the control group.")
 
 
 class Share(BaseModel):
@@ -264,6 +320,7 @@ class Health(BaseModel):
 
     status: Literal["ok"]
     current: bool
+    journal: bool | None = Field(None, description="With a journal: whether it answers.")
 
 
 class Problem(BaseModel):

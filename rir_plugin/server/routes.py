@@ -1,4 +1,4 @@
-"""The routes that read the model, and their OpenAPI description."""
+"""The routes, and their OpenAPI description."""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -27,6 +27,12 @@ QUESTIONS = {
     "/history": Question(messages.History, messages.Past, answers.history, is_private=True),
     "/search": Question(messages.Search, messages.Matches, answers.search, is_private=True),
 }
+# Those of a server with a journal. They need the token, and a JSON content type.
+WRITES: dict[str, tuple[type[BaseModel], type[BaseModel]]] = {
+    "/events": (messages.Batch, messages.Taken),
+    "/forget": (messages.Forget, messages.Removed),
+}
+_OF_WRITES = {415: "The content type is not JSON", 503: "The journal is away; send it again"}
 _REFUSALS = {
     400: "The body is not JSON",
     404: "An id is unknown",
@@ -35,13 +41,13 @@ _REFUSALS = {
 }
 
 
-def description() -> dict[str, Any]:
+def description(has_journal: bool = False) -> dict[str, Any]:
     def body(kind: type[BaseModel], meaning: str) -> dict[str, Any]:
         schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
         return {"description": meaning, "content": {"application/json": {"schema": schema}}}
 
     def operation(path: str, summary: Any, responses: dict[int, Any], **more: Any) -> Any:
-        is_private = path in QUESTIONS and QUESTIONS[path].is_private
+        is_private = path in WRITES or (path in QUESTIONS and QUESTIONS[path].is_private)
         if path != "/health":
             responses = responses | {401: body(messages.Problem, "The token is missing or wrong")}
         if path != "/health" and not is_private:
@@ -62,6 +68,12 @@ def description() -> dict[str, Any]:
         }
         for path, (request, answer, _, is_private) in QUESTIONS.items()
     }
+    for path, (request, answer) in WRITES.items() if has_journal else ():
+        of_writes = {status: body(messages.Problem, why) for status, why in _OF_WRITES.items()}
+        responses = {200: body(answer, "It is committed")} | refusals | of_writes
+        given = body(request, "What to write") | {"required": True}
+        secured = {"requestBody": given, "security": [{"token": []}]}
+        paths[path] = {"post": operation(path, request.__doc__, responses, **secured)}
     counts = {
         "description": "The counts",
         "content": {"text/plain": {"schema": {"type": "string"}}},
@@ -74,6 +86,7 @@ def description() -> dict[str, Any]:
     }
     kinds: list[Any] = [messages.Facts, messages.Health, messages.Problem]
     kinds += [kind for question in QUESTIONS.values() for kind in question[:2]]
+    kinds += [kind for both in WRITES.values() for kind in both if has_journal]
     schemas = models_json_schema(
         [(kind, "validation") for kind in kinds], ref_template="#/components/schemas/{model}"
     )[1]["$defs"]

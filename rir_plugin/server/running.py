@@ -1,28 +1,49 @@
-"""Opens the port, and serves until a signal comes."""
+"""Opens the port and any journal, and serves until a signal comes."""
 
 import contextlib
-import gc
 import ipaddress
-import logging
-import resource
+import math
 import secrets
-import signal
 import socket
-import sys
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-import uvicorn
-
-from ..runtime.threads import single_threaded_blas
-from .app import Guard, application
-from .connections import Connection
-from .following import Follower, log
+from ..io.addresses import Database
+from ..journal import pointer
+from ..journal.connections import Unavailable
+from ..journal.journal import Journal
+from ..journal.shop_table import ShopTable
+from ..recommender.folding import require_updates
+from ..recommender.snapshot import Snapshot
+from .app import Guard
+from .live.feed import SECONDS_BETWEEN_READS
+from .live.keeper import Keeper
 from .metrics import Metrics
+from .repeating import log, repeating
+from .worker import BACKLOG, Service, start_logging, work
+from .workers import supervise
 
-_SECONDS_TO_FINISH = 30
+_SECONDS_BETWEEN_UPKEEP = 0.1
 
 
-def serve(path: str, host: str, port: int, token: str | None, is_open: bool) -> None:
+class Live(NamedTuple):
+    """The options of a server with a journal."""
+
+    journal: Database
+    control: float
+    followed: Database | None  # the shop's own table of events
+    reading: dict[str, Any]  # the options for its rows
+
+
+def serve(
+    path: str,
+    host: str,
+    port: int,
+    token: str | None,
+    is_open: bool,
+    workers: int = 1,
+    live: Live | None = None,
+) -> None:
     """Serves a model file. With no `token` it makes one, which lists don't need.
 
     Nor do they need a token if it `is_open`.
@@ -38,53 +59,60 @@ def serve(path: str, host: str, port: int, token: str | None, is_open: bool) -> 
     name = f"[{address[0]}]" if family == socket.AF_INET6 else str(address[0])
     hosts = None if is_open else {"localhost", "127.0.0.1", "[::1]", name, host.lower()}
     guard = Guard(token or secrets.token_hex(24), is_open or not token, hosts)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    log.setLevel(logging.INFO)
-    gc.freeze()  # or a full collection would walk every module
-    metrics = Metrics()
-    follower = Follower(path, metrics)
-    config = uvicorn.Config(
-        application(follower, metrics, guard),
-        http=Connection,
-        access_log=False,
-        log_config=None,
-        lifespan="off",
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-    )
-    server = uvicorn.Server(config)
-    _allow_many_connections()
-    with (
-        socket.create_server(address, family=family, backlog=config.backlog) as listener,
-        single_threaded_blas(),
-        follower.following(),
-        _stopping_on_hangup(server),
-    ):
-        # A request waits this long whenever the thread that loads a file holds the GIL.
-        sys.setswitchinterval(0.0005)
+    service = Service(path, guard, *(live[:2] if live else ()))
+
+    def on_ready() -> None:
         home = f"http://{name}:{listener.getsockname()[1]}"
         # A browser sends no fragment, so the token reaches no proxy's log.
         explorer = "" if token else f"\nthe explorer is at {home}/#token={guard.token}"
         print(f"serving {path} at {home}{explorer}", flush=True)
-        server.run([listener])
+
+    start_logging()
+    with socket.create_server(address, family=family, backlog=BACKLOG) as listener:
+        if workers == 1 and not live:
+            work(service, listener, Metrics(), on_ready)
+            return
+        with _upkeep(path, live) if live else contextlib.nullcontext():
+            supervise(service, listener, workers, on_ready)
 
 
 @contextlib.contextmanager
-def _stopping_on_hangup(server: uvicorn.Server) -> Iterator[None]:
-    """uvicorn finishes its requests only on SIGINT and SIGTERM. Under nohup, nothing changes."""
-    if (earlier := signal.getsignal(signal.SIGHUP)) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, lambda *_: setattr(server, "should_exit", True))
-    try:
+def _upkeep(path: str, live: Live) -> Iterator[None]:
+    """Makes the journal, and does what one process must do for all workers."""
+
+    def copy_rows() -> bool:
+        assert table
+        skipped, has_more = table.skipped, table.copy_new_rows(journal)
+        if table.skipped > skipped:
+            log.warning("rows of %s that are no events: %d", live.followed, table.skipped - skipped)
+        return has_more
+
+    table, keeper = _shop_table(path, live), Keeper(path, live.journal)
+    with contextlib.ExitStack() as stack:
+        journal = stack.enter_context(Journal(live.journal))
+        try:
+            journal.create_if_missing()
+            keeper.step()
+            if table:
+                copy_rows()
+        except Unavailable:
+            # At a first start the cause is likely a wrong address. Later, lists must not wait.
+            if pointer.address_of(live.journal) not in map(str, pointer.journals_of(path)):
+                raise
+        try:
+            pointer.remember(path, live.journal)
+        except OSError as error:
+            log.warning("%s; so /forget will fail, and rir update must be given the journal", error)
+        stack.enter_context(repeating(keeper.step, _SECONDS_BETWEEN_UPKEEP, "the journal's upkeep"))
+        if table:
+            stack.enter_context(repeating(copy_rows, SECONDS_BETWEEN_READS, "following the table"))
         yield
-    finally:
-        signal.signal(signal.SIGHUP, earlier)
 
 
-def _allow_many_connections() -> None:
-    """The usual limit of 1,024 open files would let a few idle clients keep all others out."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 65_536 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+def _shop_table(path: str, live: Live) -> ShopTable | None:
+    """Checks that the model can take events, and gives any table to follow."""
+    snapshot = Snapshot.load(path)
+    require_updates(snapshot)
+    sales, origin = snapshot.history.sales, snapshot.ledger.origin or {}
+    end = sales.clock.present if sales else math.inf
+    return ShopTable(live.followed, live.reading, origin, end) if live.followed else None

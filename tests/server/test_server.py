@@ -278,7 +278,7 @@ def test_a_file_that_could_not_be_opened_is_tried_again(shop, tmp_path, monkeypa
     deadline = time.monotonic() + 20
     while not follower.is_current and time.monotonic() < deadline:
         follower.look()
-    assert "zoe" in follower.recommender.user_ids
+    assert "zoe" in follower.served.recommender.user_ids
 
 
 def test_a_shops_lists_are_those_of_python_and_buy_again_needs_the_token(tmp_path):

@@ -4,10 +4,13 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -25,12 +28,40 @@ class Server:
     def ask(self, path, body=None, **headers):
         """The status, and the answer as JSON or text."""
         headers = ({"Authorization": f"Bearer {self.token}"} if self.token else {}) | headers
+        if path in ("/events", "/forget"):
+            headers = {"Content-Type": "application/json"} | headers
         with contextlib.closing(self.connection()) as connection:
             sent = json.dumps(body) if isinstance(body, dict | list) else body
             connection.request("GET" if body is None else "POST", path, sent, headers)
             response = connection.getresponse()
             is_json, text = "json" in response.headers["content-type"], response.read().decode()
             return response.status, json.loads(text) if is_json else text
+
+    def post(self, *events):
+        status, answer = self.ask("/events", {"events": list(events)})
+        assert status == 200, answer
+        return answer
+
+    def items(self, **request):
+        status, answer = self.ask("/recommend", request)
+        assert status == 200, answer
+        return [row["item"] for row in answer["items"]]
+
+    def metric(self, name):
+        lines = self.ask("/metrics")[1].splitlines()
+        return sum(float(line.split()[-1]) for line in lines if re.match(f"rir_{name}[ {{]", line))
+
+    def workers(self):
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
+        commands = {int(pid): Path(f"/proc/{pid}/cmdline").read_text() for pid in children.split()}
+        return [pid for pid, command in commands.items() if "spawn_main" in command]
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
 
 
 @contextlib.contextmanager
