@@ -6,36 +6,13 @@ from typing import Any
 
 from .charts import chart
 from .figure import Figure
+from .pages import html_table, page
 from .table import CERTAINTY, certainty_rows, heading, list_rows, table_rows
 from .verdict import TITLES, Verdict, in_words
 
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
-       padding: 0 1rem; overflow-wrap: anywhere }
-div { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px }
-th, td { padding: .3rem .6rem; border-bottom: 1px solid #ddd; text-align: right;
-         overflow-wrap: normal }
-td { white-space: nowrap }
-tr > :first-child { text-align: left }
-dt { font-weight: 600 }
-svg { min-width: 40rem }
-.verdict { padding: .2rem 1.2rem; background: #eef4fb; border-left: 4px solid #0072b2 }
-.sample { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 1.5rem;
-          padding: .6rem 0; border-top: 1px solid #ddd; font-size: 13px }
-.sample h4, .sample ol, .sample ul { margin: 0 }
-small { color: #666 }
-mark { background: #cdeedd; font-weight: 600 }
-"""
 _GIVEN = {"cart": "In the cart", "together": "On the page of", "next": "Just before"}
 _MOST_SHOWN = 10
 Sample = dict[str, list[str]]
-
-
-def _table(rows: list[list[str]]) -> str:
-    head = "".join(f"<th>{escape(text)}</th>" for text in rows[0])
-    body = ("".join(f"<td>{escape(text)}</td>" for text in row) for row in rows[1:])
-    return f"<div><table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in body)}</table></div>"
 
 
 def _verdicts(verdicts: list[Verdict], record: dict[str, Any]) -> list[str]:
@@ -84,7 +61,7 @@ def _lists(
     parts = []
     for verdict in verdicts:
         name = verdict["list"]
-        parts += [f"<h2>{TITLES[name]}</h2>", _table(list_rows(verdict))]
+        parts += [f"<h2>{TITLES[name]}</h2>", html_table(list_rows(verdict))]
         parts.append(
             f"<p>Some lists by {escape(verdict['model'])}, drawn at random. Hits are marked.</p>"
         )
@@ -99,7 +76,7 @@ def html_report(
     samples: Mapping[str, list[Sample]],
     titles: Mapping[str, str],
 ) -> str:
-    results, metric, name = record["results"], columns[0], escape(record["data"]["name"])
+    results, metric = record["results"], columns[0]
     metrics = [name for name in columns if ("@" in name and " " not in name) or name == "auc"]
     curves = {
         r["label"]: [(p["seconds"], p[metric]) for p in r["curve"] if metric in p] for r in results
@@ -108,16 +85,12 @@ def html_report(
         "Machine": record["machine"]
     }
     parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>Benchmark on {name}</title><style>{_STYLE}</style>",
-        f"<h1>Benchmark on {name}</h1>",
         *(_verdicts(verdicts, record) if (verdicts := record.get("lists", [])) else ()),
         *_lists(verdicts, samples, titles),
         f"<h2>All figures</h2><p>{escape(heading(record))}.",
         "After ± is the standard deviation over splits.</p>" if record["splits"] > 1 else "</p>",
-        _table(table_rows(results, columns)),
-        f"<p>{CERTAINTY}:</p>{_table(certainty_rows(results, metrics))}",
+        html_table(table_rows(results, columns)),
+        f"<p>{CERTAINTY}:</p>{html_table(certainty_rows(results, metrics))}",
         f"<h2>{escape(record.get('experiment', 'Quality against training time'))}</h2>",
         f"<div>{figure.svg(results)}</div>",
     ]
@@ -131,4 +104,4 @@ def html_report(
     for label, values in details.items():
         listed = ", ".join(f"{key}: {value}" for key, value in values.items())
         parts.append(f"<dt>{escape(label)}</dt><dd>{escape(listed)}</dd>")
-    return "\n".join([*parts, "</dl></html>\n"])
+    return page(f"Benchmark on {record['data']['name']}", [*parts, "</dl>"])
