@@ -81,6 +81,14 @@ class HybridRanker(FactorRanker):
         space = self.model._blend_space(include_seen)
         return queries.best_items(space, space.after(session), among, count)
 
+    def quick_top_items_after(
+        self, session: Session, barred: NDArray | None, count: int, horizon: str | None
+    ) -> Ranking | None:
+        space = self.model._blend_space(barred is None, horizon)
+        ids, scores = np.empty((1, count), np.int32), np.empty((1, count), np.float32)
+        is_full = space.lookup().find(space.after(session), None, barred, None, ids, scores)
+        return (ids, scores) if is_full else None
+
     def top_items_after_each(
         self, sessions: SessionBatch, count: int, include_seen: bool
     ) -> Ranking:
@@ -147,7 +155,7 @@ class HybridRanker(FactorRanker):
         return self.model._hybrid_state().pasts.rows.row(user)[0]
 
     def items_since(self, user: int, moment: float) -> NDArray[np.int32]:
-        items, times, *_ = self.model._hybrid_state().pasts.rows.row(user)
+        items, times, _, _ = self.model._hybrid_state().pasts.rows.row(user)
         return items[times >= moment] if len(times) and times[0] >= moment else items[:0]
 
     def updated(self, change: Change, changed_items: NDArray, fitted_counts: NDArray) -> HybridRIR:

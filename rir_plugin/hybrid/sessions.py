@@ -20,11 +20,13 @@ def session_events(session: Session, kinds: Sequence[str], clock: Clock) -> Sess
         codes = _codes(session.kinds, kinds)
     if session.times is None or not clock.unit:
         return SessionEvents(session.items, np.full(count, np.nan), np.ones(count, "f"), codes)
-    order = np.argsort(session.times, kind="stable")
+    if count == 1 and not session.times[0] < clock.present:  # a click, as it happens
+        return SessionEvents(session.items, session.times, np.ones(1, "f"), codes)
+    order = session.times.argsort(kind="stable")
     times = session.times[order]
     # The session may be much later than the fit, and its events still fade among themselves.
-    latest = clock._replace(present=np.nanmax(times, initial=clock.present))
-    weights = np.where(np.isnan(times), 1, latest.fading(times)).astype(np.float32)
+    latest = np.fmax.reduce(times, initial=clock.present)
+    weights = Clock(latest, clock.unit).fading(np.fmin(times, latest)).astype(np.float32)
     return SessionEvents(session.items[order], times, weights, codes[order])
 
 

@@ -1,5 +1,6 @@
 """Ranking by a fitted hybrid, for one kind of list."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -134,8 +135,9 @@ class BlendSpace:
             history = state.pasts.take(np.array([self._user_or_nobody(session)]))
             query = scoring.user_queries(self.taste.folded_in("user", session.rows()), history)
         events = session_events(session, state.kinds, state.pasts.clock)
-        spans = np.array([[0, len(events.items), not np.isnan(events.times[-1])]])
-        return replace(query, spans=spans, events=events)
+        spans = np.array([[0, len(events.items), not math.isnan(events.times[-1])]])
+        stored = query.tastes, query.indptr, query.items, query.times, query.repeats, query.rows
+        return UserQueries(*stored, spans, events)
 
     def after_each(self, sessions: SessionBatch) -> UserQueries:
         """The queries that `after` would give one by one."""

@@ -116,6 +116,14 @@ class Ranker(SessionRanker, Protocol):
     def histories(self) -> Histories | None:
         """Each user's items with their last times, if it keeps those."""
 
+    def quick_top_items_after(
+        self, session: Session, barred: NDArray | None, count: int, horizon: str | None
+    ) -> Ranking | None:
+        """The list after a session, or None if only the general search can give it.
+
+        `barred` has int32 rows in any order, or is None for a list with repeats.
+        """
+
     def latest_items(self, user: int) -> NDArray[np.int32] | None:
         """A user's items, the latest first, if it keeps an order."""
 
@@ -196,6 +204,11 @@ class FactorRanker:
 
     def quick_top_items(self, user: int, seen: NDArray | None, count: int) -> Ranking | None:
         return quick_top_items(self.model, user, seen, count)
+
+    def quick_top_items_after(
+        self, session: Session, barred: NDArray | None, count: int, horizon: str | None
+    ) -> Ranking | None:
+        return None
 
     def top_items_after(
         self, session: Session, count: int, include_seen: bool, among: Filter

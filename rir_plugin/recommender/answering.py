@@ -4,15 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.id_map import Ids
+from ..hybrid.heads import HORIZONS, NEXT
 from ..rules.rule import BadField
 from ..rules.searching import stacked
 from ..rules.selection import Selection
 from ..search.index import Filter, Ranking
 from ..settings import whole
 from .fallbacks import fallback_list, with_fallback
-from .lookup import Visit, item_rows, ranker_for, rows_of, seen_by
+from .lookup import NO_ITEMS, Visit, item_rows, ranker_for, rows_of, seen_by
 from .personal import PersonalList
 from .request import Fallback, ItemLists, Request
+from .sessions import session_of
 from .similar import similar_lists
 from .snapshot import Snapshot
 
@@ -26,6 +28,8 @@ def answer(snapshot: Snapshot, request: Request) -> ItemLists:
         count = len(ledger.counts) if count is None else COUNT.validate("n", count)
     count, skipped = min(count, len(ledger.counts)), 0
     selection = catalogue.selection(request.rules)
+    if selection.is_everything and (lists := _for_one_session(snapshot, request, count)):
+        return lists
     if request.just_had is not None:
         selection = selection.without(request.just_had)
     if lists := _for_one_user(snapshot, request, count, selection):
@@ -89,6 +93,32 @@ def _for_one_user(
         return ranker.top_items([user], row, count, include_seen, among)
 
     return ItemLists(*selection.best(search, 1, count))
+
+
+def _for_one_session(snapshot: Snapshot, request: Request, count: int) -> ItemLists | None:
+    """A short way for a session with no rules, whose ids are all known. Else None."""
+    name, history, horizon = request.users, request.history, request.horizon
+    if (history is None and horizon is None) or not (horizon is None or horizon in HORIZONS):
+        return None
+    if not (request.candidates is request.cart is request.similar_to is None):
+        return None
+    ledger, user, barred = snapshot.ledger, -1, [NO_ITEMS]
+    if request.only_seen or request.is_control or not isinstance(name, str | None):
+        return None
+    if name is not None:
+        if (user := ledger.users.get(name)) < 0:
+            return None
+        barred = [ledger.seen.row(user)[0]]
+    rows = [*map(ledger.items.get, history.items.tolist())] if history else []
+    if min(rows, default=0) < 0 or (history and history.may_say_no):
+        return None
+    if not rows and (user < 0 or horizon is None or ledger.has_only_said_no(user)):
+        return None
+    session = session_of(ledger, user, history, np.array(rows, np.int32))
+    barred += [session.items, NO_ITEMS if request.just_had is None else request.just_had]
+    every = None if request.include_seen else np.concatenate(barred, dtype=np.int32)
+    ranking = snapshot.ranker.quick_top_items_after(session, every, count, horizon or NEXT)
+    return ranking and ItemLists(*ranking)
 
 
 def _for_users(

@@ -62,6 +62,10 @@ class SessionHistory(NamedTuple):
         times = None if self.times is None else self.times[is_kept]
         return SessionHistory(self.items[is_kept], kinds, times)
 
+    @property
+    def may_say_no(self) -> bool:
+        return any(meaning_of(kind) >= Meaning.UNDO for kind in self.kinds or ())
+
     def are_interests(self, target: str | None) -> NDArray[np.bool_]:
         """For each event, whether it and all later ones with its item are no negative feedback."""
         is_interest = np.ones(len(self.items), bool)

@@ -8,6 +8,7 @@ from ..recommender.recommender import holding
 from ..recommender.request import ItemList, Request
 from ..recommender.snapshot import Snapshot
 
+_FEW_PAIRS = 2_000_000
 _FIRST = np.zeros(1, int)
 
 
@@ -32,6 +33,8 @@ class Served:
     def warm(self) -> None:
         """Builds what lists need, so that no request waits for it."""
         recommender, snapshot = self.recommender, self.snapshot
+        if snapshot.ledger.counts.sum() < _FEW_PAIRS:
+            snapshot.ranker.histories()  # in one piece after an update, which is quicker to search
         user, item = (side.names(_FIRST) for side in (snapshot.users, snapshot.items))
         for include_seen in (False, True):
             recommender.recommend_one(user[0], 1, include_seen)

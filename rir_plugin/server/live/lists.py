@@ -42,9 +42,12 @@ class LiveServed(Served):
         self.leaving: frozenset[int] = frozenset()  # forgotten people whom the snapshot still has
 
     def add(self, entries: Iterable[Entry]) -> None:
+        items = self.snapshot.items
         for entry in entries:
             self.pending.append(entry)
-            self._of_people.setdefault(entry.person, []).append(entry)
+            theirs = self._of_people.setdefault(entry.person, [])
+            if items.get(entry.item) >= 0:  # or it can say nothing until it is folded in
+                theirs.append(entry)
 
     def forget(self, forgotten: Forgotten) -> None:
         """Treats as unknown, from this moment, those whom the snapshot has not forgotten."""
@@ -89,7 +92,7 @@ class LiveServed(Served):
             has_repeats = request.include_seen or request.only_seen or request.cart is not None
             if snapshot.ledger.target and not has_repeats:
                 changes["just_had"] = np.sort(items)
-        if entries := self._usable(person):
+        if entries := self._of_people.get(person, [])[-REQUEST_HISTORY:]:
             is_active = is_active or max(entry.time for entry in entries) >= start * MICROS
             changes["history"] = self._history(entries, request.history)
             if row < 0 and not request.only_seen:
@@ -100,10 +103,6 @@ class LiveServed(Served):
             elif entries and request.history is None:  # which tell of an earlier day
                 changes["horizon"] = getattr(snapshot.model, "horizon", None)
         return request._replace(**changes) if changes else request
-
-    def _usable(self, person: int) -> list[Entry]:
-        entries, items = self._of_people.get(person, [])[-REQUEST_HISTORY:], self.snapshot.items
-        return [entry for entry in entries if items.get(entry.item) >= 0]
 
     def _history(self, entries: list[Entry], given: SessionHistory | None) -> SessionHistory:
         low = (self.snapshot.ledger.origin or {}).get("highest_low_rating")
