@@ -35,6 +35,7 @@ nav:
   - data.md
   - lists.md
   - running.md
+  - live.md
   - choosing.md
   - matrices.md
   - recbole.md

@@ -1,5 +1,6 @@
 """The speed of a server with a journal. wrk, the workers and the database share the cores."""
 
+import collections
 import re
 import subprocess
 import time
@@ -10,6 +11,7 @@ from common import print_header, print_row
 from live_common import RIR, Shop, ask, connected, metric, parser, result_of, shops
 
 RATE, BATCH, CONNECTIONS = 500, 100, 8
+QUIET = "Lists in a session, quiet"
 
 
 def one_to_each_worker(port: int, workers: int) -> list[HTTPConnection]:
@@ -43,33 +45,38 @@ def delays(shop: Shop, port: int, workers: int, seconds: int) -> list[float]:
     return waits
 
 
-def speed(name: str, shop: Shop, workers: int, seconds: int) -> None:
+def speed(name: str, shop: Shop, workers: int, seconds: int, rounds: int) -> None:
     with shop.serving(workers) as port:
 
-        def lists(seconds: int) -> subprocess.Popen:
-            return shop.load(port, "/recommend", shop.lists(), seconds, CONNECTIONS)
+        def lists(**more: str) -> subprocess.Popen:
+            return shop.load(port, "/recommend", shop.lists(**more), seconds, CONNECTIONS)
 
         def events(size: int, seconds: int, rate: float) -> subprocess.Popen:
             return shop.load(port, "/events", shop.batches(size, 30_000 // size), seconds, 16, rate)
 
-        def show(what: str, load: subprocess.Popen, size: int = 1, quiet: float = 0) -> float:
-            rate, slowest, errors = result_of(load)
-            share = f" ({rate / quiet:.0%})" if quiet else ""
-            print_row(name, what, f"{rate * size:,.0f}{share}", f"{slowest:.1f}", errors)
-            return rate
-
-        result_of(lists(2))
-        quiet = show("Lists, before any event", lists(seconds))
-        for size in (1, 10):
-            beside = events(size, seconds, RATE / size)
-            show(f"Lists, beside events in batches of {size}", lists(seconds), quiet=quiet)
-            show("Those events", beside, size)
-        show("Lists afterwards, with most users in a session", lists(seconds), quiet=quiet)
+        result_of(events(BATCH, 2, 50))  # which puts nearly everyone in a session
+        runs = collections.defaultdict(list)
+        for _ in range(rounds):  # in turns, since the machine's speed drifts
+            runs["Lists for the coming days, quiet"].append(result_of(lists(horizon="period")))
+            runs[QUIET].append(result_of(lists()))
+            for size in (1, 10):
+                beside = events(size, seconds, RATE / size)
+                runs[f"Those, beside events in batches of {size}"].append(result_of(lists()))
+                rate, *others = result_of(beside)
+                runs[f"The events in batches of {size}"].append((size * rate, *others))
+            time.sleep(5)  # for the last of those to be folded in
+        for what, results in runs.items():
+            rates, slowest, errors = np.transpose(results)
+            share = np.median(rates / np.transpose(runs[QUIET])[0])
+            rate = f"{np.median(rates):,.0f}" + f" ({share:.0%})" * what.startswith("Those")
+            print_row(name, what, rate, f"{np.median(slowest):.1f}", int(errors.sum()))
         beside = events(1, 2 * seconds, RATE)
         waits = delays(shop, port, workers, 2 * seconds - 1)
         what = f"From a 200 to every worker's list, {len(waits)} times"
         print_row(name, what, "", f"{np.percentile(waits, 99):.0f}", result_of(beside).errors)
-        show(f"Events, in batches of {BATCH}", events(BATCH, seconds, 0), BATCH)
+        rate, slowest, errors = result_of(events(BATCH, 2 * seconds, 0))
+        what = f"Events in batches of {BATCH}, as fast as they go"
+        print_row(name, what, f"{rate * BATCH:,.0f}", f"{slowest:.0f}", errors)
         print_row(
             name, "The lag just after those", "", f"{1000 * metric(port, 'lag_seconds'):.0f}", ""
         )
@@ -104,7 +111,8 @@ def soak(name: str, shop: Shop, workers: int, seconds: int) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--seconds", type=int, default=8, help="for each kind of load")
+    arguments.add_argument("--seconds", type=int, default=5, help="for each kind of load")
+    arguments.add_argument("--rounds", type=int, default=3)
     arguments.add_argument("--minutes", type=float, default=0, help="of a soak, in their place")
     options = arguments.parse_args()
     print_header("Journal", "Load", "A second", "99th percentile (ms)", "Errors")
@@ -112,7 +120,7 @@ def main() -> None:
         if options.minutes:
             soak(name, shop, options.workers, int(60 * options.minutes))
         else:
-            speed(name, shop, options.workers, options.seconds)
+            speed(name, shop, options.workers, options.seconds, options.rounds)
 
 
 if __name__ == "__main__":

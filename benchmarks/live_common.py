@@ -68,8 +68,8 @@ class Shop(NamedTuple):
     def model(self) -> str:
         return str(self.folder / "shop.npz")
 
-    def lists(self) -> list[object]:
-        return [{"user": user} for user in self.users]
+    def lists(self, **more: str) -> list[object]:
+        return [{"user": user} | more for user in self.users]
 
     def batches(self, size: int, count: int) -> list[object]:
         generator = np.random.default_rng(0)

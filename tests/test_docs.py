@@ -14,7 +14,7 @@ from rir_plugin.settings import plain_values
 from support.paths import EXAMPLE, ROOT
 from support.shop import shop_items
 
-ELSEWHERE = ("spark.md", "index.md")  # test_spark.py and test_server.py run these
+ELSEWHERE = ("spark.md", "index.md", "live.md")  # the tests of Spark and of the server run these
 PAGES = [
     p
     for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

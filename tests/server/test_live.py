@@ -1,6 +1,7 @@
 """A server with a journal, on both databases."""
 
 import os
+import shlex
 import signal
 import time
 from pathlib import Path
@@ -12,9 +13,10 @@ from rir_plugin import HybridRIR, Recommender, read_events
 from rir_plugin.cli import main
 from rir_plugin.recommender.request import Request
 from support.journal import arrival, new_journal
+from support.paths import EXAMPLE, ROOT
 from support.postgres import PASSWORD, execute, store
 from support.serving import eventually, serving
-from support.shop import shop_items, shop_log
+from support.shop import shop_export, shop_items, shop_log
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 LOG = shop_log()
@@ -300,3 +302,23 @@ def test_a_bad_start_names_its_cause(model, rir, flags, message):
     made = "CREATE TABLE other AS SELECT 1 AS a", "CREATE VIEW seen AS SELECT * FROM other"
     execute("sqlite:///shop.db", *made)
     assert message in rir(f"serve {model} --port 0 {flags}", 1)
+
+
+def test_the_guide_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    of_the_guide = {"StockCode": {"001": "85123A"}}
+    store("sqlite:///shop.db", "orders", shop_export().replace(of_the_guide))
+    products = shop_items().rename(columns={"item": "StockCode"}).replace(of_the_guide)
+    store("sqlite:///shop.db", "products", products)
+    guide = (ROOT / "docs/live.md").read_text("utf-8")
+    code = "".join(code for _, code in EXAMPLE.findall(guide)).replace("\\\n", "")
+    _, fit, _, serve, event, ask, *nightly = map(shlex.split, code.splitlines())
+    of_units = [line.split()[1:] for line in guide.splitlines() if line.startswith("ExecStart=")]
+    assert of_units[0] == serve[1:] and main(fit[1:]) == 0
+    with serving(*serve[2:], token="t") as server:
+        assert server.ask("/events", event[-1]) == (200, {"accepted": 1, "skipped": 0})
+        eventually(lambda: "85123A" in had(server, 17850))
+        assert server.ask("/recommend", ask[-1])[1]["items"]
+        eventually(lambda: execute("sqlite:///live.db", "SELECT * FROM rir_lists"))
+        assert [main(command) for command in (*(c[1:] for c in nightly), of_units[1])] == [0] * 3
+    assert "(recommend)" in Path("earnings.html").read_text()
