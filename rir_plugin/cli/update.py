@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=shared.at_least(0),
         default=30,
         metavar="N",
-        help="for which a journal keeps events that are folded in, and single lists (default: 30)",
+        help="for which a journal keeps events and lists; lists need 14 (default: 30)",
     )
     add("--again", action="store_true", help="count the events even if the model has them already")
     add(

@@ -12,8 +12,8 @@ from .table import aligned
 _NAMES = {"click_rate": "click rate", "purchase_rate": "purchase rate", "buyers": "share of buyers"}
 _MEANINGS = (
     "The click rate is the share of lists that an event named, and the purchase rate the share "
-    "that led to a purchase. Buyers bought anything at all within a week of a list, so that "
-    "figure does not count a sale that would have happened anyway."
+    "that led to a purchase. Buyers bought anything at all within a week of a list, so the lift "
+    "in that figure is of sales that would not have happened anyway."
 )
 _NO_LISTS = "No list has been served yet."
 _NO_CONTROL = "There is no control group to compare with; serve with --control 0.1."

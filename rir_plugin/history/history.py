@@ -17,13 +17,13 @@ from ..runtime.locks import cached_property
 from .doubtful_times import DATES_FROM, believed_count
 from .due import Due, Gaps
 from .forgotten import Forgotten
-from .guests import unheld
 from .histories import Clock, Histories
 from .identity import already_held, already_merged, sorts_of
 from .ledger import Ledger
 from .merged import Implied
 from .records import Records, Timing, has_own_times
 from .sales import best_sellers, exchanging, widened
+from .side_stores import unheld
 from .store import EventStore, Stored, events_of_store, store_with
 from .trend import Trend
 from .updating import with_events

@@ -57,7 +57,8 @@ def database_source(database: Database, usual_table: str | None = None) -> Sourc
                 "them into, and only a fit that replaces that file gets them",
                 stacklevel=2,
             )
-        return replace(source_of_rows(reader.rows(f"SELECT * FROM {tables[name]}")), table=name)
+        source = source_of_rows(reader.rows(f"SELECT * FROM {tables[name]}"))
+        return source if name == JOURNAL_VIEW else replace(source, table=name)
 
 
 def source_of_rows(rows: pa.Table) -> Source:
@@ -69,7 +70,7 @@ def chosen_table(names: Sequence[str], given: str | None, usual: str | None = No
     """One of the database's own names, so that what the user gave never reaches any SQL."""
     others = [name for name in names if not name.rpartition(".")[2].startswith(_OF_JOURNAL)]
     if given is None:
-        for name in (JOURNAL_VIEW, usual):
+        for name in (usual, None if others else JOURNAL_VIEW):
             if name and name in names:
                 return name
         matches = others

@@ -46,7 +46,7 @@ class PostgresReader:
         except ModuleNotFoundError as error:
             raise missing_driver(error) from None
         self._database, self._driver = database, driver
-        with self._refusing():
+        with self._refusing(ConnectionError):
             self._connection = driver.connect(with_patience(database))
 
     def tables(self) -> dict[str, str]:
@@ -86,12 +86,12 @@ class PostgresReader:
             self._connection.close()
 
     @contextlib.contextmanager
-    def _refusing(self) -> Iterator[None]:
+    def _refusing(self, kind: type[Exception] = ValueError) -> Iterator[None]:
         try:
             yield
         except (self._driver.Error, OSError, pa.ArrowInvalid) as error:
             text = described_error(error, self._database).partition(" Query was:")[0]
-            raise ValueError(text.partition("[libpq] ")[2] or text) from None
+            raise kind(text.partition("[libpq] ")[2] or text) from None
 
 
 def _readable(name: str, field: pa.Field, type_name: str) -> str:

@@ -32,7 +32,8 @@ class Connection(ABC):
     _ALL_AS_JSON: str
 
     def __init__(self, database: Database, errors: tuple[type[Exception], ...]) -> None:
-        self.database, self._errors = database, (OSError, *errors)
+        self.database = database
+        self._errors: tuple[type[Exception], ...] = (OSError, *errors)
         self._open: Any = None
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
@@ -102,6 +103,8 @@ def connection_to(database: Database) -> Connection:
 
 
 class _Sqlite(Connection):
+    """A connection to a file that must exist. Each commit is synced."""
+
     _BEGIN_WRITING, _BEGIN_READING = "BEGIN IMMEDIATE", "BEGIN"
     _ALL_AS_JSON = "json_group_array(json_array({}))"
 
@@ -144,6 +147,8 @@ class _Sqlite(Connection):
 
 
 class _Postgres(Connection):
+    """A connection through psycopg, which needs the extra [postgres]."""
+
     KEY_TEXT = 'text COLLATE "C"'
     # A host that is cut off in a transaction must not hold up the others' writes for long.
     _BEGIN_WRITING = (

@@ -11,10 +11,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..data.events import Events
+from ..history.doubtful_times import DATES_FROM
 from ..history.forgotten import hash_of
 from ..io.identities import fingerprints
 
 MICROS = 1_000_000  # in a second; the journal's times are in these
+_MOST_AHEAD = 86_400  # seconds, which allows for any clock that has the wrong zone
 
 
 class Entry(NamedTuple):
@@ -45,6 +47,15 @@ class Arrival(NamedTuple):
 
 def clock() -> int:
     return time.time_ns() // 1000
+
+
+def checked_time(seconds: float, moment: int, is_date: bool) -> int:
+    """An event's time as the journal holds it. It `is_date` if the model's times are."""
+    if seconds > moment / MICROS + _MOST_AHEAD:
+        raise ValueError("it is more than a day ahead of the server's clock")
+    if not seconds >= (DATES_FROM if is_date else 0):
+        raise ValueError("it is before 1973; give seconds since 1970, or no time")
+    return round(seconds * MICROS)
 
 
 def person_of(user: str) -> int:

@@ -1,7 +1,7 @@
 """Removes people from the journal, in two steps of which the second can be taken again."""
 
 from ..history.forgotten import Forgotten
-from .entries import MICROS, signed
+from .entries import MICROS, clock, signed
 from .journal import Journal
 
 _MARK = """INSERT INTO rir_forgotten VALUES (?, ?, 0) ON CONFLICT (person) DO UPDATE
@@ -44,9 +44,18 @@ def erase(journal: Journal) -> None:
         waiting := connection.rows("SELECT person, until FROM rir_forgotten WHERE is_erased=0")
     ):
         return
-    for table in ("rir_events", "rir_lists"):
-        is_earlier = f"time <= {_UNTIL.format(table)}"
-        connection.rows(f"DELETE FROM {table} WHERE person IN ({_WAITING}) AND {is_earlier}")
+    events, lists = (
+        f"FROM {table} WHERE person IN ({_WAITING}) AND time <= {_UNTIL.format(table)}"
+        for table in ("rir_events", "rir_lists")
+    )
+    # An event with an id and no time would seem new if it were sent again.
+    connection.rows(
+        f"INSERT INTO rir_erased SELECT identity, ? {events} AND event_id IS NOT NULL "
+        "ON CONFLICT DO NOTHING",
+        clock(),
+    )
+    connection.rows(f"DELETE {events}")
+    connection.rows(f"DELETE {lists}")
     connection.rows(f"DELETE FROM rir_people WHERE person IN ({_WAITING})")
     connection.scrub()
     with journal.writing():

@@ -81,6 +81,7 @@ class Journal:
             count = connection.changes(
                 f"INSERT INTO rir_events SELECT ? + {_ENTRY}, identity "
                 f"FROM {connection.given_rows(_TYPES)} WHERE {NOT_FORGOTTEN} "
+                "AND NOT EXISTS (SELECT 1 FROM rir_erased WHERE identity = given.identity) "
                 "ON CONFLICT (identity) DO NOTHING",
                 *(first, rows),
             )

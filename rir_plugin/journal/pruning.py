@@ -13,6 +13,7 @@ from .lists import id_prefix, lists_between
 from .outcomes import DAY, OF_DAYS, OF_PEOPLE, SETTING, Outcomes
 
 _SILENT_DAYS = 90  # after which a host counts as gone
+_OPEN_DAYS = 14  # for which a list waits for its click, and then for the purchase
 _ROWS_AT_ONCE = 10_000  # since other writers wait meanwhile
 
 
@@ -35,9 +36,11 @@ def register(journal: Journal, model_path: str, position: int) -> None:
 
 def prune(journal: Journal, days: float) -> Pruned:
     """Deletes what came over so many days ago. Lists go first, since their outcomes need events."""
-    before = max(clock() - int(days * DAY), 0)
-    lists = _tally_and_delete_lists(journal, id_prefix(before))
+    before, settled = (max(clock() - int(n * DAY), 0) for n in (days, max(days, _OPEN_DAYS)))
+    lists = _tally_and_delete_lists(journal, id_prefix(settled))
     connection, events = journal.connection, 0
+    connection.rows("DELETE FROM rir_erased WHERE time < ?", settled)
+    before = min([before, *(first.time for first in lists_between(journal, "", "g", 1))])
     while True:
         with journal.writing():
             connection.rows("DELETE FROM rir_readers WHERE seen < ?", clock() - _SILENT_DAYS * DAY)

@@ -1,6 +1,7 @@
 """Copies the new rows of a shop's own table into the journal. It never writes to that table."""
 
 import contextlib
+import hashlib
 import time
 import warnings
 from collections.abc import Iterator
@@ -9,15 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from .. import limits
 from ..data.events import Events
 from ..data.interactions import Origin
 from ..data.spelling import id_text
+from ..history.doubtful_times import DATES_FROM
 from ..io.addresses import Database
 from ..io.databases import Reader, chosen_table, reader_of
 from ..io.names import place_named
 from ..io.reading import events_in_rows, naming
 from ..io.source import NoEvents
-from .entries import MICROS, Arrival, Entry, clock, person_of
+from .entries import Arrival, Entry, checked_time, clock, person_of
 from .journal import Journal
 from .pointer import address_of
 
@@ -47,9 +50,9 @@ class ShopTable:
         self._model_end, self._opened = model_end, list[Reader]()
         self._gaps: list[_Gap] = []
         self._high: int | None = None
-        self._first = self._saved = _NO_KEY
-        self._last_row: object = None
-        self._next_round = 0.0
+        self._saved: object = None
+        self._last_row: str | None = None  # the hash of the row whose key is `_high`
+        self._next_round, self._reread_to = 0.0, _NO_KEY
         self.skipped = 0  # rows that are no events
 
     def copy_new_rows(self, journal: Journal) -> bool:
@@ -69,23 +72,25 @@ class ShopTable:
         if not self._opened:
             self._open()
         if self._high is None:
-            self._high = self._first = self._start(journal)
+            self._high, self._last_row = self._start(journal)
         moment, high = time.monotonic(), self._high
         is_round = moment >= self._next_round
         # The last row comes again, since SQLite gives the keys of deleted last rows to new ones.
         rows = self._rows(f"{self._key} >= {high}", _ROWS_AT_ONCE)
         has_last = len(rows) > 0 and rows[0][0].as_py() == high
-        if self._last_row not in (None, str(rows[:1].to_pylist()) * has_last):
+        last_row = _hash_of(rows[:1]) if has_last else None
+        if self._last_row not in (None, last_row):
             self._step_back(high)
             return True
+        self._last_row = last_row
         fresh = rows[int(has_last) :]
         late = [*self._late_rows(moment - (_LONGEST_TRANSACTION if is_round else _FRESH))]
         for part in (*late, fresh):
             if arrivals := self._arrivals(part):
                 journal.append(arrivals)
         self._advance(high, [key for part in late for key in part[0].to_pylist()], fresh, moment)
+        self._save(journal)
         if is_round:
-            self._save(journal)
             self._next_round = moment + _NOW_AND_AGAIN
         return len(rows) == _ROWS_AT_ONCE
 
@@ -108,30 +113,30 @@ class ShopTable:
             f"ORDER BY 1 {order} LIMIT {most}"
         )
 
-    def _start(self, journal: Journal) -> int:
-        """The key up to which the journal or the model has the rows."""
+    def _start(self, journal: Journal) -> tuple[int, str | None]:
+        """The key up to which the journal or the model has the rows, and that row's hash."""
         rows = self._rows("true", _ROWS_AT_ONCE, "DESC")
         start = rows[0][0].as_py() if len(rows) else _NO_KEY
         read = self._events(rows)
         if read:  # later, a few rows might not tell the columns apart
             self._origin = read[0].origin or {}
-        select = "SELECT position FROM rir_followed WHERE name = ?"
+        select = "SELECT position, last_row FROM rir_followed WHERE name = ?"
         if saved := journal.connection.rows(select, self._name):
-            return saved[0][0]
-        while read and read[0].times is not None:
+            return saved[0][0], saved[0][1]
+        while read:
             keys = np.array(rows[0].to_pylist())
-            if not len(later := keys[read[1]][read[0].times >= self._model_end]):
+            if not len(later := keys[read[1]][np.asarray(read[0].times) >= self._model_end]):
                 break
             start = int(later.min()) - 1
             rows = self._rows(f"{self._key} < {keys.min()}", _ROWS_AT_ONCE, "DESC")
             read = self._events(rows)
-        return start
+        return start, None
 
     def _step_back(self, high: int) -> None:
         last = self._rows("true", 1, "DESC")
         end = last[0][0].as_py() if len(last) else _NO_KEY
-        self._first = self._first if end >= self._first else max(end - _REREAD, _NO_KEY)
-        self._high, self._last_row = max(self._first, min(high, end) - _REREAD), None
+        self._high, self._last_row = max(min(high, end) - _REREAD, _NO_KEY), None
+        self._reread_to = high
 
     def _late_rows(self, since: float) -> Iterator[pa.Table]:
         gaps = [gap for gap in self._gaps if gap.since >= since]
@@ -144,7 +149,7 @@ class ShopTable:
         gaps = [gap for gap in self._gaps if gap.since >= moment - _LONGEST_TRANSACTION]
         keys = fresh[0].to_pylist()
         if keys:
-            self._high, self._last_row = keys[-1], str(fresh[-1:].to_pylist())
+            self._high, self._last_row = keys[-1], _hash_of(fresh[-1:])
             if self._database.path is None:  # SQLite has one writer at a time
                 gaps.append(_Gap(high + 1, keys[-1], moment))
         taken = np.array(sorted(late + keys), np.int64)
@@ -155,21 +160,27 @@ class ShopTable:
     def _save(self, journal: Journal) -> None:
         assert self._high is not None
         position = min([self._high, *(gap.low - 1 for gap in self._gaps)])
-        if position != self._saved or not self._next_round:
+        saved = position, self._last_row if position == self._high else None
+        if saved != self._saved:
             with journal.writing():
                 journal.connection.rows(
-                    "INSERT INTO rir_followed VALUES (?, ?) "
-                    "ON CONFLICT (name) DO UPDATE SET position = excluded.position",
-                    *(self._name, position),
+                    "INSERT INTO rir_followed VALUES (?, ?, ?) ON CONFLICT (name) "
+                    "DO UPDATE SET position = excluded.position, last_row = excluded.last_row",
+                    *(self._name, *saved),
                 )
-            self._saved = position
+            self._saved = saved
 
     def _events(self, rows: pa.Table) -> tuple[Events, Any] | None:
         """The events of these rows with the row of each, or None if there are none."""
+        if not len(rows):
+            return None
         with contextlib.suppress(NoEvents), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             options = self._options | {"skip_bad_rows": True}
-            return events_in_rows(rows.remove_column(0), options, self._origin) if rows else None
+            read = events_in_rows(rows.remove_column(0), options, self._origin)
+            if read[0].times is None:  # nothing would tell the model which rows it has
+                raise ValueError("the table can't be followed, since its rows have no time")
+            return read
         return None
 
     def _arrivals(self, rows: pa.Table) -> list[Arrival]:
@@ -207,15 +218,27 @@ class ShopTable:
             texts("list", "list_id"),
             strict=True,
         )
-        arrivals = []
-        for place, (key, user, item, seconds, kind, *others) in enumerate(fields):
-            if "\0" in f"{user}{item}{kind}{others}" or not abs(seconds or 0) < 2**62 / MICROS:
+        arrivals, has_dates = [], DATES_FROM <= self._model_end < np.inf
+        for key, user, item, seconds, kind, value, *ids in fields:
+            if key <= self._reread_to and seconds < self._model_end < np.inf:
+                continue
+            try:
+                limits.require(abs(value or 0), limits.EVENT_VALUE, "its value")
+                if "\0" in "".join(filter(None, [user, item, kind, *ids])):
+                    raise ValueError
+                when = checked_time(seconds, moment, has_dates)
+            except ValueError:
                 self.skipped += 1
                 continue
-            when = moment + place if seconds is None else round(seconds * MICROS)
-            entry = Entry(0, person_of(user), user, item, when, kind or None, *others)
+            entry = Entry(0, person_of(user), user, item, when, kind or None, value, *ids)
             arrivals.append(Arrival.known_by(entry, self._identity, key, user, item, seconds))
         return arrivals
+
+
+def _hash_of(row: pa.Table) -> str:
+    """The same for 3 and 3.0, since a cell's type follows the other rows that are read with it."""
+    cells = [id_text(column[0].as_py()) for column in row.columns]
+    return hashlib.blake2b(ascii(cells).encode(), digest_size=4).hexdigest()
 
 
 def _without(gap: _Gap, keys: Any) -> Iterator[_Gap]:

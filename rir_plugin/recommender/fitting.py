@@ -60,6 +60,7 @@ def run_fit(
     dataset = dataset_in(job.source, job.options, job.target, forgotten)
     if not job.force:
         predecessor.check_size(dataset.interactions, dataset.events)
+    is_hybrid = calls_for_hybrid(dataset.events, job.item_features is not None)
     dataset, of_journals, live_events = predecessor.with_live_events(dataset, forgotten)
     interactions, table = dataset.interactions, None
     if job.item_features is not None:
@@ -69,7 +70,6 @@ def run_fit(
     Catalogue(
         IdMap(interactions.item_ids), table, np.empty(0, object), {}, rules
     ).require_stored_rules()
-    is_hybrid = calls_for_hybrid(dataset.events, table is not None)
     recipe = choose_recipe(dataset, table, is_hybrid and not job.schedule.goes_by_epochs)
     require_times(interactions, ranker_for(recipe.build()).capabilities)
     retired = predecessor.retired(interactions, table, job.force)

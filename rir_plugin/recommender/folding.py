@@ -7,9 +7,10 @@ from typing import Any
 
 from ..data.options import Weighting
 from ..history.forgotten import Forgotten
+from ..history.side_stores import unheld
 from ..history.store import store_with
 from ..io.addresses import Database, database_of
-from ..io.databases import is_journal
+from ..io.databases import is_journal, reading
 from ..io.permissions import PRIVATE
 from ..io.reading import naming
 from ..journal.entries import Entry, events_of
@@ -38,8 +39,16 @@ def with_any_source(
         return snapshot.with_source(source, options, once)
     if not once:
         raise ValueError(f"{database} is a journal, whose events always count once")
+    counts = dict.fromkeys(_COUNTS, 0)
+    with reading(database) as reader:  # the journal may lie beside the table that was fitted
+        has_table = (snapshot.ledger.origin or {}).get("table") in reader.tables()
+    if has_table:
+        snapshot = snapshot.with_source(database, options, once)
+        counts |= snapshot.summary
     with Journal(database) as journal:
-        return with_journal(snapshot, journal)
+        snapshot = with_journal(snapshot, journal)
+    totals = {name: counts[name] + snapshot.summary[name] for name in _COUNTS}
+    return replace(snapshot, summary=counts | totals)
 
 
 def with_journal(snapshot: Snapshot, journal: Journal, is_to_save: bool = True) -> Snapshot:
@@ -81,6 +90,7 @@ def with_entries(snapshot: Snapshot, entries: Sequence[Entry], is_to_save: bool)
         history = snapshot.history
         if is_to_save:
             wanted = events.take(~history.forgotten.unwanted(events))
+            wanted = unheld(wanted, history.journalled, snapshot.ledger.target, by_ids=True)
             history = replace(history, journalled=store_with(history.journalled, wanted))
             snapshot = replace(snapshot, history=history)
         snapshot = snapshot.following(history.with_events(events, Weighting(), once=True))

@@ -15,8 +15,8 @@ from ..data.item_table import ItemTable, cells_at
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..history.forgotten import Forgotten
-from ..history.guests import unheld
 from ..history.history import History
+from ..history.side_stores import unheld
 from ..history.store import events_of_store
 from ..io.archive import is_archive
 from ..io.atomic import is_stream, signature_of

@@ -196,7 +196,9 @@ class LiveEvent(Message):
         None, description="Seconds since 1970, or ISO 8601. The default is when it is received."
     )
     kind: Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")] | None = None
-    value: Annotated[FiniteFloat, Field(ge=-1e15, le=1e15)] | None = None
+    value: Annotated[FiniteFloat, Field(ge=-limits.EVENT_VALUE, le=limits.EVENT_VALUE)] | None = (
+        None
+    )
     order: Annotated[Name, _NAME] | None = None
     id: Annotated[Name, _NAME] | None = Field(None, description="By which it counts only once.")
     list: Annotated[Name, _NAME] | None = Field(None, description="The id of the list behind it.")

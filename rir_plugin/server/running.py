@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from ..io.addresses import Database
 from ..journal import pointer
-from ..journal.connections import Unavailable
 from ..journal.journal import Journal
 from ..journal.shop_table import ShopTable
 from ..recommender.folding import require_updates
@@ -95,7 +94,7 @@ def _upkeep(path: str, live: Live) -> Iterator[None]:
             keeper.step()
             if table:
                 copy_rows()
-        except Unavailable:
+        except OSError:
             # At a first start the cause is likely a wrong address. Later, lists must not wait.
             if pointer.address_of(live.journal) not in map(str, pointer.journals_of(path)):
                 raise

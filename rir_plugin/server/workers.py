@@ -22,6 +22,8 @@ _SECONDS_AFTER_FAILED_START = 1.0
 
 
 class _Worker(NamedTuple):
+    """A process, and the pipe by which it says that it is ready."""
+
     process: BaseProcess
     pipe: Pipe
 

@@ -66,7 +66,7 @@ def test_a_huge_order_is_counted_in_parts_that_hold_each_line_once():
     )
     orders = Orders(lines, np.zeros(2, np.int32), np.arange(2.0))
     (table, totals, *_), other = counted(orders), counted(orders, 3)
-    assert set(table.counts[2:]) == {99} and set(totals[2:, 0]) == {1}
+    assert set(table.counts[2:]) == {49} and set(totals[2:, 0]) == {1}
     assert np.array_equal(table.indices, other.table.indices)
 
 

@@ -150,7 +150,7 @@ def test_no_message_has_a_password(postgres, address, capsys, tmp_path, monkeypa
             status = refusal.code
         assert status and "hunter2" not in "".join(capsys.readouterr())
     if "://" in address:
-        with pytest.raises(ValueError) as error:
+        with pytest.raises((ValueError, OSError)) as error:
             read_events(address)
         assert "hunter2" not in str(error.value)
 

@@ -10,7 +10,7 @@ import pytest
 
 from rir_plugin.experiments.earnings import earnings
 from rir_plugin.journal import lists, pruning
-from rir_plugin.journal.entries import MICROS, person_of
+from rir_plugin.journal.entries import MICROS, clock, person_of
 from rir_plugin.journal.outcomes import Tallies
 from support.journal import arrival, new_journal
 
@@ -47,7 +47,7 @@ def served(name, user, moment, scenario="home", share=0.1, arm=0):
 
 
 @pytest.mark.parametrize("lift", [0, 1])
-def test_the_report_finds_the_lift_and_is_the_same_after_pruning(database, rir, lift):
+def test_the_report_finds_the_lift_and_is_the_same_after_pruning(database, rir, lift, monkeypatch):
     generator, start, shown, events = np.random.default_rng(1), time.time() - 20 * DAY, [], []
     people = shoppers(lift * 0.6, 3000, generator)
     for user, count, clicked, bought, arm in people[
@@ -63,9 +63,10 @@ def test_the_report_finds_the_lift_and_is_the_same_after_pruning(database, rir, 
         lists.record(journal, shown)
         journal.append(events)
         text, report = rir(f"report {database} -o page.html"), rir(f"report {database} --json")
-        for days in (10, 0):
+        for days in (0, 30):
+            monkeypatch.setattr(pruning, "clock", lambda days=days: clock() + days * DAY * MICROS)
             pruning.register(journal, "model", journal.head().position)
-            assert pruning.prune(journal, days).lists
+            assert pruning.prune(journal, 0).lists
             assert rir(f"report {database} --json") == report
     rows, overall = json.loads(report)["scenarios"], json.loads(report)["lifts"][0]
     for name in ("lists", "clicked", "bought"):
@@ -101,3 +102,13 @@ def test_what_counts_as_a_click_and_as_a_purchase(rir, tmp_path):
     assert {row["scenario"] for row in rows if not row["clicked"]} == {"shown"}
     assert {row["scenario"] for row in rows if row["bought"]} == {"named", "later"}
     assert "no control group" in rir("report live.db")
+
+
+def test_a_list_is_not_pruned_before_its_purchase_can_come(database, rir):
+    with new_journal(database) as journal:
+        lists.record(journal, [one := served("a", "ann", time.time() - 3 * DAY)])
+        journal.append([arrival("ann", "i", kind="click", list_id=one.id)])
+        pruning.register(journal, "model", journal.head().position)
+        assert pruning.prune(journal, 0) == (0, 0)
+        journal.append([arrival("ann", "i", kind="purchase")])
+    assert json.loads(rir(f"report {database} --json"))["scenarios"][0]["bought"] == 1

@@ -3,16 +3,19 @@
 import json
 import shutil
 import threading
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rir_plugin import Database, Recommender, read_events
-from rir_plugin.journal import pruning
+from rir_plugin.history.forgotten import Forgotten
+from rir_plugin.journal import forgetting, pruning
 from rir_plugin.journal.journal import Journal
 from support.journal import arrival, new_journal
 from support.paths import SAVED
-from support.postgres import execute
+from support.postgres import execute, store
 from support.shop import shop_log
 
 LOG = shop_log(60, 36, 1500)
@@ -58,8 +61,10 @@ def test_any_text_comes_back_as_it_went(journal):
 
 
 def test_an_event_counts_once_though_an_export_has_it_too(journal, database, rir):
-    user, item, time, kind = LOG.iloc[-1]
-    journal.append([arrival(user, item, float(time), kind=kind), arrival("zoe", "001", value=2.0)])
+    user, item, moment, kind = LOG.iloc[-1]
+    journal.append(
+        [arrival(user, item, float(moment), kind=kind), arrival("zoe", "001", value=2.0)]
+    )
     rir(f"update model {database}")
     assert "skipped known events: 1" in rir.messages
     assert "unchanged" in rir(f"update model {database}")
@@ -125,3 +130,28 @@ def test_a_journal_of_format_1_and_its_model_open_whole(rir):
     assert events_of("ann", "v2-journalled.npz") == ["001", "002", "002"]
     assert events_of("u1", "v2-journalled.npz") == []
     assert Path("v2-journalled.npz.journals").exists()
+
+
+def test_an_erased_event_with_an_id_is_not_taken_again(journal):
+    journal.append([first := arrival("ann", "001", event_id="e1")])
+    forgetting.mark(journal, Forgotten.from_users(np.array(["ann"]), np.array([time.time()])))
+    forgetting.erase(journal)
+    later = arrival("ann", "001", time.time() + 1, event_id="e1")
+    assert journal.append([later._replace(identity=first.identity), later]) == [False, True]
+
+
+def test_an_event_that_comes_again_after_pruning_counts_once_in_a_fit(journal, database, rir):
+    for _ in range(2):
+        journal.append([arrival("zoe", "001", 1.71e9)])
+        rir(f"update model {database} --keep-days 0")
+    rir("fit log.csv --factors 4 -o model")
+    assert events_of("zoe") == ["001"]
+
+
+def test_a_journal_beside_the_fitted_table_is_read_with_it(journal, database, rir):
+    store(database, "orders", LOG[:-1])
+    rir(f"fit {database} --factors 4 -o model")
+    store(database, "orders", LOG[-1:])
+    journal.append([arrival("zoe", "001")])
+    rir(f"update model {database}")
+    assert len(Recommender.load("model").interactions.events) == len(LOG) + 1

@@ -65,3 +65,31 @@ def test_keys_that_are_used_again(database, journal):
     execute(database, "DELETE FROM clicks" if is_sqlite else "TRUNCATE clicks RESTART IDENTITY")
     insert(database, "f")
     assert copied(table, journal) == [*"abcdef"]
+
+
+def test_keys_that_are_used_again_while_nothing_follows(database, journal):
+    insert(database, "old", time=1_700_000_000)
+    insert(database, "a", "b", "c")
+    assert copied(following(database), journal) == [*"abc"]
+    execute(database, "DELETE FROM clicks WHERE sku IN ('b', 'c')")
+    insert(database, "d", "e", "f")
+    assert copied(following(database), journal) == [*"abcdef"]
+
+
+def test_it_rests_after_a_whole_price_among_others_and_skips_wild_rows(tmp_path, journal):
+    made = "CREATE TABLE orders (user, item, time, quantity, price decimal(10, 2))"
+    execute(url := f"sqlite:///{tmp_path}/shop.db", made)
+    assert copied(table := following(url), journal) == []
+    for rows in ["(1, 'x', 40000, 1, 1)", "(1, 'x', 4e9, 1, 1)", "(1, 'x', 1.71e9, 1e300, 1)"]:
+        execute(url, f"INSERT INTO orders VALUES {rows}")
+        assert copied(table, journal) == []
+    execute(url, "INSERT INTO orders VALUES (1, 'a', 1.71e9, 1, 2.55), (1, 'b', 1.71e9, 1, 3.00)")
+    assert copied(table, journal) == ["a", "b"] and table.skipped == 3
+    head = journal.head()
+    assert not table.copy_new_rows(journal) and journal.head() == head
+
+
+def test_a_table_with_no_times_is_refused(database, journal):
+    store(database, "likes", pd.DataFrame({"user": [1], "item": [2]}), key=True)
+    with pytest.raises(ValueError, match="its rows have no time"):
+        following(database).copy_new_rows(journal)

@@ -139,6 +139,12 @@ def test_writes_need_the_token_and_json(server, path):
     assert path in server.ask("/openapi.json")[1]["paths"]
 
 
+def test_not_all_users_of_the_file_can_be_forgotten(server):
+    server.post({"user": "vic", "item": "001"})
+    eventually(lambda: had(server, "vic"))
+    assert server.ask("/forget", {"users": sorted(set(LOG["user"]))})[0] == 422
+
+
 def test_the_journal_is_private_and_a_steady_tenth_get_best_sellers(server):
     assert {p.stat().st_mode & 0o777 for p in Path(server.journal[10:]).parent.glob("live*")} == {
         0o600
@@ -247,7 +253,8 @@ def test_lists_go_on_while_postgres_is_away(model, postgres):
             eventually(lambda: not server.ask("/health")[1]["journal"])
             Recommender.load(model).set_rules({"always": {"allow": ["005"]}}).save(model)
             eventually(lambda: server.items(user="u1", include_seen=True) == ["005"])
-            with serving(model, "--events", database, token="t") as restarted:
+            following = "--follow", database, "--events", database
+            with serving(model, *following, token="t") as restarted:
                 assert restarted.items(user="u1", include_seen=True) == ["005"]
         finally:
             postgres.start()

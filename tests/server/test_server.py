@@ -17,7 +17,7 @@ from rir_plugin import HybridRIR, Recommender
 from rir_plugin.cli import main
 from support.logs import log
 from support.paths import EXAMPLE, ROOT
-from support.serving import serving
+from support.serving import eventually, serving
 from support.shop import grocer_log, shop_export, shop_items, shop_log
 
 pytest.importorskip("starlette", reason="the extra [serve] is not installed")
@@ -178,18 +178,12 @@ def test_a_start_that_would_be_unsafe_or_can_not_work_is_refused(shop, rir, monk
     assert "missing: No such file" in rir("serve missing", 1)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "in use" in rir(f"serve {shop.path} --port {taken.getsockname()[1]}", 1)
-    monkeypatch.delitem(sys.modules, "rir_plugin.server.running")
+    for name in ("running", "worker"):
+        monkeypatch.delitem(sys.modules, f"rir_plugin.server.{name}")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert "the extra [serve]" in rir("serve missing", 1)
     monkeypatch.setenv("RIR_TOKEN", "")
     assert "RIR_TOKEN is empty" in rir("serve missing", 1)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])

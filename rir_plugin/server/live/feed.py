@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from ...data.id_map import IdMap
 from ...history.forgotten import Forgotten
 from ...io.addresses import Database
 from ...journal.connections import Unavailable
@@ -51,6 +52,7 @@ class Feed(Follower):
         self._forgotten, self._forgotten_at = Forgotten(), -1
         self._next_fold, self.is_journal_there = 0.0, True
         self.in_file = Forgotten()  # those whom the file has forgotten
+        self.users_in_file: IdMap
         counts.caught_up.set(time.time())
         super().__init__(path, metrics)
 
@@ -142,6 +144,7 @@ class Feed(Follower):
             served.add(entries)
             served.forget(self._forgotten)
             self._position_in_file, self.in_file = history.journals, history.forgotten
+            self.users_in_file = history.ledger.users
             self.served, self._place = served, place
         if place[0]:
             with contextlib.suppress(Unavailable):

@@ -12,25 +12,26 @@ from ...data.kinds import folded
 from ...data.spelling import plain_id
 from ...history.doubtful_times import DATES_FROM
 from ...io import zones
-from ...journal.entries import MICROS, Arrival, Entry, clock, person_of
+from ...journal.entries import Arrival, Entry, checked_time, clock, person_of
 from ...recommender.snapshot import Snapshot
 from ...rules.rule import BadField
 from ..messages import Batch
 
 _ISO = TypeAdapter(datetime)
 _IS_NUMBER = re.compile(r"-?\d+(\.\d*)?").fullmatch
-_MOST_AHEAD = 86_400  # seconds, which allows for any clock that has the wrong zone
 
 
 def arrivals_of(batch: Batch, snapshot: Snapshot) -> list[Arrival]:
     moment, arrivals, nonce = clock(), [], secrets.token_hex(8)
+    sales = snapshot.history.sales
+    has_dates = sales is not None and sales.clock.present >= DATES_FROM
     for place, event in enumerate(batch.events):
         user, item = _spelt(event.user, snapshot.users), _spelt(event.item, snapshot.items)
         # Events with no time keep their order, and equal ones stay apart.
         time = moment + place - len(batch.events)
         if event.time is not None:
             try:
-                time = _checked_time(_seconds(event.time, snapshot), moment, snapshot)
+                time = checked_time(_seconds(event.time, snapshot), moment, has_dates)
             except ValueError as error:
                 raise BadField(f"events.{place}.time", str(error)) from None
         kind = (event.kind or "").strip() or None
@@ -71,12 +72,3 @@ def _seconds(given: str | float, snapshot: Snapshot) -> float:
     seconds = moment.replace(tzinfo=timezone.utc).timestamp()
     zone = name and zones.known_zone(name, set())
     return zones.in_utc(np.array([seconds]), zone).item() if zone else seconds
-
-
-def _checked_time(seconds: float, moment: int, snapshot: Snapshot) -> int:
-    sales = snapshot.history.sales
-    if seconds > moment / MICROS + _MOST_AHEAD:
-        raise ValueError("it is more than a day ahead of the server's clock")
-    if not seconds >= (DATES_FROM if sales and sales.clock.present >= DATES_FROM else 0):
-        raise ValueError("it is before 1973; give seconds since 1970, or no time")
-    return round(seconds * MICROS)

@@ -53,8 +53,11 @@ class Writes:
     def _forget(self, users: list[str]) -> None:
         """Marks them, and waits for the keeper, which would go on even if this worker died."""
         snapshot, names = self.feed.served.snapshot, as_ids(users)
-        if len(np.setdiff1d(snapshot.users.find(names), -1)) == len(snapshot.users):
-            raise BadField("users", "these are all the users, and a model needs one")
+        stored = self.feed.users_in_file
+        if len(np.setdiff1d(stored.find(names), -1)) == len(stored):
+            raise BadField(
+                "users", "these are all the users of the model file, and a model needs one"
+            )
         requests = snapshot.history.requests_to_forget(names, time.time())
         with Journal(self._database) as journal:
             forgetting.mark(journal, requests)

@@ -24,6 +24,8 @@ _ROWS_AT_ONCE, _MOST_UNRECORDED = 5000, 100_000
 
 
 class _Job(NamedTuple):
+    """One request's events, and how many of them turn out to be new."""
+
     arrivals: list[Arrival]
     written: "Future[int]"
 
