@@ -52,7 +52,7 @@ def speed(name: str, shop: Shop, workers: int, seconds: int, rounds: int) -> Non
             return shop.load(port, "/recommend", shop.lists(**more), seconds, CONNECTIONS)
 
         def events(size: int, seconds: int, rate: float) -> subprocess.Popen:
-            return shop.load(port, "/events", shop.batches(size, 30_000 // size), seconds, 16, rate)
+            return shop.load(port, "/events", shop.batches(size, 30_000 // size), seconds, 32, rate)
 
         result_of(events(BATCH, 2, 50))  # which puts nearly everyone in a session
         runs = collections.defaultdict(list)

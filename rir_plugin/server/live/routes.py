@@ -34,11 +34,16 @@ class Writes:
         return arrivals_of(Batch.model_validate_json(body), self.feed.served.snapshot)
 
     async def commit(self, arrivals: list[Arrival]) -> dict[str, Any]:
-        written = asyncio.wrap_future(self._writer.submit(arrivals))
+        def give_up() -> None:
+            if not written.done():
+                written.set_exception(Unavailable(f"{self._database} does not answer"))
+
+        written = self._writer.submit(arrivals)
+        timer = written.get_loop().call_later(_SECONDS_TO_COMMIT, give_up)
         try:
-            count = await asyncio.wait_for(written, _SECONDS_TO_COMMIT)
-        except asyncio.TimeoutError:
-            raise Unavailable(f"{self._database} does not answer") from None
+            count = await written
+        finally:
+            timer.cancel()
         return {"accepted": count, "skipped": len(arrivals) - count}
 
     async def forget(self, body: bytearray) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """The thread of a worker that writes. Batches that wait together share one commit."""
 
+import asyncio
 import collections
 import contextlib
+import itertools
 import queue
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...io.addresses import Database
@@ -18,8 +19,8 @@ from ..metrics import JournalMetrics
 from ..repeating import log
 
 _SECONDS_BETWEEN_RECORDS, _SECONDS_TO_STOP = 0.25, 10
-# A commit costs a worker as much as several lists do, so under load events wait for company.
-_SECONDS_BETWEEN_COMMITS = 0.01
+# A commit costs as much as ten lists do, so a crowd of small batches waits for more company.
+_SECONDS_FOR_COMPANY, _FEW_ROWS = 0.04, 100
 _ROWS_AT_ONCE, _MOST_UNRECORDED = 5000, 100_000
 
 
@@ -27,7 +28,7 @@ class _Job(NamedTuple):
     """One request's events, and how many of them turn out to be new."""
 
     arrivals: list[Arrival]
-    written: "Future[int]"
+    written: "asyncio.Future[int]"
 
 
 class Writer:
@@ -38,9 +39,9 @@ class Writer:
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._lists: collections.deque[lists.ServedList] = collections.deque()
 
-    def submit(self, arrivals: list[Arrival]) -> "Future[int]":
-        """The result is how many were new, once they are committed."""
-        self._jobs.put(job := _Job(arrivals, Future()))
+    def submit(self, arrivals: list[Arrival]) -> "asyncio.Future[int]":
+        """The result is how many were new, once they are committed. Call it in the event loop."""
+        self._jobs.put(job := _Job(arrivals, asyncio.get_running_loop().create_future()))
         return job.written
 
     def record(self, served: lists.ServedList) -> None:
@@ -64,11 +65,13 @@ class Writer:
         while not is_stopping:
             jobs = self._waiting_jobs()
             is_stopping, started = None in jobs, time.monotonic()
-            self._commit([j for j in jobs if j and j.written.set_running_or_notify_cancel()])
+            self._commit([job for job in jobs if job and not job.written.done()])
             if is_stopping or started >= next_record:
                 self._record_lists()
                 next_record = time.monotonic() + _SECONDS_BETWEEN_RECORDS
-            time.sleep(max(started + _SECONDS_BETWEEN_COMMITS - time.monotonic(), 0))
+            is_crowd = len(jobs) + self._jobs.qsize() > 1
+            if is_crowd and sum(len(job.arrivals) for job in jobs if job) < _FEW_ROWS:
+                time.sleep(max(started + _SECONDS_FOR_COMPANY - time.monotonic(), 0))
         self._journal.connection.close()
 
     def _waiting_jobs(self) -> list[_Job | None]:
@@ -82,17 +85,18 @@ class Writer:
     def _commit(self, jobs: list[_Job]) -> None:
         if not jobs:
             return
+        results: Sequence[int | Exception]
         try:
-            are_new = iter(self._appended([arrival for job in jobs for arrival in job.arrivals]))
+            are_new = self._appended([arrival for job in jobs for arrival in job.arrivals])
         except Exception as error:  # each request raises it, and the thread goes on
-            for job in jobs:
-                job.written.set_exception(error)
-            return
-        for job in jobs:
-            count = sum(next(are_new) for _ in job.arrivals)
-            self._counts.events.inc(count)
-            self._counts.skipped.inc(len(job.arrivals) - count)
-            job.written.set_result(count)
+            results = [error] * len(jobs)
+        else:
+            marks = iter(are_new)
+            results = [sum(itertools.islice(marks, len(job.arrivals))) for job in jobs]
+            self._counts.events.inc(sum(are_new))
+            self._counts.skipped.inc(are_new.count(False))
+        with contextlib.suppress(RuntimeError):  # the loop has ended, and nobody waits
+            jobs[0].written.get_loop().call_soon_threadsafe(_answer, jobs, results)
 
     def _appended(self, arrivals: list[Arrival]) -> list[bool]:
         started = time.monotonic()
@@ -118,3 +122,13 @@ class Writer:
                 self._counts.unrecorded.inc(count)
             if count < _ROWS_AT_ONCE:
                 return
+
+
+def _answer(jobs: list[_Job], results: Sequence[int | Exception]) -> None:
+    for (_, written), result in zip(jobs, results, strict=True):
+        if written.done():  # its request has given up
+            continue
+        if isinstance(result, int):
+            written.set_result(result)
+        else:
+            written.set_exception(result)
