@@ -10,6 +10,7 @@ from ..kernels.arguments import Network, UserQueries
 from ..runtime.threads import even_blocks, run
 from ..search.index import Filter, Ranking
 from ..search.pruned import bitmap_of
+from . import shelves
 
 
 class BlendIndex:
@@ -23,11 +24,16 @@ class BlendIndex:
         content: tuple[NDArray, NDArray] | None,
         network: Network | None,
         favourites: NDArray[np.int32],
+        lengths: NDArray[np.float32],
     ) -> None:
         self.count, self.favourites = len(biases), favourites
         padded = np.full(self.count + -self.count % 64, -np.inf, np.float32)
         padded[: self.count] = biases
-        head = weights.astype(np.float32), padded, content, network, favourites
+        is_shelved = content is None and self.count >= shelves.FEWEST_ITEMS
+        shelved = (
+            shelves.shelves_of(padded[: self.count], lengths[: self.count]) if is_shelved else None
+        )
+        head = weights.astype(np.float32), padded, content, network, favourites, shelved
         self.find = functools.partial(blender.search, *head)
 
     def __len__(self) -> int:

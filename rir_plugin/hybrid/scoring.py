@@ -133,13 +133,15 @@ class Scorer:
         """
         weights, network, bias = head or Head(np.zeros(_SIGNALS + MOST_KINDS))
         biases, personal = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :]), None
-        favourites = _best_of(biases, _FAVOURITES if network else 0)
+        favourites = _best_of(biases, _FAVOURITES)
         if (content := self.content) is not None and has_cold_items and content.cold.any():
             biases[: len(content)] += content.added(bias, self.counts)
             personal = content.weights.astype(np.float32), content.newness(self.counts)
             if network:
                 favourites = np.append(favourites, np.flatnonzero(content.cold).astype(np.int32))
-        return BlendIndex(self.blender, weights, biases, personal, network, favourites)
+        return BlendIndex(
+            self.blender, weights, biases, personal, network, favourites, self.items.lengths
+        )
 
     def cheap_candidates(
         self, weights: NDArray, queries: UserQueries, count: int, threads: int

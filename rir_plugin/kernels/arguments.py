@@ -275,6 +275,16 @@ class UserQueries:
         )
 
 
+class Shelves(NamedTuple):
+    """All items in groups of like bias and length, most of which a search need not open."""
+
+    items: NDArray[np.int32]  # [items], shelf after shelf
+    biases: NDArray[np.float32]  # of those
+    lengths: NDArray[np.float32]
+    highest: NDArray[np.float32]  # [shelves]: the greatest bias on each
+    longest: NDArray[np.float32]
+
+
 class Network(NamedTuple):
     """The hybrid's second stage: one hidden layer, whose output is a bounded correction."""
 

@@ -1,7 +1,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .arguments import Bitmap, BlendItems, Descriptions, Memory, Network, RowBlock, UserQueries
+from .arguments import (
+    Bitmap,
+    BlendItems,
+    Descriptions,
+    Memory,
+    Network,
+    RowBlock,
+    Shelves,
+    UserQueries,
+)
 
 class Blender:
     def __init__(
@@ -38,6 +47,7 @@ class Blender:
         content: tuple[NDArray[np.float32], NDArray[np.float32]] | None,
         network: Network | None,
         favourites: NDArray[np.int32],
+        shelves: Shelves | None,
         queries: UserQueries,
         indptr: NDArray[np.int64] | None,
         excluded: NDArray[np.int32] | None,

@@ -1,6 +1,6 @@
 """The hybrid's signals, and its best items. docs/method.md defines the signals and the search."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrtf
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
@@ -37,6 +37,25 @@ cdef extern from "simd/blend.h" nogil:
 cdef enum:
     BATCH = 24  # items that go through the second stage together
     AHEAD = 6  # items whose directions are being fetched
+    SHELF = 32  # items, as in hybrid/shelves.py
+    SCANNED_FOR_ONE = 12  # items that the sketch bounds in the time that one is scored
+
+cdef struct Shelves:  # all items, in groups of like bias and length
+    const int32_t* items
+    const float* biases  # of each of those, in that order
+    const float* lengths
+    const float* highest  # bias of each shelf
+    const float* longest
+    Py_ssize_t count
+
+cdef struct Reach:  # the products of a query's two dense vectors with each other
+    float taste, both, likeness
+
+cdef struct Barred:  # the items that one list may not hold
+    const int32_t* ids
+    Py_ssize_t count
+    const uint8_t* bits  # or null
+    bint bits_are_wanted
 
 cdef struct Head:  # what turns signals into a score
     const float* weights
@@ -64,6 +83,7 @@ cdef class Workspace:
     cdef WordProfile words
     cdef float* added  # for each item: all of its score but the dense signals
     cdef float* bounds
+    cdef float* likely  # for each slot, or for each shelf
     cdef int32_t* listed
     cdef float* dense  # the weighted sums of the vectors: the taste, and the others
     cdef int8_t* levels
@@ -154,6 +174,7 @@ cdef class Blender:
         profile.totals = <float*>space.scratch.take(2 * count, 4)
         space.added = <float*>space.scratch.take(self.room, 4)
         space.bounds = <float*>space.scratch.take(self.room, 4)
+        space.likely = <float*>space.scratch.take(self.room + 4 * SKETCH_BLOCK, 4)
         space.listed = <int32_t*>space.scratch.take(self.room + <int>AHEAD, 4)
         space.dense = <float*>space.scratch.take(2 * width, 4)
         space.levels = <int8_t*>space.scratch.take(2 * width, 1)
@@ -329,31 +350,115 @@ cdef class Blender:
                     correct(space, head, best)
         correct(space, head, best)
 
-    cdef void select(
+    cdef void open_list(
         self, Workspace space, const Head* head, Py_ssize_t each, Best* best
     ) noexcept nogil:
-        """Scores the likeliest items, and then all others that could still enter the list."""
+        """Gives a slot to each item of the shortlist. All others get the lowest correction."""
         cdef Profile* profile = &space.profile
-        cdef Py_ssize_t slot
-        cdef float floor, reached, lift = head.network.bound
         empty(best)
         if head.network.hidden:
             set_context(profile, &self.items, each, space.batch)
             set_hidden_bias(head.network, space.batch, space.units)
-            # The items with a slot go through the second stage. All others get its lowest value.
-            touch(profile, profile.history.items, profile.history.size)
-            touch(profile, head.favourites, head.favourite_count)
-            for slot in range(1, profile.size):
-                space.bounds[profile.touched[slot]] += 2 * lift
-        reached = likely_bound(space, self.room, best.wanted + (<int>BATCH if lift else 0))
+        touch(profile, profile.history.items, profile.history.size)
+        touch(profile, head.favourites, head.favourite_count)
+
+    cdef void search_all(
+        self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred,
+        bint has_shortlist, Best* best,
+    ) noexcept nogil:
+        """Bounds every item by the sketch, and scores those that could enter the list.
+
+        The list may have had its offers from the shortlist already.
+        """
+        cdef Profile* profile = &space.profile
+        cdef Py_ssize_t k
+        cdef float reached, lift = head.network.bound
+        memcpy(space.added, head.biases, 4 * self.room)
+        if head.newness:
+            self.add_content(space, head)
+        if not has_shortlist:
+            self.add_sparse(space, head, each)
+        for k in range(barred.count):
+            if barred.ids[k] < self.room:
+                space.added[barred.ids[k]] = -INFINITY
+        if barred.bits:
+            rule_out(barred.bits, barred.bits_are_wanted, self.items.count, space.added)
+        self.bound_scores(space)
+        for k in range(1, profile.size if lift or has_shortlist else 0):
+            space.bounds[profile.touched[k]] += -INFINITY if has_shortlist else 2 * lift
+        reached = likely_among(
+            space, space.bounds, self.room, best.wanted + (<int>BATCH if lift else 0))
+        reached = max(reached, floor_of(best, lift))
         self.offer(space, head, each, list_from(space.bounds, self.room, reached, space.listed),
                    best)
-        floor = best.scores[0] + lift
-        floor -= 1e-5 * (fabs(floor) + lift)  # for the rounding of the sums
-        if floor < reached:
-            self.offer(space, head, each, list_from(space.bounds, self.room, floor, space.listed),
-                       best)
-        sort_heap(best.scores, best.ids, best.wanted)
+        if floor_of(best, lift) < reached:
+            self.offer(space, head, each,
+                       list_from(space.bounds, self.room, floor_of(best, lift), space.listed), best)
+
+    cdef void search_shortlist(
+        self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred,
+        const Reach* reach, Best* best,
+    ) noexcept nogil:
+        """Scores the likeliest items that have a slot, and then all that could enter the list."""
+        cdef Profile* profile = &space.profile
+        cdef const int32_t* touched = profile.touched + 1
+        cdef Py_ssize_t size = profile.size - 1, k, count
+        cdef Py_ssize_t room = (size + SKETCH_BLOCK - 1) // SKETCH_BLOCK * SKETCH_BLOCK
+        cdef float* likely = space.likely
+        cdef float floor, lift = head.network.bound
+        for k in range(size):
+            space.added[touched[k]] = head.biases[touched[k]]
+        self.add_sparse(space, head, each)
+        for k in range(barred.count):
+            if barred.ids[k] < self.room:
+                space.added[barred.ids[k]] = -INFINITY
+        for k in range(size):
+            likely[k] = space.added[touched[k]] if allows(barred, touched[k]) else -INFINITY
+        for k in range(size, room):
+            likely[k] = -INFINITY
+        count = best.wanted + (<int>BATCH if lift else 0)
+        count = list_from(likely, room, likely_among(space, likely, room, count), space.listed)
+        for k in range(count):
+            likely[space.listed[k]] = -INFINITY
+            space.listed[k] = touched[space.listed[k]]
+        self.offer(space, head, each, count, best)
+        floor, count = max(floor_of(best, lift) - 2 * lift, -3e38), 0
+        for k in range(size):
+            space.listed[count] = touched[k]
+            count += likely[k] + most_dense(reach, self.items.lengths[touched[k]]) >= floor
+        self.offer(space, head, each, count, best)
+
+    cdef bint search_shelves(
+        self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred,
+        const Reach* reach, const Shelves* shelves, Best* best,
+    ) noexcept nogil:
+        """Scores the other items that could enter the list, unless there are too many of them."""
+        cdef float floor = floor_of(best, head.network.bound), least = most_dense(reach, 0)
+        cdef float* tops = space.likely
+        cdef Py_ssize_t room = (shelves.count + SKETCH_BLOCK - 1) // SKETCH_BLOCK * SKETCH_BLOCK
+        cdef Py_ssize_t k, place, count = 0, opened
+        cdef int32_t* chosen = <int32_t*>space.likely + room
+        cdef int32_t item
+        for k in range(shelves.count):
+            tops[k] = shelves.highest[k] + max(least, most_dense(reach, shelves.longest[k]))
+        for k in range(shelves.count, room):
+            tops[k] = -INFINITY
+        opened = list_from(tops, room, floor, chosen)
+        if opened * <int>SCANNED_FOR_ONE > shelves.count:
+            return False
+        for k in range(barred.count):  # a slot keeps them out below
+            if barred.ids[k] < self.items.count:
+                touch(&space.profile, barred.ids + k, 1)
+        for k in range(opened):
+            for place in range(<Py_ssize_t>chosen[k] * <int>SHELF,
+                               min(<Py_ssize_t>(chosen[k] + 1) * <int>SHELF, self.items.count)):
+                item = shelves.items[place]
+                if (shelves.biases[place] + most_dense(reach, shelves.lengths[place]) >= floor
+                        and not space.profile.slots[item] and allows(barred, item)):
+                    space.added[item], space.listed[count] = shelves.biases[place], item
+                    count += 1
+        self.offer(space, head, each, count, best)
+        return True
 
     def cheap_search(self, weights, biases, const int32_t[::1] popular, queries,
                      int32_t[:, ::1] ids):
@@ -396,8 +501,8 @@ cdef class Blender:
                 self.set_dense(space, &head)
                 for k in range(room):
                     space.bounds[k] = space.added[profile.touched[k + 1]] if k < size else -INFINITY
-                size = list_from(space.bounds, room, likely_bound(space, room, best.wanted),
-                                 space.listed)
+                size = list_from(space.bounds, room,
+                                 likely_among(space, space.bounds, room, best.wanted), space.listed)
                 for k in range(size):
                     space.listed[k] = profile.touched[space.listed[k] + 1]
                 best.ids = &ids[query, 0]
@@ -407,8 +512,8 @@ cdef class Blender:
                 clear(profile)
         self.idle.append(space)
 
-    def search(self, weights, biases, content, network, favourites, queries, indptr, excluded,
-               bitmap, ids, scores):
+    def search(self, weights, biases, content, network, favourites, shelves, queries, indptr,
+               excluded, bitmap, ids, scores):
         """Finds each query's best items; the lower id wins a tie. Returns whether all lists fill.
 
         Args:
@@ -420,6 +525,7 @@ cdef class Blender:
             network: In, Network; or None.
             favourites: In, int32 [any]: the items that it corrects besides a query's neighbours
                 and history.
+            shelves: In, Shelves; or None to bound every item by the sketch, as `content` needs.
             queries: In, UserQueries.
             indptr: In, int64 [queries + 1], into `excluded`; None for one query.
             excluded: In, int32 [any]: each query's ids to leave out; or None.
@@ -435,13 +541,21 @@ cdef class Blender:
             <const int32_t*>start_of(favourites), len(favourites))
         cdef const int64_t* offsets = <const int64_t*>start_of(indptr)
         cdef const int32_t* skipped = <const int32_t*>start_of(excluded)
-        cdef const uint8_t* marked = <const uint8_t*>start_of(bitmap and bitmap.bits)
-        cdef bint marked_are_wanted = bitmap and bitmap.wanted, filled = True
+        cdef Barred barred = Barred(
+            skipped, len(excluded) if skipped else 0,
+            <const uint8_t*>start_of(bitmap and bitmap.bits), bitmap and bitmap.wanted)
+        cdef Shelves shelved = Shelves(NULL, NULL, NULL, NULL, NULL, 0)
+        if shelves is not None:
+            shelved = Shelves(
+                <const int32_t*>start_of(shelves.items), <const float*>start_of(shelves.biases),
+                <const float*>start_of(shelves.lengths), <const float*>start_of(shelves.highest),
+                <const float*>start_of(shelves.longest), len(shelves.highest))
+        cdef Reach reach
+        cdef bint filled = True, is_short
         cdef Best best
         best.ids, best.scores = <int32_t*>start_of(ids), <float*>start_of(scores)
         best.wanted, best.waiting = ids.shape[ids.ndim - 1], 0
-        cdef Py_ssize_t count = ids.size // best.wanted, query, k
-        cdef Py_ssize_t first = 0, end = len(excluded) if skipped else 0
+        cdef Py_ssize_t count = ids.size // best.wanted, query, width = self.items.width
         cdef Workspace space = self.borrowed(&given, count, head.network.hidden)
         cdef Profile* profile = &space.profile
         cdef bint with_links = reads_any(&head, <int>LINKS, <int>IS_LAST)
@@ -450,24 +564,27 @@ cdef class Blender:
         with nogil:
             for query in range(count):
                 if offsets:
-                    first, end = offsets[query], offsets[query + 1]
+                    barred.ids = skipped + offsets[query]
+                    barred.count = offsets[query + 1] - offsets[query]
                 gather_history(profile, &self.items, &given, query)
                 describe_tastes(profile, &self.items,
                                 given.tastes + given.rows[query] * self.items.width)
                 if with_neighbours:
                     describe_neighbours(profile, &self.items, with_links, NULL, 0)
-                memcpy(space.added, head.biases, 4 * self.room)
-                if head.newness:
-                    self.add_content(space, &head)
-                self.add_sparse(space, &head, given.each)
-                for k in range(first, end):
-                    if skipped[k] < self.room:
-                        space.added[skipped[k]] = -INFINITY
-                if marked:
-                    rule_out(marked, marked_are_wanted, self.items.count, space.added)
                 self.set_dense(space, &head)
-                self.bound_scores(space)
-                self.select(space, &head, given.each, &best)
+                self.open_list(space, &head, given.each, &best)
+                is_short = shelved.count and (
+                    (profile.size + 4 * best.wanted) * <int>SCANNED_FOR_ONE < self.items.count)
+                if is_short:
+                    reach = Reach(
+                        dot[float](space.dense, space.dense, width),
+                        dot[float](space.dense, space.dense + width, width),
+                        dot[float](space.dense + width, space.dense + width, width))
+                    self.search_shortlist(space, &head, given.each, &barred, &reach, &best)
+                if not (is_short and self.search_shelves(
+                        space, &head, given.each, &barred, &reach, &shelved, &best)):
+                    self.search_all(space, &head, given.each, &barred, is_short, &best)
+                sort_heap(best.scores, best.ids, best.wanted)
                 clear(profile)
                 filled &= best.ids[best.wanted - 1] >= 0
                 best.ids += best.wanted
@@ -476,11 +593,29 @@ cdef class Blender:
         return filled
 
 
-cdef float likely_bound(Workspace space, Py_ssize_t count, Py_ssize_t wanted) noexcept nogil:
-    """A value that somewhat more than `wanted` of the first so many bounds reach."""
+cdef float likely_among(
+    Workspace space, const float* values, Py_ssize_t count, Py_ssize_t wanted
+) noexcept nogil:
+    """A value that somewhat more than `wanted` of so many values reach."""
     wanted += wanted // 4 + 4
     cdef Py_ssize_t folds = min(count, (3 * wanted // SKETCH_BLOCK + 1) * SKETCH_BLOCK)
-    return value_reached_by(space.bounds, count, wanted, folds, <float*>space.listed)
+    return value_reached_by(values, count, wanted, folds, <float*>space.listed)
+
+
+cdef inline float floor_of(const Best* best, float lift) noexcept nogil:
+    """What the first stage must give an item with the lowest correction, to enter the list."""
+    cdef float floor = best.scores[0] + lift
+    return floor - 1e-5 * (fabs(floor) + lift)  # for the rounding of the sums
+
+
+cdef inline float most_dense(const Reach* reach, float length) noexcept nogil:
+    """The most that the dense signals add for an item of that length, in any direction."""
+    cdef float apart = length * length * reach.taste + reach.likeness
+    return sqrtf(<float>1.001 * apart + 2 * length * reach.both) + <float>1e-4
+
+
+cdef inline bint allows(const Barred* barred, int32_t item) noexcept nogil:
+    return not barred.bits or (barred.bits[item >> 3] >> (item & 7) & 1) == barred.bits_are_wanted
 
 
 cdef inline void fetch_direction(const Items* items, Py_ssize_t item) noexcept nogil:
