@@ -1,7 +1,12 @@
-"""HybridRIR beside implicit's ALS, each at its defaults: a whole fit, and one top ten.
+"""The default model beside implicit's ALS, each at its defaults: a whole fit, and top tens.
 
-With the data "generated", the log has a million events of Gowalla's shape, at random times.
+Our fit is all of `Recommender.fit` from a frame, and the peer's starts from a matrix. A number such
+as 1e6 in place of a log generates one with so many events and short histories. It needs Linux.
 """
+
+import re
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,54 +15,63 @@ from implicit.cpu.als import AlternatingLeastSquares
 from single import latencies
 from threadpoolctl import threadpool_limits
 
-from rir_plugin import Events, HybridRIR, read_events
-from rir_plugin.experiments.synthetic import power_law_matrix
+from rir_plugin import HybridRIR, Recommender
+from rir_plugin.experiments.synthetic import short_histories
+
+_MOST_USERS = 20_000  # whose top tens stand for everyone's
 
 
-def generated() -> Events:
-    pairs, generator = power_law_matrix(30_000, 40_000, 800_000).tocoo(), np.random.default_rng(0)
-    rows = np.append(np.arange(pairs.nnz), generator.integers(pairs.nnz, size=10**6 - pairs.nnz))
-    times = np.sort(generator.random(len(rows)))
-    generator.shuffle(rows)
-    return read_events(
-        pd.DataFrame({"user": pairs.row[rows], "item": pairs.col[rows], "time": times})
-    )
+def peak_gigabytes() -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1e6
 
 
-def measure(name: str, events: Events, threads: int, rounds: int) -> None:
-    matrix = events.to_interactions(keep_ids=True).matrix.astype(np.float32)
-    ours, theirs = HybridRIR(num_threads=threads), AlternatingLeastSquares(num_threads=threads)
-    fits = in_turns(
-        rounds,
-        {
-            "ours": lambda: seconds(lambda: ours.fit(matrix, events=events)),
-            "theirs": lambda: seconds(lambda: theirs.fit(matrix, show_progress=False)),
-        },
-    )
-    users = np.random.default_rng(0).integers(matrix.shape[0], size=2000).tolist()
-    rows = [matrix[user] for user in users]
+def measure(name: str, log: pd.DataFrame, threads: int, rounds: int, peer_epochs: int) -> None:
+    Path("/proc/self/clear_refs").write_text("5")  # which forgets the earlier peak
+    shop = Recommender(HybridRIR(num_threads=threads))
+    ours, peak = [seconds(lambda: shop.fit(log, False))], peak_gigabytes()
+    matrix, theirs = shop.interactions.liked.astype(np.float32), []
+    peer = AlternatingLeastSquares(64, iterations=peer_epochs, num_threads=threads)
+    for number in range(rounds):
+        peer.user_factors = peer.item_factors = None
+        theirs.append(seconds(lambda: peer.fit(matrix, False)) * 15 / peer_epochs)
+        ours += [seconds(lambda: shop.fit(log, False)) for _ in range(number > 0)]
+    users = np.random.default_rng(0).permutation(matrix.shape[0])[:_MOST_USERS]
+    few = np.resize(users, 2000).tolist()
+    rows = [matrix[user] for user in few]
 
-    def request(model: object, blas_threads: int) -> float:
+    def one(model: object, blas_threads: int) -> float:
         with threadpool_limits(blas_threads, "blas"):
-            return float(np.median(latencies(lambda m, n: m.recommend(users[n], rows[n]), model)))
+            return float(np.median(latencies(lambda m, n: m.recommend(few[n], rows[n]), model)))
 
-    timers = {"one": lambda: request(theirs, 1), "ours": lambda: request(ours, 1)}
-    times = in_turns(rounds, timers | {"all": lambda: request(theirs, threads)})
-    our_seconds = times.pop("ours")
-    cells = (
-        f"{fits['ours']:.2f}",
-        against(fits["theirs"], fits["ours"], 1),
-        f"{our_seconds * 1e6:.0f}",
-    )
-    print_row(name, f"{len(events):,}", *cells, against(min(times.values()), our_seconds, 1e-6))
+    def everyone(model: object, blas_threads: int) -> float:
+        with threadpool_limits(blas_threads, "blas"):
+            return seconds(lambda: model.recommend(users, matrix[users])) / len(users)
+
+    cells = [
+        f"{np.median(ours):.2f}",
+        against(np.median(theirs), np.median(ours), 1),
+        f"{peak:.2f}",
+    ]
+    for timer in (one, everyone):
+        sides = {"ours": (shop.model, 1), "one": (peer, 1), "all": (peer, threads)}
+        times = in_turns(rounds, {n: lambda s=s, t=timer: t(*s) for n, s in sides.items()})
+        our_time = times.pop("ours")
+        cells += [f"{our_time * 1e6:.0f}", against(min(times.values()), our_time, 1e-6)]
+    print_row(name, f"{len(log):,}", f"{matrix.shape[1]:,}", *cells)
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
-    print_header("Data", "Events", "Fit (s)", "implicit", "A top ten (µs)", "implicit")
+    arguments = parser(__doc__)
+    arguments.add_argument("--peer-epochs", type=int, default=15, help="fewer are scaled up to 15")
+    options = arguments.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
+    titles = "Fit (s)", "implicit", "Peak GB", "One top ten (µs)", "implicit", "Each, of many"
+    print_header("Data", "Events", "Items", *titles, "implicit")
     for name in options.data:
-        events = generated() if name == "generated" else read_events(name)
-        measure(name.rpartition("/")[2], events, options.threads, options.rounds)
+        is_file = Path(name).exists()
+        log = pd.read_parquet(name) if is_file else short_histories(int(float(name)))
+        title = Path(name).stem if is_file else "generated"
+        measure(title, log, options.threads, options.rounds, options.peer_epochs)
 
 
 if __name__ == "__main__":

@@ -82,11 +82,17 @@ class Rows:
 
     def holds(self, rows: NDArray, columns: NDArray) -> NDArray[np.bool_]:
         """Whether each (row, column) is an entry."""
-        keys = np.append(
-            self.owners().astype(np.int64) << 32 | self.indices, np.iinfo(np.int64).max
+        kind = np.result_type(rows, columns, np.int32)
+        rows, columns = np.broadcast_arrays(rows, columns)
+        marks = np.empty(rows.size, np.uint8)
+        sparse.mark_entries(
+            np.ascontiguousarray(self.indptr, np.int64),
+            np.ascontiguousarray(self.indices, np.int32),
+            np.ascontiguousarray(rows, kind).ravel(),
+            np.ascontiguousarray(columns, kind).ravel(),
+            marks,
         )
-        asked = rows.astype(np.int64) << 32 | columns
-        return keys[keys.searchsorted(asked)] == asked
+        return marks.view(bool).reshape(rows.shape)
 
     def column_counts(self, block: slice | None = None) -> NDArray[np.int64]:
         offsets = self.indptr if block is None else self.offsets(block)

@@ -14,9 +14,10 @@ def later_events(times: NDArray, share: float, groups: NDArray | None = None) ->
     later = np.zeros(len(times), bool)
     if not len(times):
         return later
-    owners = np.zeros(len(times), np.int32) if groups is None else groups
-    order = np.lexsort((times, owners))
-    owners, times, sizes = owners[order], times[order], np.bincount(owners)
+    if groups is None:
+        return _later_of_all(times, share)
+    order = np.lexsort((times, groups))
+    owners, times, sizes = groups[order], times[order], np.bincount(groups)
     ends = np.cumsum(sizes)
     cuts = 1 + np.flatnonzero((times[1:] != times[:-1]) & (owners[1:] == owners[:-1]))
     long_enough = share * sizes[owners[cuts]] > 0.5
@@ -28,6 +29,16 @@ def later_events(times: NDArray, share: float, groups: NDArray | None = None) ->
     ends[cut_owners[best]] = cuts[best]
     later[order] = np.arange(len(times)) >= ends[owners]
     return later
+
+
+def _later_of_all(times: NDArray, share: float) -> NDArray[np.bool_]:
+    """The cut lies just before or just after the moment at that share, so nothing is sorted."""
+    count = len(times)
+    place = min(int(count - share * count), count - 1)
+    moment = np.partition(times, place)[place]
+    cuts = [later for later in (times > moment, times >= moment) if 0 < later.sum() < count]
+    nothing = np.zeros(count, bool)
+    return min(cuts, key=lambda later: abs(later.sum() - share * count), default=nothing)
 
 
 def last_events(times: NDArray, users: NDArray) -> NDArray[np.bool_]:

@@ -48,7 +48,9 @@ def short_histories(events: int, seed: int = 0) -> pd.DataFrame:
     ranks += (generator.random(events, np.float32) < 0.5) * (owners % 50 * (items // 50))
     luck = generator.random(events - 1, np.float32)
     follows = np.flatnonzero((luck < 0.4) & (owners[1:] == owners[:-1]))
-    ranks[follows + 1] = ranks[follows] + (luck[follows] > 0.2) * generator.integers(1, 6, len(follows))
+    ranks[follows + 1] = ranks[follows] + (luck[follows] > 0.2) * generator.integers(
+        1, 6, len(follows)
+    )
     # Three gaps in four are of a minute or so, and the rest of some days.
     gaps = generator.exponential(60, events) * (1 + 5000 * (generator.random(events) < 0.25))
     starts = generator.random(users) * _YEAR

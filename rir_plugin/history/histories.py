@@ -136,6 +136,11 @@ class Histories:
     def rows(self) -> Rows:
         return Rows(self.indptr, self.items, 0)
 
+    def take(self, users: NDArray) -> "Histories":
+        chosen = replace(self.rows, values=np.arange(len(self.items))).take(users)
+        columns = self.times[chosen.values], self.counts[chosen.values]
+        return Histories(chosen.indptr, chosen.indices, *columns, self.clock)
+
     def adding(self, log: Log, users: int, clock: Clock) -> "Histories":
         """The histories with these events too, for so many users, as of that clock."""
         fresh = np.empty((len(log.users), self.counts.shape[1]), np.float32)

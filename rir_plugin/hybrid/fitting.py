@@ -1,9 +1,8 @@
 """A hybrid's fit: the heads on held-out events, and beside that the signals on all events."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +14,10 @@ from ..features.encoder import fitted_coders
 from ..features.kinds import Columns, kinds_of
 from ..history.histories import MOST_KINDS
 from ..runtime.locks import Lock
-from ..runtime.threads import run, thread_count
 from .content.descriptions import Content
 from .content.hiding import Features
 from .heads import Heads
-from .learning import Task, learnt_heads
+from .learning import Task, in_turn_if_large, learnt_heads
 from .orders.companions import Companions
 from .orders.learning import CartTask, learnt_cart_heads
 from .orders.state import OrderState, orders_to_learn
@@ -65,13 +63,11 @@ def fit_hybrid(
         return parts, features and features.content(parts.taste)[0]
 
     # Side by side, since each has steps that use one core.
-    jobs: list[Callable[[], Any]] = [
-        lambda: learnt_heads(task, lambda: table.features, generator),
-        lambda: _from_orders(task, events),
-        whole,
-    ]
-    results = run(lambda job: job(), jobs, thread_count(settings.num_threads))
-    (heads, content_weights), orders, (parts, content) = results
+    (heads, content_weights), orders, (parts, content) = in_turn_if_large(
+        task,
+        [partial(learnt_heads, task, lambda: table.features, generator)],
+        [partial(_from_orders, task, events), whole],
+    )
     heads = {kind: head._replace(weights=head.weights + tilt) for kind, head in heads.items()}
     if content and content_weights is not None:
         content = replace(content, weights=content_weights)

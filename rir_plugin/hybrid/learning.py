@@ -24,7 +24,7 @@ from .second_stage import Inputs, Plan, refined_weights, with_second_stage
 from .settings import SECOND_STAGE, HybridSettings
 from .signals import declared
 from .signals.context import context_inputs
-from .weights import Candidates, Period, fitted_weights, ideal_gains
+from .weights import MOST_USERS, Candidates, Period, fitted_weights, ideal_gains
 
 _NEXT_CANDIDATES = 50
 _FIRST_ROUND = 2000  # cases, whose weights choose the candidates of all
@@ -33,6 +33,7 @@ _MOST_HITS = 8  # of one list
 _NO_REPEATS = 0.002  # of the events: under it, too few to learn from
 _NEVER_AGAIN = -20.0  # the weight of having had an item, in such a log
 _CUTS = 3
+_MANY_EVENTS = 3_000_000
 _CUT_EPOCHS, _EARLIER_EPOCHS = 4, 2  # of the taste, at the latest cut and at the others
 _NOT_FOR_PERIODS = ("starts histories", "ends histories")
 _BIAS_CASES = 1000
@@ -141,11 +142,17 @@ class _Cut(NamedTuple):
     users: UserQueries
 
     @classmethod
-    def fitted(cls, task: Task, is_earlier: NDArray, pairs: _Pairs, epochs: int) -> "_Cut":
-        rows = task.rows.where(pairs.seen.holds(task.rows.owners(), task.rows.indices))
-        settings = replace(task.settings, iterations=min(task.settings.iterations, epochs))
-        parts = Parts.fitted(rows, task.log.take(is_earlier), len(task.kinds), settings)
+    def fitted(cls, task: Task, is_earlier: NDArray, pairs: _Pairs) -> "_Cut":
+        parts = Parts.fitted(*_before_cut(task, is_earlier, pairs, _CUT_EPOCHS))
         return cls(pairs, parts, parts.scorer(), parts.user_queries())
+
+
+def _before_cut(
+    task: Task, is_earlier: NDArray, pairs: _Pairs, epochs: int
+) -> tuple[Rows, Log, int, HybridSettings]:
+    rows = task.rows.where(pairs.seen.holds(task.rows.owners(), task.rows.indices))
+    settings = replace(task.settings, iterations=min(task.settings.iterations, epochs))
+    return rows, task.log.take(is_earlier), len(task.kinds), settings
 
 
 def learnt_heads(
@@ -159,20 +166,21 @@ def learnt_heads(
     if not marks.is_aside.any() or marks.is_aside.all():
         return priors, None
     pairs = _Pairs.from_marks(task, ~marks.is_aside, marks.is_later)
-    cut, *earlier_cuts = _together(
+    cases, generators = None, generator.spawn(2 + _CUTS)
+    *earlier, cut = in_turn_if_large(
         task,
-        partial(_Cut.fitted, task, ~marks.is_aside, pairs, _CUT_EPOCHS),
-        *(partial(_earlier_cut, task, place) for place in range(1, _CUTS)),
+        [partial(_earlier_period, task, n, generators[2 + n]) for n in range(_CUTS - 1, 0, -1)],
+        [partial(_Cut.fitted, task, ~marks.is_aside, pairs)],
     )
-    cuts = [*filter(None, earlier_cuts[::-1]), cut]
-    cases, generators = None, generator.spawn(3)
+    latest = Period(cut.scorer, cut.users, pairs.unseen, pairs.barred)
+    periods = [*filter(None, earlier), latest]
     if NEXT in task.horizons:
-        clock = cut.scorer.pasts.clock
+        clock = cut.scorer.clock
         cases = next_cases(task.log, marks, cut.users, clock, not task.has_places, generator)
     for_next, unseen, with_repeats = _together(
         task,
         lambda: cases and _next_head(task, cut, cases, generators[0]),
-        lambda: PERIOD in task.horizons and _unseen_heads(task, cuts, generators[1]),
+        lambda: PERIOD in task.horizons and _unseen_heads(task, periods, generators[1]),
         lambda: pairs.is_repeat.any() and _repeats_head(task, cut, generators[2]),
     )
     heads = dict.fromkeys(list_kinds([NEXT]), for_next) if for_next else {}
@@ -206,15 +214,26 @@ def _together(task: Task, *jobs: Callable[[], Any]) -> list[Any]:
     return run(lambda job: job(), jobs, task.threads)
 
 
-def _earlier_cut(task: Task, place: int) -> _Cut | None:
+def in_turn_if_large(task: Task, *stages: list[Callable[[], Any]]) -> list[Any]:
+    """Runs all jobs side by side or, where that would take much memory, one stage at a time."""
+    if len(task.log.items) < _MANY_EVENTS:
+        return _together(task, *[job for stage in stages for job in stage])
+    return [result for stage in stages for result in _together(task, *stage)]
+
+
+def _earlier_period(task: Task, place: int, generator: np.random.Generator) -> Period | None:
     """A cut so many tenths earlier, lest the second stage learn what rose in just one period."""
     if task.horizons != HORIZONS:
         return None
     is_aside, is_latest = (later_events(task.log.times, n * SHARE) for n in (place + 1, place))
     if is_aside.all() or not (is_later := is_aside & ~is_latest).any():
         return None
-    earlier = _Pairs.from_marks(task, ~is_aside, is_later)
-    return _Cut.fitted(task, ~is_aside, earlier, _EARLIER_EPOCHS)
+    pairs = _Pairs.from_marks(task, ~is_aside, is_later)
+    users = np.flatnonzero((unseen := pairs.unseen).counts).astype(np.int32)
+    if not len(users := np.sort(generator.permutation(users)[:MOST_USERS])):
+        return None
+    signals = Parts.for_some_users(*_before_cut(task, ~is_aside, pairs, _EARLIER_EPOCHS), users)
+    return Period(*signals, unseen.take(users), pairs.barred.take(users), users)
 
 
 def _first_stage(
@@ -232,23 +251,23 @@ def _repeats_head(task: Task, cut: _Cut, generator: np.random.Generator) -> Head
 
 
 def _unseen_heads(
-    task: Task, cuts: list[_Cut], generator: np.random.Generator
+    task: Task, periods: list[Period], generator: np.random.Generator
 ) -> tuple[NDArray[np.float64], Head]:
     """The first stage's weights for unseen items in the coming days, and the whole head."""
     kind = ListKind(PERIOD, False)
-    periods = [Period(cut.scorer, cut.users, cut.pairs.unseen, cut.pairs.barred) for cut in cuts]
     weights, searched = _first_stage(task, kind, periods, generator)
     if task.leaves_out(SECOND_STAGE) or not searched:
         return weights, Head(weights)
 
     def lists_of(candidates: Candidates) -> SampledLists:
-        (scorer, queries, later, _), users, ids = candidates
+        (scorer, queries, later, _, people), users, ids = candidates
         wanted = later.take(users)
         hits = (ids >= 0) & wanted.holds(np.arange(len(ids))[:, None], ids)
         worth = hits / ideal_gains(wanted.counts)[:, None]
-        return sampled_lists(
+        lists = sampled_lists(
             scorer, queries[users], ids, worth, _MOST_HITS, generator, task.threads
         )
+        return lists if people is None else lists._replace(users=people[lists.users])
 
     of_cuts = map(lists_of, searched * _SAMPLES)
     lists = SampledLists._make(map(np.concatenate, zip(*of_cuts, strict=True)))

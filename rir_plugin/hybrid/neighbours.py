@@ -54,11 +54,18 @@ class Neighbours(NamedTuple):
 
 
 def count_neighbours(
-    log: Log, shape: tuple[int, int], ordered: bool, window: int, kept: int, threads: int
+    log: Log,
+    shape: tuple[int, int],
+    ordered: bool,
+    window: int,
+    kept: int,
+    threads: int,
+    only: NDArray | None = None,
 ) -> Neighbours:
     """Counts each item's nearest neighbours, within a window of each user's events.
 
     Unless the log is `ordered`, it is shuffled, and the window samples each user's pairs.
+    With `only`, the rows of all other items are empty.
     """
     indptr, order = grouped(log.users, shape[0])
     items = log.items[order]
@@ -77,6 +84,10 @@ def count_neighbours(
     column_scales = ((incoming + _SHRINKAGE) ** _COLUMN_POWER).astype(np.float32)
     counts = np.empty(shape[1], np.int64)
     room = np.minimum(2 * window * np.diff(sequences.item_starts), kept)
+
+    if only is not None:
+        is_wanted = np.bincount(only, minlength=shape[1]) > 0
+        row_scales, room = row_scales * is_wanted, room * is_wanted
 
     closeness = 1 / np.maximum(np.abs(offsets), 1)
     transitions = offsets == 1, closeness * (offsets > 1), closeness * (offsets < 0)

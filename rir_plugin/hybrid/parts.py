@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from ..arrays.rows import Rows, checked_rows
@@ -35,6 +36,21 @@ class Parts(NamedTuple):
             pass
         neighbours = _neighbours(rows, log, clock, settings)
         return cls(taste, Histories.from_log(log, len(rows), kinds, clock), neighbours)
+
+    @staticmethod
+    def for_some_users(
+        rows: Rows, log: Log, kinds: int, settings: HybridSettings, users: NDArray
+    ) -> tuple[scoring.Scorer, UserQueries]:
+        """What `fitted` gives as those users' queries, and a scorer that serves them alone."""
+        taste, clock = start_solver(rows, settings), Clock.from_times(log.times)
+        for _ in range(settings.iterations - 1):
+            taste.epoch()
+        taste.last_epoch_for(users)
+        histories = Histories.from_log(log, len(rows), kinds, clock)
+        theirs = histories.take(users)
+        neighbours = _neighbours(rows, log, clock, settings, theirs.items)
+        tastes = taste.user_factors[:, : taste.factors]
+        return Parts(taste, histories, neighbours).scorer(), scoring.user_queries(tastes, theirs)
 
     def scorer(self) -> scoring.Scorer:
         taste, counts = self.taste, self.taste.problem.item_counts
@@ -87,7 +103,9 @@ def neighbours_of(rows: Rows, events: Events, settings: HybridSettings) -> Neigh
     return _neighbours(rows, log, Clock.from_times(log.times), settings)
 
 
-def _neighbours(rows: Rows, log: Log, clock: Clock, settings: HybridSettings) -> Neighbours:
+def _neighbours(
+    rows: Rows, log: Log, clock: Clock, settings: HybridSettings, only: NDArray | None = None
+) -> Neighbours:
     window = settings.window * (1 if clock.unit else _UNORDERED_WINDOW)
     shape, threads = (len(rows), rows.columns), thread_count(settings.num_threads)
-    return count_neighbours(log, shape, clock.unit > 0, window, settings.neighbours, threads)
+    return count_neighbours(log, shape, clock.unit > 0, window, settings.neighbours, threads, only)

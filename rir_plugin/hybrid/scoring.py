@@ -87,7 +87,7 @@ class Scorer:
     ) -> None:
         (self.centre, self.items), (table, transitions, habits) = geometry, neighbours
         self.memory, self.counts, self.content = memory(pasts.clock), counts, content
-        self.pasts = pasts
+        self.clock = pasts.clock
         habits = np.empty((0, len(HABITS))) if habits is None else habits
         self.of_items = self._of_items(counts, [trend.totals() for trend in pasts.trends], habits)
         self.blender = kernels.blend.Blender(
@@ -102,7 +102,7 @@ class Scorer:
     def _of_items(
         self, counts: NDArray, sales: Sequence[NDArray], habits: NDArray
     ) -> NDArray[np.float32]:
-        present, unit = self.pasts.clock
+        present, unit = self.clock
         habits = np.pad(habits, ((0, len(counts) - len(habits)), (0, 0)))
         by_name = dict(zip(HABITS, habits.T, strict=True))
         ages = np.maximum(present - by_name["first time"], 0) * (by_name["events"] > 0)

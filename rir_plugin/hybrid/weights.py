@@ -17,7 +17,7 @@ from .scoring import Scorer
 CANDIDATES = 100  # from the top of each user's list
 _NO_LISTS = np.empty((0, CANDIDATES), np.int32)
 _USERS_AT_ONCE, _ENOUGH_HITS = 500, 4000
-_MOST_USERS, _MOST_HITS = 4000, 2500  # in one round
+MOST_USERS, _MOST_HITS = 4000, 2500  # in one round
 _STEPS, _EARLY_STEPS = 4, 2
 _PRIOR_STRENGTH = 10.0
 _OF_EARLIER = 0.5  # what a period counts, over the one after it
@@ -52,6 +52,7 @@ class Period(NamedTuple):
     users: UserQueries
     later: Rows
     seen: Rows | None  # to leave out of their lists
+    people: NDArray[np.int32] | None = None  # the log's number of each user, if it has only some
 
 
 class Candidates(NamedTuple):
@@ -114,8 +115,8 @@ def fitted_weights(
 def _candidates(
     period: Period, weights: NDArray, generator: np.random.Generator, threads: int
 ) -> Candidates:
-    scorer, queries, later, seen = period
-    users = generator.permutation(np.flatnonzero(later.counts))[:_MOST_USERS].astype(np.int32)
+    scorer, queries, later, seen, _ = period
+    users = generator.permutation(np.flatnonzero(later.counts))[:MOST_USERS].astype(np.int32)
     index, parts, hits = scorer.index(Head(weights)), [(users[:0], _NO_LISTS)], 0
     for block in even_blocks(len(users), _USERS_AT_ONCE):
         among = Filter(excluded=None if seen is None else seen.take(users[block]))

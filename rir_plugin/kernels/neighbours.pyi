@@ -21,3 +21,6 @@ def best_neighbours(
     values: NDArray[np.float32],
     shares: NDArray[np.uint16],
 ) -> int: ...
+def count_habits(
+    sequences: Sequences, times: NDArray[np.float64], habits: NDArray[np.float64]
+) -> None: ...

@@ -1,13 +1,15 @@
 """Counts the items that lie near each other in users' sequences."""
 
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memset
-from libcpp.algorithm cimport nth_element, sort
-from libcpp.utility cimport pair
 
 from .primitives cimport Scratch
 
-ctypedef pair[float, int32_t] Entry  # minus the value, so that the best and lowest id sorts first
+
+cdef extern from "simd/selection.h" nogil:
+    uint64_t key_of(float value, int32_t item)
+    void select_least(uint64_t* keys, Py_ssize_t count, Py_ssize_t wanted)
+    void sort_ids(int32_t* ids, Py_ssize_t count, Py_ssize_t end, int32_t* spare)
 
 
 cdef extern from * nogil:
@@ -59,6 +61,34 @@ def add_totals(sequences, const float[::1] nearness, double[::1] outgoing, doubl
                 incoming[items[at]] += shares[user] * arriving
 
 
+def count_habits(sequences, const double[::1] times, double[:, ::1] habits):
+    """Counts what the order of events says of each item.
+
+    Args:
+        sequences: In, Sequences.
+        times: In, float64 [events]: those of the sequences' events.
+        habits: Out, float64 [items, 6], as in hybrid/habits.py; zeros at first.
+    """
+    cdef const int64_t[::1] indptr = sequences.indptr
+    cdef const int32_t[::1] items = sequences.items
+    cdef Scratch scratch
+    cdef int32_t* last_users = <int32_t*>scratch.take(habits.shape[0], 4)  # from 1
+    cdef Py_ssize_t user, at
+    cdef double* row
+    with nogil:
+        for user in range(indptr.shape[0] - 1):
+            for at in range(indptr[user], indptr[user + 1]):
+                __builtin_prefetch(&habits[items[min(at + 16, items.shape[0] - 1)], 0])
+                row = &habits[items[at], 0]
+                row[0] = min(row[0], times[at]) if row[1] else times[at]
+                row[1] += 1
+                row[2] += last_users[items[at]] != user + 1
+                row[3] += at > indptr[user] and items[at - 1] == items[at]
+                row[4] += at == indptr[user]
+                row[5] += at + 1 == indptr[user + 1]
+                last_users[items[at]] = user + 1
+
+
 def best_neighbours(
     sequences, const float[:, ::1] by_offset, Py_ssize_t first, const float[::1] row_scales,
     const float[::1] column_scales, Py_ssize_t kept, int64_t[::1] counts, int32_t[::1] neighbours,
@@ -71,7 +101,7 @@ def best_neighbours(
         by_offset: In, float32 [2 * window + 1, 4]: by an item's offset, from -window, its nearness
             and its weight in three kinds of transition. The nearness is 0 only in the middle.
         first: In: the first row's item.
-        row_scales: In, float32 [items].
+        row_scales: In, float32 [items]; 0 for a row that is to stay empty.
         column_scales: In, float32 [items].
         kept: In: the most entries in a row.
         counts: Out, int64 [rows].
@@ -91,7 +121,7 @@ def best_neighbours(
     cdef Scratch scratch
     cdef float* sums = <float*>scratch.take(row_scales.shape[0], 4 * sizeof(float))
     cdef int32_t* touched = <int32_t*>scratch.take(row_scales.shape[0] + 1, sizeof(int32_t))
-    cdef Entry* entries = <Entry*>scratch.take(row_scales.shape[0], sizeof(Entry))
+    cdef uint64_t* keys = <uint64_t*>scratch.take(row_scales.shape[0], 8)
     cdef float* of_item
     cdef float share
     cdef double totals[4]
@@ -99,7 +129,7 @@ def best_neighbours(
         for item in range(first, first + counts.shape[0]):
             size = 0
             sums[4 * item] = 1  # so that it is never listed as its own neighbour
-            for e in range(starts[item], starts[item + 1]):
+            for e in range(starts[item], starts[item + 1] if row_scales[item] else 0):
                 at = places[e]
                 fetch_ahead(&places[0], e, places.shape[0], &items[0], &owners[0], &indptr[0])
                 share = of_users[owners[at]]
@@ -112,15 +142,14 @@ def best_neighbours(
             totals[1] = totals[2] = totals[3] = 3
             for k in range(size):
                 of_item = sums + 4 * <Py_ssize_t>touched[k]
-                entries[k] = Entry(-of_item[0] * column_scales[touched[k]], touched[k])
+                keys[k] = key_of(of_item[0] * column_scales[touched[k]], touched[k])
                 for kind in range(1, 4):
                     totals[kind] += of_item[kind]
-            if size > kept:
-                nth_element(entries, entries + kept, entries + size)
+            select_least(keys, size, kept)
             counts[item - first] = min(size, kept)
             for k in range(min(size, kept)):
-                neighbours[written + k] = entries[k].second
-            sort(&neighbours[written], &neighbours[written] + min(size, kept))
+                neighbours[written + k] = <int32_t>keys[k]
+            sort_ids(&neighbours[written], min(size, kept), row_scales.shape[0], <int32_t*>keys)
             for kind in range(1, 4):
                 totals[kind] = 65535 / totals[kind]
             for k in range(written, written + min(size, kept)):

@@ -4,6 +4,13 @@ from numpy.typing import NDArray
 from .arguments import RowBlock
 
 def rows_are_increasing(indptr: NDArray[np.int64], indices: NDArray[np.integer]) -> bool: ...
+def mark_entries(
+    indptr: NDArray[np.int64],
+    indices: NDArray[np.int32],
+    rows: NDArray[np.integer],
+    columns: NDArray[np.integer],
+    marks: NDArray[np.uint8],
+) -> None: ...
 def count_columns(indices: NDArray[np.int32], counts: NDArray[np.int64]) -> None: ...
 def scatter_columns(
     payload: NDArray[np.floating],

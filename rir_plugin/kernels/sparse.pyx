@@ -1,7 +1,8 @@
 """Loops over the structure of CSR matrices. Offsets are 64-bit throughout."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from .heap cimport holds
 from .primitives cimport real
 
 
@@ -33,6 +34,27 @@ def rows_are_increasing(const int64_t[::1] indptr, const index[::1] indices):
             for e in range(indptr[r] + 1, indptr[r + 1]):
                 disorder |= indices[e] <= indices[e - 1]
     return not disorder
+
+
+def mark_entries(
+    const int64_t[::1] indptr, const int32_t[::1] indices, const index[::1] rows,
+    const index[::1] columns, uint8_t[::1] marks,
+):
+    """Marks the pairs of a row and a column that are entries. A row out of range has none.
+
+    Args:
+        indptr: In, int64 [rows + 1].
+        indices: In, int32 [entries], increasing within a row.
+        rows: In, int32 or int64 [pairs].
+        columns: In, of the same type [pairs].
+        marks: Out, uint8 [pairs].
+    """
+    cdef Py_ssize_t k, row
+    with nogil:
+        for k in range(rows.shape[0]):
+            row = rows[k]
+            marks[k] = 0 <= row < indptr.shape[0] - 1 and holds(
+                &indices[0] + indptr[row], indptr[row + 1] - indptr[row], columns[k])
 
 
 def count_columns(const int32_t[::1] indices, int64_t[::1] counts):

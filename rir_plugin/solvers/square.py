@@ -1,6 +1,7 @@
 """Alternating descent on the square loss."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from ..kernels import Plan
 from ..kernels.arguments import Fixed, ItemWeights, UserResults
 from ..runtime.locks import cached_property
 from . import quantised, steps
-from .basis import Basis, moments, rotate
+from .basis import Basis, moments, padded_copy, rotate
+from .objective import Users
 from .problem import Problem
 
 _RANDOM_LENGTH = 0.5  # that no row of a cold start exceeds
@@ -54,6 +56,21 @@ class SquareSolver:
 
     def epoch(self, last: bool = False, with_loss: bool = False) -> float | None:
         """Updates items, then users; after the `last`, users are what fold-in would make them."""
+        self._begin_epoch()
+        plan = steps.converging(self.factors, self.dtype) if last else self.plan
+        return self.user_step(plan, with_loss)
+
+    def last_epoch_for(self, users: NDArray) -> None:
+        """Takes the last epoch, and keeps only these users. They end as they would among all."""
+        self._begin_epoch()
+        problem, self.item_rows = self.problem, None
+        chosen = Users(problem.users.rows.take(users), problem.users.weights[users])
+        self.problem = replace(problem, users=chosen)
+        self.user_factors = padded_copy(self.user_factors[users], self.dtype)
+        self.statistics = self.statistics[users]
+        self.user_step(steps.converging(self.factors, self.dtype))
+
+    def _begin_epoch(self) -> None:
         if not self.epochs and self.start_basis:
             self._start_cold(self.start_basis)
         else:
@@ -61,8 +78,6 @@ class SquareSolver:
                 self.user_step(self.plan)
             self.item_step()
         self.epochs += 1
-        plan = steps.converging(self.factors, self.dtype) if last else self.plan
-        return self.user_step(plan, with_loss)
 
     def progress(self) -> dict[str, Any]:
         """What `resume` needs besides the factors and statistics, as JSON can hold it."""

@@ -192,3 +192,8 @@ def test_weights_are_read_by_name_and_a_signal_that_a_file_lacks_counts_nothing(
     assert HybridRIR.from_state(state).weights == weights | {"taste": (0, 0)}
     with pytest.raises(ValueError, match="the signal 'weather'; upgrade"):
         HybridRIR.from_state(state | {"signals": ["weather", *state["signals"][1:]]})
+
+
+def test_a_large_logs_fit_in_stages_gives_the_same_lists(shop, monkeypatch):
+    monkeypatch.setattr("rir_plugin.hybrid.learning._MANY_EVENTS", 0)
+    assert_frame_equal(all_lists(fitted()), all_lists(shop), check_exact=True)

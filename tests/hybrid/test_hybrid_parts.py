@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from rir_plugin.history.histories import Histories
+from rir_plugin.history.histories import Histories, Log
 from rir_plugin.hybrid.neighbours import count_neighbours
 from rir_plugin.hybrid.weights import Lists, derivatives
 from support.signals import CLOCK, ITEMS, USERS, literal_history, random_log
@@ -101,3 +101,18 @@ def test_the_derivatives_are_those_of_the_loss():
     found = derivatives(Lists(values, real, hits, ideals), weights)
     assert found[0] == pytest.approx(slope(loss, weights), abs=1e-3)
     assert_allclose(found[1], slope(lambda at: slope(loss, at), weights), atol=1e-3)
+
+
+@pytest.mark.parametrize("kept", [20, 150])
+def test_long_rows_keep_their_best_neighbours_in_order(kept):
+    generator = np.random.default_rng(kept)
+    users, items = generator.integers(300, size=20_000), 5000 * generator.random(20_000) ** 4
+    log = Log.from_pairs(users, items.astype(int), 0.0)
+    every, best = (count_neighbours(log, (300, 5000), True, 10, n, 2).table for n in (5000, kept))
+    assert every.counts.max() > 1000
+    for item in range(0, 5000, 23):
+        values = every.values[every.indptr[item] : every.indptr[item + 1]]
+        chosen = np.isin(every.row(item), best.row(item))
+        assert every.row(item)[chosen].tolist() == best.row(item).tolist()
+        assert chosen.sum() == min(kept, len(values)) and (np.diff(best.row(item)) > 0).all()
+        assert values[chosen].min(initial=np.inf) >= values[~chosen].max(initial=0)

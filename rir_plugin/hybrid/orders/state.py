@@ -16,6 +16,7 @@ from .signals import CONTEXT, SIGNALS
 
 _NAMES = [signal.name for signal in SIGNALS]
 _LEAST_SHARE = 0.2  # of the lines, that must be in orders of several
+_MANY_EVENTS, _MANY_ORDERS = 50_000, 2000
 
 
 class OrderState(NamedTuple):
@@ -65,6 +66,11 @@ def orders_to_learn(events: Events | None, rows: Rows, target: str | None) -> Or
         return None
     if events.are_ratings:  # a low one is no purchase
         events = events.take(rows.holds(events.users, events.items))
+    if events.order_ids is None and events.guests is None and len(events) > _MANY_EVENTS:
+        # A sample of the users tells a log of clicks, in a fraction of the time.
+        sizes = Orders.from_events(events.take(events.users % 16 == 0), target).items.counts
+        if sizes[sizes > 1].sum() < _LEAST_SHARE / 4 * sizes.sum() and len(sizes) > _MANY_ORDERS:
+            return None
     orders = Orders.from_events(events, target)
     sizes = orders.items.counts
     least = 0 if events.order_ids is not None else _LEAST_SHARE * sizes.sum()
