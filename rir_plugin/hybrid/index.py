@@ -25,13 +25,16 @@ class BlendIndex:
         network: Network | None,
         favourites: NDArray[np.int32],
         lengths: NDArray[np.float32],
+        is_exact: bool = True,
     ) -> None:
         self.count, self.favourites = len(biases), favourites
         padded = np.full(self.count + -self.count % 64, -np.inf, np.float32)
         padded[: self.count] = biases
         is_shelved = content is None and self.count >= shelves.FEWEST_ITEMS
         shelved = (
-            shelves.shelves_of(padded[: self.count], lengths[: self.count]) if is_shelved else None
+            shelves.shelves_of(padded[: self.count], lengths[: self.count], is_exact)
+            if is_shelved
+            else None
         )
         head = weights.astype(np.float32), padded, content, network, favourites, shelved
         self.find = functools.partial(blender.search, *head)

@@ -126,10 +126,13 @@ class Scorer:
         changed.content = replace(self.content, weights=weights)
         return changed
 
-    def index(self, head: Head | None, has_cold_items: bool = True) -> BlendIndex:
+    def index(
+        self, head: Head | None, has_cold_items: bool = True, is_exact: bool = True
+    ) -> BlendIndex:
         """An index by this head or, with none, by content alone.
 
-        Without `has_cold_items` it is quicker, but a search must leave those out.
+        Without `has_cold_items` it is quicker, but a search must leave those out. Unless it
+        `is_exact`, a search of a large catalogue may miss an item that only its direction lifts.
         """
         weights, network, bias = head or Head(np.zeros(_SIGNALS + MOST_KINDS))
         biases, personal = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :]), None
@@ -140,7 +143,14 @@ class Scorer:
             if network:
                 favourites = np.append(favourites, np.flatnonzero(content.cold).astype(np.int32))
         return BlendIndex(
-            self.blender, weights, biases, personal, network, favourites, self.items.lengths
+            self.blender,
+            weights,
+            biases,
+            personal,
+            network,
+            favourites,
+            self.items.lengths,
+            is_exact,
         )
 
     def cheap_candidates(

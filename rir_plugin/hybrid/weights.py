@@ -18,6 +18,7 @@ CANDIDATES = 100  # from the top of each user's list
 _NO_LISTS = np.empty((0, CANDIDATES), np.int32)
 _USERS_AT_ONCE, _ENOUGH_HITS = 500, 4000
 MOST_USERS, _MOST_HITS = 4000, 2500  # in one round
+_MANY_ITEMS = 30_000
 _STEPS, _EARLY_STEPS = 4, 2
 _PRIOR_STRENGTH = 10.0
 _OF_EARLIER = 0.5  # what a period counts, over the one after it
@@ -118,7 +119,10 @@ def _candidates(
     scorer, queries, later, seen, _ = period
     users = generator.permutation(np.flatnonzero(later.counts))[:MOST_USERS].astype(np.int32)
     index, parts, hits = scorer.index(Head(weights)), [(users[:0], _NO_LISTS)], 0
-    for block in even_blocks(len(users), _USERS_AT_ONCE):
+    for number, block in enumerate(even_blocks(len(users), _USERS_AT_ONCE)):
+        # The first lists are exact, so that weights which would lift the tail are seen to do so.
+        if number == 1 and len(index) >= _MANY_ITEMS:
+            index = scorer.index(Head(weights), is_exact=False)
         among = Filter(excluded=None if seen is None else seen.take(users[block]))
         ids = index.search(queries[users[block]], CANDIDATES, among, threads)[0]
         is_hit = _hits_among(users[block], ids, later)

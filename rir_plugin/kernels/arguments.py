@@ -283,6 +283,7 @@ class Shelves(NamedTuple):
     lengths: NDArray[np.float32]
     highest: NDArray[np.float32]  # [shelves]: the greatest bias on each
     longest: NDArray[np.float32]
+    most: int = 0  # about how many to open, if the search need not be exact
 
 
 class Network(NamedTuple):

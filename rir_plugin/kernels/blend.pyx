@@ -47,6 +47,7 @@ cdef struct Shelves:  # all items, in groups of like bias and length
     const float* highest  # bias of each shelf
     const float* longest
     Py_ssize_t count
+    Py_ssize_t most  # to open, if the search need not be exact; else 0
 
 cdef struct Reach:  # the products of a query's two dense vectors with each other
     float taste, both, likeness
@@ -443,8 +444,12 @@ cdef class Blender:
             tops[k] = shelves.highest[k] + max(least, most_dense(reach, shelves.longest[k]))
         for k in range(shelves.count, room):
             tops[k] = -INFINITY
+        if shelves.most:
+            floor = max(floor, likely_among(space, tops, room, shelves.most))
         opened = list_from(tops, room, floor, chosen)
-        if opened * <int>SCANNED_FOR_ONE > shelves.count:
+        if shelves.most:  # since many may tie
+            opened = min(opened, 2 * shelves.most)
+        elif opened * <int>SCANNED_FOR_ONE > shelves.count:
             return False
         for k in range(barred.count):  # a slot keeps them out below
             if barred.ids[k] < self.items.count:
@@ -544,12 +549,12 @@ cdef class Blender:
         cdef Barred barred = Barred(
             skipped, len(excluded) if skipped else 0,
             <const uint8_t*>start_of(bitmap and bitmap.bits), bitmap and bitmap.wanted)
-        cdef Shelves shelved = Shelves(NULL, NULL, NULL, NULL, NULL, 0)
+        cdef Shelves shelved = Shelves(NULL, NULL, NULL, NULL, NULL, 0, 0)
         if shelves is not None:
             shelved = Shelves(
                 <const int32_t*>start_of(shelves.items), <const float*>start_of(shelves.biases),
                 <const float*>start_of(shelves.lengths), <const float*>start_of(shelves.highest),
-                <const float*>start_of(shelves.longest), len(shelves.highest))
+                <const float*>start_of(shelves.longest), len(shelves.highest), shelves.most)
         cdef Reach reach
         cdef bint filled = True, is_short
         cdef Best best

@@ -24,7 +24,7 @@ cdef extern from * nogil:
 
 cdef inline void fetch_ahead(
     const int64_t* places, Py_ssize_t event, Py_ssize_t count, const int32_t* items,
-    const int32_t* owners, const int64_t* indptr,
+    const int32_t* owners, const int64_t* indptr, const float* shares,
 ) noexcept nogil:
     """An item's events lie far apart, and waiting for them would take most of the time."""
     if event + 8 < count:
@@ -32,6 +32,7 @@ cdef inline void fetch_ahead(
         __builtin_prefetch(items + min(places[event + 8] + 8, count))
         __builtin_prefetch(owners + places[event + 8])
         __builtin_prefetch(indptr + owners[places[event + 4]])
+        __builtin_prefetch(shares + owners[places[event + 4]])
 
 
 def add_totals(sequences, const float[::1] nearness, double[::1] outgoing, double[::1] incoming):
@@ -131,7 +132,8 @@ def best_neighbours(
             sums[4 * item] = 1  # so that it is never listed as its own neighbour
             for e in range(starts[item], starts[item + 1] if row_scales[item] else 0):
                 at = places[e]
-                fetch_ahead(&places[0], e, places.shape[0], &items[0], &owners[0], &indptr[0])
+                fetch_ahead(&places[0], e, places.shape[0], &items[0], &owners[0], &indptr[0],
+                            &of_users[0])
                 share = of_users[owners[at]]
                 for other in range(max(at - window, indptr[owners[at]]),
                                    min(at + window + 1, indptr[owners[at] + 1])):

@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 from rir_plugin import HybridRIR, Recommender
 from rir_plugin.experiments.synthetic import short_histories
 from rir_plugin.hybrid import shelves
+from rir_plugin.search.index import Filter
 
 
 @pytest.fixture(scope="module", params=["", "second-stage"])
@@ -46,3 +47,16 @@ def test_a_shelf_bounds_its_items(count):
     assert sorted(shelved.items) == list(range(count))
     assert (shelved.highest[np.arange(count) // 32] >= biases[shelved.items]).all()
     assert (shelved.longest[np.arange(count) // 32] >= lengths[shelved.items]).all()
+
+
+def test_a_rough_search_gives_nearly_the_exact_lists_with_their_scores(shop, monkeypatch):
+    monkeypatch.setattr(shelves, "FEWEST_ITEMS", 0)
+    monkeypatch.setattr(shelves, "_ROUGHLY_OPENED", 8)
+    space = shop.model._blend_space(False)
+    queries = space.lookup().queries[np.arange(200)]
+    (ids, scores), (exact_ids, exact_scores) = (
+        space.scorer().index(space.head, is_exact=is_exact).search(queries, 10, Filter(), 1)
+        for is_exact in (False, True)
+    )
+    assert (ids == exact_ids).mean() > 0.9 and (scores <= exact_scores).all()
+    assert (scores == exact_scores)[ids == exact_ids].all()
