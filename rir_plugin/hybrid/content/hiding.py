@@ -72,5 +72,5 @@ def without_cold_items(
     fold_in = UserFoldIn(taste.problem.objective, items, taste.problem.item_counts, taste.threads)
     tastes = fold_in.solve(kept, taste.threads).factors
     return user_rows.where(is_cold), scoring.user_queries(
-        tastes, cold.pasts.take(users).matching(kept)
+        tastes, parts.histories.take(users).matching(kept)
     )
