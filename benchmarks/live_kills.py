@@ -69,8 +69,14 @@ def run(name: str, shop: Shop, workers: int, kills: int) -> None:
                 updating = subprocess.Popen([*update, refit], **quiet)
             if server.poll() is not None:  # its port was not free yet
                 server = shop.start(workers, port)
-            time.sleep(random.uniform(0, 3))
-            victim = random.choices(["worker", "server", "update"], [5, 1.5, 2.5])[0]
+            # Most kills wait until events flow again, and the others may hit a start.
+            count, deadline = sum(map(len, counts.values())), time.monotonic() + 15
+            while count == sum(map(len, counts.values())) and random.random() > 0.002:
+                time.sleep(0.02)
+                if server.poll() is not None or time.monotonic() > deadline:
+                    break
+            time.sleep(random.expovariate(3))
+            victim = random.choices(["worker", "server", "update"], [5, 2, 1.5])[0]
             if victim == "worker" and (pids := workers_of(server)):
                 os.kill(random.choice(pids), signal.SIGKILL)
             elif victim == "server":
