@@ -9,7 +9,7 @@ from ..rules.selection import Selection
 from .answering import check_person
 from .lookup import Visit, rows_of
 from .personal import PersonalList
-from .request import Request
+from .request import Fallback, Request
 from .snapshot import Snapshot
 
 _DEPTH = 100  # the places within which a cap is seen to pass over an item
@@ -28,7 +28,9 @@ def explanation(snapshot: Snapshot, request: Request, item: object) -> Explanati
         raise BadField("model", f"{snapshot.model_name} can't explain a score; RIR can")
     name, user = None if request.users is None else as_ids(request.users)[0], -1
     if name is not None:
-        user = rows_of(snapshot.users, as_ids(name), "user").item()
+        has_visit = request.history is not None or request.cart is not None
+        fallback = request.fallback if has_visit else Fallback.NONE
+        user = rows_of(snapshot.users, as_ids(name), "user", fallback).item()
     row = rows_of(snapshot.items, as_ids(item), "item").item()
     visit = Visit.from_request(snapshot.ledger, request)
     if user < 0 and visit.is_empty:

@@ -34,7 +34,9 @@ class Visit(NamedTuple):
             rows = item_rows(ledger, history.items, "history", request.fallback)
             is_known, is_interest = rows >= 0, history.are_interests(ledger.target)
             is_used, unknown = is_known & is_interest, len(rows) - int(is_known.sum())
-            refused = np.unique(rows[is_known & ~is_interest]) if history.kinds else NO_ITEMS
+            refused = (
+                np.setdiff1d(rows[is_known], rows[is_used]) if history.may_say_no else NO_ITEMS
+            )
             visit = cls(history.take(is_used), rows[is_used], refused, NO_ITEMS, unknown)
         if request.cart is None:
             return visit

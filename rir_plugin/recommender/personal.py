@@ -31,7 +31,7 @@ class PersonalList:
             self._ranker = self._stored.for_cart(visit.cart)
         self._session = session_of(snapshot.ledger, user, visit.history, visit.items)
         self._has_repeats = request.include_seen or request.only_seen or request.cart is not None
-        self._is_by_due = request.only_seen and visit.is_empty
+        self._is_by_due = request.only_seen
 
     def narrowed(self, selection: Selection) -> Selection:
         """The selection, without what this person's list can't hold."""
@@ -67,7 +67,13 @@ class PersonalList:
     def _scores_by_due(self, items: NDArray[np.int32]) -> NDArray:
         if not len(items):
             return np.empty(0)
-        scores = self._stored.scores(np.array([self._user]), items, True)[0]
+        if self._visit.is_empty:
+            scores = self._stored.scores(np.array([self._user]), items, True)[0]
+        else:
+            (ids,), (ranked,) = self._ranker.top_items_after(
+                self._session, len(items), True, Filter(items)
+            )
+            scores = ranked[ids.argsort()]
         if (due := self._snapshot.history.due_of(self._user)) is None:
             return scores
         return due.blended(self._user, items, scores, self._stored.capabilities.has_signals)

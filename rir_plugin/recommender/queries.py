@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from ..data.id_map import Ids
 from ..data.spelling import as_ids, id_text
 from ..rules.arguments import RuleArguments, checked_rules, taking_rules
 from ..rules.named.columns import NAMES
+from ..rules.rule import BadField
 from ..runtime.threads import even_blocks
 from ..settings import one_of, optional
 from . import frames, inspecting, prospects
@@ -157,7 +158,7 @@ class Queries(ABC):
             None,
             None,
             horizon,
-            None if cart is None else as_ids(cart),
+            None if cart is None else _cart(cart),
             only_seen,
         )
         listed = self.answer(request)
@@ -424,4 +425,13 @@ def _name(user: object, history: object, cart: object) -> str | None:
 
 
 def _cart(items: object) -> Ids | None:
-    return None if items is None else as_ids(items)
+    """The ids of a cart's items. Its lines may be dicts or a frame's rows, with an item each."""
+    if items is None:
+        return None
+    if isinstance(items, pd.DataFrame):
+        items = items.to_dict("records")
+    if isinstance(items, list | tuple) and any(isinstance(line, Mapping) for line in items):
+        items = [line.get("item") if isinstance(line, Mapping) else line for line in items]
+        if None in items:
+            raise BadField("cart", "each of its lines must have an item")
+    return as_ids(items)

@@ -1,7 +1,8 @@
 """A request's history: its forms, and the session that a model gets from it."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from ..models.ranker import Session
 from ..rules.rule import BadField
 
 _FIELDS = ("item", "kind", "time")
+_IS_ISO = re.compile(r"\d{4}-\d\d-\d\d").match
 
 
 class SessionHistory(NamedTuple):
@@ -39,6 +41,10 @@ class SessionHistory(NamedTuple):
             history = history.to_dict("records")
         elif isinstance(history, Mapping):
             history = [history]
+        elif isinstance(history, Iterator) or getattr(history, "dtype", None) == np.dtype(object):
+            history = list(history)
+        if isinstance(history, list | tuple) and any(isinstance(e, list | tuple) for e in history):
+            raise BadField("history", "an event is an id, or a dict with item, kind and time")
         if not isinstance(history, list | tuple) or not any(
             isinstance(e, Mapping) for e in history
         ):
@@ -67,17 +73,28 @@ class SessionHistory(NamedTuple):
         return any(meaning_of(kind) >= Meaning.UNDO for kind in self.kinds or ())
 
     def are_interests(self, target: str | None) -> NDArray[np.bool_]:
-        """For each event, whether it and all later ones with its item are no negative feedback."""
+        """For each event, whether it is no negative feedback, and is not outweighed by any.
+
+        As in a log, a no takes back what came before, and holds until new interest beyond a view.
+        """
         is_interest = np.ones(len(self.items), bool)
+        if not (self.kinds and self.may_say_no):
+            return is_interest
         order = (
             np.arange(len(self.items)) if self.times is None else self.times.argsort(kind="stable")
         )
-        refused: set[str] = set()
-        for place in order[::-1].tolist() if self.kinds else ():
-            kind = self.kinds[place] if self.kinds else ""
-            if meaning_of(kind) >= Meaning.UNDO and folded(kind) != folded(target or ""):
-                refused.add(self.items[place])
-            is_interest[place] = self.items[place] not in refused
+        earlier, refused = dict[str, list[int]](), set[str]()
+        for place in order.tolist():
+            item, kind = self.items[place], self.kinds[place]
+            is_target = folded(kind) == folded(target or "")
+            meaning = Meaning.PURCHASE if is_target else meaning_of(kind)
+            earlier.setdefault(item, []).append(place)
+            if meaning >= Meaning.UNDO:
+                refused.add(item)
+            elif meaning > Meaning.LOOK:
+                refused.discard(item)
+            if item in refused:
+                is_interest[earlier.pop(item)] = False
         return is_interest
 
 
@@ -99,6 +116,11 @@ def _seconds(times: list[Any]) -> NDArray[np.float64] | None:
     try:
         seconds[is_given] = to_times(pa.chunked_array([texts]), None, None)
     except (BadCells, ValueError) as error:
+        if len(texts) > 1 and all(map(_IS_ISO, texts)):  # of which only some may have a zone
+            moments = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
+            if not moments.hasnans:
+                seconds[is_given] = [moment.timestamp() for moment in moments]
+                return seconds
         shown = texts[int(np.argmax(error.rows))] if isinstance(error, BadCells) else texts[0]
         raise BadField(
             "history",

@@ -24,6 +24,7 @@ from ..runtime.locks import cached_property
 
 BOUNDS = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
 _FLAGS = {"true": 1, "false": 0}
+_FLAG_WORDS = {"true": ["true", "yes", "y", "t", "1"], "false": ["false", "no", "n", "f", "0"]}
 _DAY, _INSTANT = 86_400, 1e-4  # in seconds
 _DATES_AT_ONCE = 30_000
 _EXACT = 2**53  # up to which a float holds every whole number
@@ -45,7 +46,7 @@ class Column:
         matches = self._within(bounds) if bounds else np.ones(len(self.cells), bool)
         if "is" in condition:
             matches &= self._meeting(condition["is"])
-        return matches & ~self._meeting(condition["not"]) if "not" in condition else matches
+        return matches & ~self._meeting(condition["not"], True) if "not" in condition else matches
 
     def sharing(self, item: int) -> NDArray[np.bool_]:
         """For each item, whether it has one of this item's values, or like it has none."""
@@ -57,7 +58,7 @@ class Column:
         matches[self._owners[is_shared[rows.indices]]] = True
         return matches
 
-    def _meeting(self, condition: Any) -> NDArray[np.bool_]:
+    def _meeting(self, condition: Any, in_any_case: bool = False) -> NDArray[np.bool_]:
         if isinstance(condition, Mapping):
             return self._within(condition)
         many = isinstance(condition, Iterable) and not isinstance(condition, str | bytes)
@@ -66,6 +67,9 @@ class Column:
         values = [value for value in asked if value is not None]
         wanted = np.zeros(len(distinct), bool)
         wanted[self._codes_of([self._key(value) for value in values])] = True
+        # One odd cell turns flags or tags into plain text, and a bar must not lapse for that.
+        if not self._is_numeric and (spellings := self._spellings(values, in_any_case)):
+            wanted |= cells.as_array(pc.is_in(pc.utf8_lower(distinct), pa.array(spellings)))
         matches = np.zeros(len(rows), bool) if len(values) == len(asked) else rows.counts == 0
         matches[self._owners[wanted[rows.indices]]] = True
         if self.cells.type == pa.string() and not self._has_tags and self._scale:
@@ -107,6 +111,11 @@ class Column:
 
     def _folded(self, texts: pa.Array) -> pa.Array:
         return pc.utf8_lower(texts) if self._has_tags else texts
+
+    def _spellings(self, values: list[Any], in_any_case: bool) -> list[str]:
+        """The texts in lower case that stand for these values, beside their exact ones."""
+        texts = [self._key(v).lower() for v in values if in_any_case or isinstance(v, bool)]
+        return [word for text in texts for word in _FLAG_WORDS.get(text, [text])]
 
     def _codes_of(self, keys: list[Any]) -> NDArray:
         """The codes of those keys that some cell has."""

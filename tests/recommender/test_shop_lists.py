@@ -229,3 +229,54 @@ def test_the_commands_give_the_lists_of_python(rir, shop):
         ),
     ]:
         assert rir(command).split() == frame.to_csv(index=False).split()
+
+
+@pytest.fixture(scope="module")
+def small_shop():
+    return Recommender(HybridRIR(8, random_state=0)).fit(grocer_log(), item_features=shop_items())
+
+
+@pytest.mark.parametrize(
+    ("kinds", "is_listed"),
+    [("remove_from_cart cart", True), ("cart remove_from_cart", False), ("dislike view", False)],
+)
+def test_only_new_interest_ends_a_no(small_shop, kinds, is_listed):
+    history = [{"item": "021", "kind": kind} for kind in kinds.split()]
+    assert ("021" in small_shop.recommend_one(cart=["020"], history=history)[0]) == is_listed
+
+
+def test_buying_again_keeps_what_is_due_in_a_session(small_shop):
+    listed = small_shop.recommend("u1", 5, only_seen=True, history=["010"])
+    for item, score in zip(listed["item"], listed["score"], strict=True):
+        parts = small_shop.explain("u1", item, only_seen=True, history=["010"]).attrs
+        assert "due" in parts["signals"] and parts["score"] == pytest.approx(score, abs=1e-3)
+    assert "101" in set(listed["item"])
+
+
+def test_other_forms_of_carts_and_histories(small_shop):
+    expected, line = small_shop.recommend_one(cart=["010"]), {"item": "010", "quantity": 2}
+    for cart in ([line], pd.DataFrame([line])):
+        assert small_shop.recommend_one(cart=cart) == expected
+    times = "2024-03-01T09:00:00", "2024-03-01T09:30:00+01:00"
+    events = (
+        {"item": item, "time": time} for item, time in zip(["010", "020"], times, strict=True)
+    )
+    in_order = [{"item": "020", "time": 1709281800}, {"item": "010", "time": 1709283600}]
+    assert small_shop.recommend_one(history=events) == small_shop.recommend_one(history=in_order)
+    with pytest.raises(ValueError, match="an event is an id, or a dict"):
+        small_shop.recommend(history=[("010", "view")], fallback=True)
+    assert len(small_shop.explain("nobody", "011", cart=["010"], fallback=True))
+
+
+@pytest.mark.parametrize(
+    ("barred", "cells"),
+    [(True, ["TRUE", "FALSE", "tbd"]), (True, ["yes", "no", "no"]), ("wine", ["Wine", "a", "b"])],
+)
+def test_a_bar_outlasts_a_change_in_its_columns_spelling(small_shop, barred, cells):
+    table = pd.DataFrame({"item": ["010", "011", "012"], "x": cells})
+    shop = (
+        reloaded(small_shop)
+        .add_items(table)
+        .set_rules({"always": {"where": {"x": {"not": barred}}}})
+    )
+    assert set(shop.rank("u1", table["item"])["item"]) == {"011", "012"}
