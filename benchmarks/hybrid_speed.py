@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from rir_plugin import HybridRIR, Recommender
 from rir_plugin.experiments.synthetic import short_histories
 
-_MOST_USERS = 20_000  # whose top tens stand for everyone's
+_MOST_PAIRS = 500_000_000  # of items and of the users whose top tens stand for everyone's
 
 
 def peak_gigabytes() -> float:
@@ -35,7 +35,7 @@ def measure(name: str, log: pd.DataFrame, threads: int, rounds: int, peer_epochs
         peer.user_factors = peer.item_factors = None
         theirs.append(seconds(lambda: peer.fit(matrix, False)) * 15 / peer_epochs)
         ours += [seconds(lambda: shop.fit(log, False)) for _ in range(number > 0)]
-    users = np.random.default_rng(0).permutation(matrix.shape[0])[:_MOST_USERS]
+    users = np.random.default_rng(0).permutation(matrix.shape[0])[: _MOST_PAIRS // matrix.shape[1]]
     few = np.resize(users, 2000).tolist()
     rows = [matrix[user] for user in few]
 
