@@ -1,16 +1,18 @@
 """Exact search by the hybrid's score."""
 
+import copy
 import functools
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
-from ..kernels.arguments import Network, UserQueries
+from ..kernels.arguments import Network, Shelves, UserQueries
 from ..runtime.threads import even_blocks, run
 from ..search.index import Filter, Ranking
 from ..search.pruned import bitmap_of
-from . import shelves
+
+_ROUGHLY_OPENED = 16  # shelves
 
 
 class BlendIndex:
@@ -20,24 +22,24 @@ class BlendIndex:
         self,
         blender: "kernels.blend.Blender",
         weights: NDArray,
-        biases: NDArray,
-        content: tuple[NDArray, NDArray] | None,
+        biases: NDArray[np.float32],
+        content: tuple[NDArray, NDArray, NDArray[np.int32]] | None,
         network: Network | None,
         favourites: NDArray[np.int32],
-        lengths: NDArray[np.float32],
-        is_exact: bool = True,
+        shelves: Shelves,
     ) -> None:
-        self.count, self.favourites = len(biases), favourites
-        padded = np.full(self.count + -self.count % 64, -np.inf, np.float32)
-        padded[: self.count] = biases
-        is_shelved = content is None and self.count >= shelves.FEWEST_ITEMS
-        shelved = (
-            shelves.shelves_of(padded[: self.count], lengths[: self.count], is_exact)
-            if is_shelved
-            else None
-        )
-        head = weights.astype(np.float32), padded, content, network, favourites, shelved
+        self.count = len(biases)
+        self.favourites = favourites if content is None else np.append(favourites, content[2])
+        head = weights.astype(np.float32), biases, content, network, favourites, shelves
         self.find = functools.partial(blender.search, *head)
+
+    def rough(self) -> "BlendIndex":
+        """A quicker index, which may miss an item that only its direction lifts."""
+        rough, (*head, shelves) = copy.copy(self), self.find.args
+        rough.find = functools.partial(
+            self.find.func, *head, shelves._replace(most=_ROUGHLY_OPENED)
+        )
+        return rough
 
     def __len__(self) -> int:
         return self.count

@@ -12,15 +12,16 @@ from .. import kernels
 from ..history.histories import MOST_KINDS, Clock, Histories
 from ..history.pasts import Pasts
 from ..kernels.arguments import BlendItems, Memory, UserQueries
+from ..runtime.memory import aligned_empty
 from ..runtime.threads import even_blocks, run
 from ..search.cosine import centre_of
-from ..search.pruned import sketch_of
 from ..solvers.basis import moments, padded_copy, padded_width
 from .content.descriptions import PRIOR, Content
 from .habits import HABITS
 from .heads import Head
 from .index import BlendIndex
 from .neighbours import Neighbours
+from .shelves import shelves_of
 from .signals import OF_ITEMS, declared
 from .signals.base import ItemStatistics
 from .signals.context import context_inputs
@@ -59,19 +60,21 @@ class Geometry(NamedTuple):
     def from_factors(
         cls, factors: NDArray, counts: NDArray, threads: int, content: Content | None = None
     ) -> "Geometry":
-        count, centre = len(factors), centre_of(factors, counts > 0)
+        centre = centre_of(factors, counts > 0)
         sources = padded_copy(factors - centre, np.float32)
-        lengths = np.pad(np.linalg.norm(sources, axis=1), (0, -count % 64))
+        lengths = np.sqrt(np.einsum("ij,ij->i", sources, sources))
         # A cold item is scored by its description, as far as it is new.
         known = None if content is None else 1 - content.newness(counts)
         sums = moments(
             sources, np.float32(1 if known is None else known) * (counts > 0), None, threads
         )
         covariance = (sums.gram / max(sums.weight, 1)).astype(np.float32)
-        sources /= np.where(lengths > 0, lengths, 1)[:count, None]
+        sources /= np.where(lengths > 0, lengths, 1)[:, None]
         directions = sources if known is None else padded_copy(sources * known[:, None], np.float32)
-        sketch = sketch_of(directions, None, np.arange(count, dtype=np.int32), threads)
-        return cls(centre, BlendItems(directions, sources, lengths, covariance, sketch))
+        rounded = aligned_empty(directions.shape, np.int8)
+        for block in even_blocks(len(rounded), 2048):
+            rounded[block] = np.rint(directions[block] * 127)
+        return cls(centre, BlendItems(directions, sources, lengths, covariance, rounded))
 
 
 class Scorer:
@@ -126,32 +129,21 @@ class Scorer:
         changed.content = replace(self.content, weights=weights)
         return changed
 
-    def index(
-        self, head: Head | None, has_cold_items: bool = True, is_exact: bool = True
-    ) -> BlendIndex:
+    def index(self, head: Head | None, has_cold_items: bool = True, threads: int = 1) -> BlendIndex:
         """An index by this head or, with none, by content alone.
 
-        Without `has_cold_items` it is quicker, but a search must leave those out. Unless it
-        `is_exact`, a search of a large catalogue may miss an item that only its direction lifts.
+        Without `has_cold_items` it is quicker, but a search must leave those out.
         """
         weights, network, bias = head or Head(np.zeros(_SIGNALS + MOST_KINDS))
         biases, personal = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :]), None
         favourites = _best_of(biases, _FAVOURITES)
         if (content := self.content) is not None and has_cold_items and content.cold.any():
             biases[: len(content)] += content.added(bias, self.counts)
-            personal = content.weights.astype(np.float32), content.newness(self.counts)
-            if network:
-                favourites = np.append(favourites, np.flatnonzero(content.cold).astype(np.int32))
-        return BlendIndex(
-            self.blender,
-            weights,
-            biases,
-            personal,
-            network,
-            favourites,
-            self.items.lengths,
-            is_exact,
-        )
+            cold = np.flatnonzero(content.cold).astype(np.int32)
+            personal = content.weights.astype(np.float32), content.newness(self.counts), cold
+        biases = biases.astype(np.float32)
+        shelves = shelves_of(biases, self.items, threads)
+        return BlendIndex(self.blender, weights, biases, personal, network, favourites, shelves)
 
     def cheap_candidates(
         self, weights: NDArray, queries: UserQueries, count: int, threads: int

@@ -163,7 +163,7 @@ class BlendSpace:
 
     def ranking_index(self) -> BlendIndex:
         return self.state.cache.get(
-            f"index {self.kind}", (), lambda: self.scorer().index(self.head)
+            f"index {self.kind}", (), lambda: self.scorer().index(self.head, threads=self.threads)
         )
 
     def lookup(self) -> Lookup:

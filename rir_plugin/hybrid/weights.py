@@ -118,11 +118,11 @@ def _candidates(
 ) -> Candidates:
     scorer, queries, later, seen, _ = period
     users = generator.permutation(np.flatnonzero(later.counts))[:MOST_USERS].astype(np.int32)
-    index, parts, hits = scorer.index(Head(weights)), [(users[:0], _NO_LISTS)], 0
+    index, parts, hits = scorer.index(Head(weights), threads=threads), [(users[:0], _NO_LISTS)], 0
     for number, block in enumerate(even_blocks(len(users), _USERS_AT_ONCE)):
         # The first lists are exact, so that weights which would lift the tail are seen to do so.
         if number == 1 and len(index) >= _MANY_ITEMS:
-            index = scorer.index(Head(weights), is_exact=False)
+            index = index.rough()
         among = Filter(excluded=None if seen is None else seen.take(users[block]))
         ids = index.search(queries[users[block]], CANDIDATES, among, threads)[0]
         is_hit = _hits_among(users[block], ids, later)

@@ -206,9 +206,9 @@ class BlendItems(NamedTuple):
 
     directions: NDArray[np.float32]  # [items, width], none longer than 1
     sources: NDArray[np.float32]  # the same, as they count in a history
-    lengths: NDArray[np.float32]  # [items, padded to whole blocks]
+    lengths: NDArray[np.float32]  # [items]
     covariance: NDArray[np.float32]  # [width, width]
-    sketch: Sketch  # of the directions, in order
+    rounded: NDArray[np.int8]  # the directions, times 127
 
 
 class Descriptions(NamedTuple):
@@ -278,11 +278,12 @@ class UserQueries:
 class Shelves(NamedTuple):
     """All items in groups of like bias and length, most of which a search need not open."""
 
-    items: NDArray[np.int32]  # [items], shelf after shelf
-    biases: NDArray[np.float32]  # of those
+    items: NDArray[np.int32]  # [items], shelf after shelf of 64
+    biases: NDArray[np.float32]  # of those, and minus infinity to the last shelf's end
     lengths: NDArray[np.float32]
     highest: NDArray[np.float32]  # [shelves]: the greatest bias on each
     longest: NDArray[np.float32]
+    sketch: Sketch  # of their directions
     most: int = 0  # about how many to open, if the search need not be exact
 
 

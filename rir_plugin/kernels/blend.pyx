@@ -1,8 +1,7 @@
 """The hybrid's signals, and its best items. docs/method.md defines the signals and the search."""
 
 from libc.math cimport INFINITY, fabs, sqrtf
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t
-from libc.string cimport memcpy
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t
 
 from .arguments cimport start_of
 from .content cimport (
@@ -24,12 +23,19 @@ cdef extern from "simd/blend.h" nogil:
     cdef struct SketchedQuery:
         pass
 
-    SketchedQuery sketch_for_directions(const float* query, Py_ssize_t depth, int8_t* levels)
-    void set_score_bounds(
-        const uint8_t* cells, const float* scales, float missed, const float* lengths,
-        const float* added, Py_ssize_t groups, const int8_t* levels, const SketchedQuery* queries,
+    cdef struct RoundedQuery:
+        pass
+
+    RoundedQuery round_query(const float* query, Py_ssize_t width, int16_t* levels)
+    void set_close_bounds(
+        const int8_t* rows, const float* lengths, Py_ssize_t width, const int16_t* levels,
+        const RoundedQuery* queries, const int32_t* items, const float* added, Py_ssize_t count,
         float* bounds)
-    void rule_out(const uint8_t* bits, bint wanted, Py_ssize_t count, float* values)
+    SketchedQuery sketch_for_directions(const float* query, Py_ssize_t depth, int8_t* levels)
+    void set_shelf_bounds(
+        const uint8_t* cells, const float* scales, float missed, const float* lengths,
+        const float* biases, Py_ssize_t groups, const int8_t* levels, const SketchedQuery* queries,
+        float longest, float* bounds)
     float value_reached_by(
         const float* values, Py_ssize_t count, Py_ssize_t wanted, Py_ssize_t folds, float* maxima)
     Py_ssize_t list_from(const float* values, Py_ssize_t count, float threshold, int32_t* places)
@@ -37,16 +43,18 @@ cdef extern from "simd/blend.h" nogil:
 cdef enum:
     BATCH = 24  # items that go through the second stage together
     AHEAD = 6  # items whose directions are being fetched
-    SHELF = 32  # items, as in hybrid/shelves.py
-    SCANNED_FOR_ONE = 12  # items that the sketch bounds in the time that one is scored
+    FEW_COLD = 8  # items for each cold-start one, from which those are read one by one
 
-cdef struct Shelves:  # all items, in groups of like bias and length
+cdef struct Shelves:  # all items, in blocks of like bias and length
     const int32_t* items
     const float* biases  # of each of those, in that order
     const float* lengths
     const float* highest  # bias of each shelf
     const float* longest
-    Py_ssize_t count
+    const uint8_t* cells
+    const float* scales
+    const float* missed
+    Py_ssize_t count, groups
     Py_ssize_t most  # to open, if the search need not be exact; else 0
 
 cdef struct Reach:  # the products of a query's two dense vectors with each other
@@ -63,6 +71,8 @@ cdef struct Head:  # what turns signals into a score
     const float* biases
     const float* content_weights
     const float* newness  # null with no cold-start item
+    const int32_t* cold
+    Py_ssize_t cold_count
     Network network
     const int32_t* favourites  # which are on every query's shortlist
     Py_ssize_t favourite_count
@@ -82,12 +92,11 @@ cdef class Workspace:
     cdef Scratch scratch
     cdef Profile profile
     cdef WordProfile words
-    cdef float* added  # for each item: all of its score but the dense signals
-    cdef float* bounds
-    cdef float* likely  # for each slot, or for each shelf
+    cdef float* added  # for each slot: all of its score but the dense signals
+    cdef float* bounds  # for each slot, or for each shelf
     cdef int32_t* listed
     cdef float* dense  # the weighted sums of the vectors: the taste, and the others
-    cdef int8_t* levels
+    cdef int16_t* levels
     cdef float* content_room
     cdef float* batch
     cdef float* units
@@ -109,10 +118,7 @@ cdef class Blender:
     cdef object arrays  # which the pointers point into
     cdef list idle  # workspaces
     cdef Items items
-    cdef const uint8_t* cells
-    cdef const float* scales
-    cdef const float* missed
-    cdef Py_ssize_t groups, room
+    cdef const int8_t* rounded
     cdef float typical_length
     cdef Descriptions described
 
@@ -132,10 +138,7 @@ cdef class Blender:
             <const uint16_t*>start_of(transitions), <const float*>start_of(memory.recent),
             <const float*>start_of(memory.lasting), count, width, signals.shape[1],
             len(memory.recent), memory.linked, memory.gain, memory.present, memory.unit)
-        self.cells = <const uint8_t*>start_of(items.sketch.cells)
-        self.scales = <const float*>start_of(items.sketch.scales)
-        self.missed = <const float*>start_of(items.sketch.missed)
-        self.groups, self.room = items.sketch.cells.shape[1], len(items.lengths)
+        self.rounded = <const int8_t*>start_of(items.rounded)
 
     cdef Workspace borrowed(self, Queries* queries, Py_ssize_t count, Py_ssize_t hidden):
         """A workspace for so many of the queries. The caller puts it back into `idle`."""
@@ -163,22 +166,22 @@ cdef class Blender:
         cdef Workspace space = Workspace.__new__(Workspace)
         cdef Profile* profile = &space.profile
         cdef Py_ssize_t count = self.items.count, width = self.items.width
-        cdef Py_ssize_t touched = padded(count + 2)  # of which few pages are ever used
+        cdef Py_ssize_t touched = in_blocks(count + 2) + SKETCH_BLOCK  # of which few pages are ever used
         profile.size = 1
         profile.places = <int32_t*>space.scratch.take(count, 4)
         profile.slots = <int32_t*>space.scratch.take(count, 4)
         profile.vectors = <float*>space.scratch.take(<int>VECTORS * width, 4)
         profile.touched = <int32_t*>space.scratch.take(touched, 4)
+        profile.reached = <int32_t*>space.scratch.take(touched, 4)
         profile.sums = <float*>space.scratch.take(touched, 4)
         profile.recent_sums = <float*>space.scratch.take(touched, 4)
         profile.links = <float*>space.scratch.take(touched * <int>LINK_WIDTH, 4)
         profile.totals = <float*>space.scratch.take(2 * count, 4)
-        space.added = <float*>space.scratch.take(self.room, 4)
-        space.bounds = <float*>space.scratch.take(self.room, 4)
-        space.likely = <float*>space.scratch.take(self.room + 4 * SKETCH_BLOCK, 4)
-        space.listed = <int32_t*>space.scratch.take(self.room + <int>AHEAD, 4)
+        space.added = <float*>space.scratch.take(touched, 4)
+        space.bounds = <float*>space.scratch.take(touched, 4)
+        space.listed = <int32_t*>space.scratch.take(touched, 4)
         space.dense = <float*>space.scratch.take(2 * width, 4)
-        space.levels = <int8_t*>space.scratch.take(2 * width, 1)
+        space.levels = <int16_t*>space.scratch.take(2 * width, 2)
         space.words.weights = <float*>space.scratch.take(self.described.words, 4)
         space.words.used = <int32_t*>space.scratch.take(self.described.words + 1, 4)
         space.content_room = <float*>space.scratch.take(width + padded(self.described.items), 4)
@@ -206,7 +209,7 @@ cdef class Blender:
             for query in range(ids.shape[0]):
                 gather_history(profile, &self.items, &given, query)
                 for i in range(min(ids.shape[1], 64)):
-                    fetch_direction(&self.items, max(ids[query, i], 0))
+                    fetch_item(&self.items, max(ids[query, i], 0))
                 describe_tastes(profile, &self.items, given.tastes + given.rows[query] * width)
                 describe_neighbours(profile, &self.items, True, &ids[query, 0], ids.shape[1])
                 set_context(profile, &self.items, given.each, &contexts[query, 0])
@@ -258,33 +261,46 @@ cdef class Blender:
         for k in range(1, 3):
             add_scaled[float](weights[1 + k], space.profile.vectors + k * width, taste, width,
                               taste)
-        set_zero(shared, padded(self.described.items))
-        add_shared_words(&space.words, &self.described.by_word, shared)
-        for item in range(self.described.items):
-            if head.newness[item]:
-                space.added[item] += head.newness[item] * (
-                    weights[0] * shared[item]
-                    + dot[float](taste, self.described.mapped + item * width, width))
+        if head.cold_count * <int>FEW_COLD < self.described.items:
+            for k in range(head.cold_count):
+                item = head.cold[k]
+                shared[item] = shared_words(&space.words, &self.described.by_item, item)
+        else:
+            set_zero(shared, padded(self.described.items))
+            add_shared_words(&space.words, &self.described.by_word, shared)
+        for k in range(head.cold_count):
+            item = head.cold[k]
+            space.added[space.profile.slots[item]] += head.newness[item] * (
+                weights[0] * shared[item]
+                + dot[float](taste, self.described.mapped + item * width, width))
 
-    cdef void add_sparse(self, Workspace space, const Head* head, Py_ssize_t each) noexcept nogil:
-        """Adds the weighted signals that only a few items have."""
-        cdef const Profile* profile = &space.profile
+    cdef void open_shortlist(
+        self, Workspace space, const Head* head, Py_ssize_t each
+    ) noexcept nogil:
+        """Gives a slot to each item of the shortlist, and adds up all but its dense signals."""
+        cdef Profile* profile = &space.profile
         cdef const float* weights = head.weights
+        cdef const float* biases = head.biases
         cdef float* added = space.added
         cdef Py_ssize_t slot, place, k
         cdef const float* links
         cdef float recency[3]
-        cdef float total
+        cdef float total, even = weights[<int>NEIGHBOURS], recent = weights[<int>RECENT_NEIGHBOURS]
         cdef bint counts_repeats = False
+        touch(profile, profile.history.items, profile.history.size)
+        touch(profile, head.favourites, head.favourite_count)
+        touch(profile, head.cold, head.cold_count)
         for slot in range(1, profile.size):
-            added[profile.touched[slot]] += (
-                weights[<int>NEIGHBOURS] * profile.sums[slot]
-                + weights[<int>RECENT_NEIGHBOURS] * profile.recent_sums[slot])
+            added[slot] = biases[profile.touched[slot]]
+        if head.cold_count:
+            self.add_content(space, head)
+        for slot in range(1, profile.size):
+            added[slot] += even * profile.sums[slot] + recent * profile.recent_sums[slot]
         for slot in range(1, profile.linked):
             links, total = profile.links + <int>LINK_WIDTH * slot, 0
             for k in range(<int>LINK_COLUMNS):
                 total += weights[<int>LINKS + k] * links[k]
-            added[profile.touched[slot]] += total
+            added[slot] += total
         for k in range(<int>IS_LAST, <int>COUNTS + each):
             counts_repeats |= weights[k] != 0
         for place in range(profile.history.size if counts_repeats else 0):
@@ -294,7 +310,10 @@ cdef class Blender:
                 total += weights[<int>IS_LAST + k] * recency[k]
             for k in range(each):
                 total += weights[<int>COUNTS + k] * profile.history.counts[place * each + k]
-            added[profile.history.items[place]] += total
+            added[profile.slots[profile.history.items[place]]] += total
+        added[0] = -INFINITY
+        for slot in range(profile.size, in_blocks(profile.size)):
+            added[slot] = -INFINITY
 
     cdef void set_dense(self, Workspace space, const Head* head) noexcept nogil:
         cdef Py_ssize_t width = self.items.width, k
@@ -305,165 +324,116 @@ cdef class Blender:
             add_scaled[float](head.weights[k], space.profile.vectors + k * width, likeness, width,
                               likeness)
 
-    cdef void bound_scores(self, Workspace space) noexcept nogil:
-        cdef SketchedQuery sketched[2]
-        cdef Py_ssize_t k, block, first
-        set_zero(space.levels, 2 * self.items.width)
-        for k in range(2):
-            sketched[k] = sketch_for_directions(
-                space.dense + k * self.items.width, 8 * self.groups,
-                space.levels + 8 * self.groups * k)
-        for block in range(self.room // SKETCH_BLOCK):
-            first = block * SKETCH_BLOCK
-            set_score_bounds(
-                self.cells + block * self.groups * GROUP_BYTES, self.scales + first,
-                self.missed[block], self.items.lengths + first, space.added + first, self.groups,
-                space.levels, sketched, space.bounds + first)
-
     cdef void offer(
-        self, Workspace space, const Head* head, Py_ssize_t each, Py_ssize_t count,
-        Best* best,
+        self, Workspace space, const Head* head, Py_ssize_t each, Py_ssize_t count, Best* best
     ) noexcept nogil:
-        """Scores so many listed items, and keeps the best. No later round lists them again."""
-        cdef Py_ssize_t width = self.items.width, k
-        cdef const float* direction
+        """Scores so many listed slots, and keeps the best. No later round lists them again."""
+        cdef const int32_t* touched = space.profile.touched
+        cdef const float* weights = head.weights
+        cdef float* signals
+        cdef Py_ssize_t k, slot
         cdef float score, lift = head.network.bound
-        cdef int32_t item
         for k in range(min(count, <int>AHEAD)):
-            fetch_direction(&self.items, space.listed[k])
+            fetch_item(&self.items, touched[space.listed[k]])
         for k in range(count):
-            item, direction = space.listed[k], self.items.directions + space.listed[k] * width
+            slot = space.listed[k]
             if k + <int>AHEAD < count:
-                fetch_direction(&self.items, space.listed[k + <int>AHEAD])
-            score = space.added[item] + (
-                self.items.lengths[item] * dot[float](space.dense, direction, width)
-                + dot[float](space.dense + width, direction, width))
-            space.bounds[item] = -INFINITY
-            if not (lift and space.profile.slots[item]):
-                keep_if_better(best, score - lift, item)
-            elif score + lift >= best.scores[0]:
-                best.waiting_ids[best.waiting] = item
-                best.waiting_scores[best.waiting] = score
-                set_signals(&space.profile, &self.items, each, item,
-                            space.batch + best.waiting * head.network.signals)
-                best.waiting += 1
-                if best.waiting == BATCH:
-                    correct(space, head, best)
+                fetch_item(&self.items, touched[space.listed[k + <int>AHEAD]])
+            space.bounds[slot] = -INFINITY
+            if not lift:
+                score = space.added[slot] + dense_score(&self.items, space.dense, touched[slot])
+                keep_if_better(best, score, touched[slot])
+                continue
+            signals = space.batch + best.waiting * head.network.signals
+            set_signals(&space.profile, &self.items, each, touched[slot], signals)
+            score = space.added[slot] + ((weights[0] * signals[0] + weights[1] * signals[1])
+                                         + (weights[2] * signals[2] + weights[3] * signals[3]))
+            best.waiting_ids[best.waiting], best.waiting_scores[best.waiting] = touched[slot], score
+            best.waiting += score + lift >= best.scores[0]
+            if best.waiting == BATCH:
+                correct(space, head, best)
         correct(space, head, best)
 
-    cdef void open_list(
-        self, Workspace space, const Head* head, Py_ssize_t each, Best* best
+    cdef void search_shortlist(
+        self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred, Best* best
     ) noexcept nogil:
-        """Gives a slot to each item of the shortlist. All others get the lowest correction."""
+        """Bounds the items that have a slot, and scores those that could enter the list."""
         cdef Profile* profile = &space.profile
-        empty(best)
-        if head.network.hidden:
+        cdef Py_ssize_t room = in_blocks(profile.size), width = self.items.width, k, wanted
+        cdef float reached, lift = head.network.bound
+        cdef RoundedQuery rounded[2]
+        for k in range(barred.count):
+            if barred.ids[k] < self.items.count:
+                space.added[profile.slots[barred.ids[k]]] = -INFINITY
+        for k in range(1, profile.size if barred.bits else 0):
+            space.added[k] = space.added[k] if allows(barred, profile.touched[k]) else -INFINITY
+        for k in range(2):
+            rounded[k] = round_query(space.dense + k * width, width, space.levels + k * width)
+        set_close_bounds(self.rounded, self.items.lengths, width, space.levels, rounded,
+                         profile.touched, space.added, room, space.bounds)
+        if lift:
             set_context(profile, &self.items, each, space.batch)
             set_hidden_bias(head.network, space.batch, space.units)
-        touch(profile, profile.history.items, profile.history.size)
-        touch(profile, head.favourites, head.favourite_count)
+        wanted = best.wanted + (<int>BATCH // 2 if lift else 0)
+        reached = INFINITY
+        # In ever larger rounds, since each raises the score that the next must reach.
+        while reached > floor_of(best, -lift):
+            reached = max(likely_among(space, space.bounds, room, wanted), floor_of(best, -lift))
+            self.offer(space, head, each, list_from(space.bounds, room, reached, space.listed),
+                       best)
+            wanted *= 4
 
-    cdef void search_all(
-        self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred,
-        bint has_shortlist, Best* best,
+    cdef void search_shelves(
+        self, Workspace space, const Head* head, const Barred* barred, const Shelves* shelves,
+        Best* best,
     ) noexcept nogil:
-        """Bounds every item by the sketch, and scores those that could enter the list.
-
-        The list may have had its offers from the shortlist already.
-        """
-        cdef Profile* profile = &space.profile
-        cdef Py_ssize_t k
-        cdef float reached, lift = head.network.bound
-        memcpy(space.added, head.biases, 4 * self.room)
-        if head.newness:
-            self.add_content(space, head)
-        if not has_shortlist:
-            self.add_sparse(space, head, each)
-        for k in range(barred.count):
-            if barred.ids[k] < self.room:
-                space.added[barred.ids[k]] = -INFINITY
-        if barred.bits:
-            rule_out(barred.bits, barred.bits_are_wanted, self.items.count, space.added)
-        self.bound_scores(space)
-        for k in range(1, profile.size if lift or has_shortlist else 0):
-            space.bounds[profile.touched[k]] += -INFINITY if has_shortlist else 2 * lift
-        reached = likely_among(
-            space, space.bounds, self.room, best.wanted + (<int>BATCH if lift else 0))
-        reached = max(reached, floor_of(best, lift))
-        self.offer(space, head, each, list_from(space.bounds, self.room, reached, space.listed),
-                   best)
-        if floor_of(best, lift) < reached:
-            self.offer(space, head, each,
-                       list_from(space.bounds, self.room, floor_of(best, lift), space.listed), best)
-
-    cdef void search_shortlist(
-        self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred,
-        const Reach* reach, Best* best,
-    ) noexcept nogil:
-        """Scores the likeliest items that have a slot, and then all that could enter the list."""
-        cdef Profile* profile = &space.profile
-        cdef const int32_t* touched = profile.touched + 1
-        cdef Py_ssize_t size = profile.size - 1, k, count
-        cdef Py_ssize_t room = (size + SKETCH_BLOCK - 1) // SKETCH_BLOCK * SKETCH_BLOCK
-        cdef float* likely = space.likely
-        cdef float floor, lift = head.network.bound
-        for k in range(size):
-            space.added[touched[k]] = head.biases[touched[k]]
-        self.add_sparse(space, head, each)
-        for k in range(barred.count):
-            if barred.ids[k] < self.room:
-                space.added[barred.ids[k]] = -INFINITY
-        for k in range(size):
-            likely[k] = space.added[touched[k]] if allows(barred, touched[k]) else -INFINITY
-        for k in range(size, room):
-            likely[k] = -INFINITY
-        count = best.wanted + (<int>BATCH if lift else 0)
-        count = list_from(likely, room, likely_among(space, likely, room, count), space.listed)
-        for k in range(count):
-            likely[space.listed[k]] = -INFINITY
-            space.listed[k] = touched[space.listed[k]]
-        self.offer(space, head, each, count, best)
-        floor, count = max(floor_of(best, lift) - 2 * lift, -3e38), 0
-        for k in range(size):
-            space.listed[count] = touched[k]
-            count += likely[k] + most_dense(reach, self.items.lengths[touched[k]]) >= floor
-        self.offer(space, head, each, count, best)
-
-    cdef bint search_shelves(
-        self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred,
-        const Reach* reach, const Shelves* shelves, Best* best,
-    ) noexcept nogil:
-        """Scores the other items that could enter the list, unless there are too many of them."""
-        cdef float floor = floor_of(best, head.network.bound), least = most_dense(reach, 0)
-        cdef float* tops = space.likely
-        cdef Py_ssize_t room = (shelves.count + SKETCH_BLOCK - 1) // SKETCH_BLOCK * SKETCH_BLOCK
-        cdef Py_ssize_t k, place, count = 0, opened
-        cdef int32_t* chosen = <int32_t*>space.likely + room
+        """Scores the other items that could enter the list. They get the lowest correction."""
+        cdef Py_ssize_t room = in_blocks(shelves.count), width = self.items.width
+        cdef Py_ssize_t k, place, shelf, first, opened
+        cdef Reach reach = Reach(
+            dot[float](space.dense, space.dense, width),
+            dot[float](space.dense, space.dense + width, width),
+            dot[float](space.dense + width, space.dense + width, width))
+        cdef float lift = head.network.bound, floor = floor_of(best, lift)
+        cdef float least = most_dense(&reach, 0)
+        cdef float* tops = space.bounds
+        cdef int8_t* levels = <int8_t*>space.levels
+        cdef SketchedQuery sketched[2]
+        cdef float bounds[64]
+        cdef int32_t places[64]
         cdef int32_t item
         for k in range(shelves.count):
-            tops[k] = shelves.highest[k] + max(least, most_dense(reach, shelves.longest[k]))
+            tops[k] = shelves.highest[k] + max(least, most_dense(&reach, shelves.longest[k]))
         for k in range(shelves.count, room):
             tops[k] = -INFINITY
         if shelves.most:
             floor = max(floor, likely_among(space, tops, room, shelves.most))
-        opened = list_from(tops, room, floor, chosen)
+        opened = list_from(tops, room, floor, space.listed)
+        if not opened:
+            return
         if shelves.most:  # since many may tie
             opened = min(opened, 2 * shelves.most)
-        elif opened * <int>SCANNED_FOR_ONE > shelves.count:
-            return False
         for k in range(barred.count):  # a slot keeps them out below
             if barred.ids[k] < self.items.count:
                 touch(&space.profile, barred.ids + k, 1)
+        set_zero(levels, 2 * width)
+        for k in range(2):
+            sketched[k] = sketch_for_directions(
+                space.dense + k * width, 8 * shelves.groups, levels + 8 * shelves.groups * k)
         for k in range(opened):
-            for place in range(<Py_ssize_t>chosen[k] * <int>SHELF,
-                               min(<Py_ssize_t>(chosen[k] + 1) * <int>SHELF, self.items.count)):
-                item = shelves.items[place]
-                if (shelves.biases[place] + most_dense(reach, shelves.lengths[place]) >= floor
-                        and not space.profile.slots[item] and allows(barred, item)):
-                    space.added[item], space.listed[count] = shelves.biases[place], item
-                    count += 1
-        self.offer(space, head, each, count, best)
-        return True
+            shelf, floor = space.listed[k], floor_of(best, lift)
+            if tops[shelf] < floor:
+                continue
+            first = shelf * SKETCH_BLOCK
+            set_shelf_bounds(
+                shelves.cells + shelf * shelves.groups * GROUP_BYTES, shelves.scales + first,
+                shelves.missed[shelf], shelves.lengths + first, shelves.biases + first,
+                shelves.groups, levels, sketched, shelves.longest[shelf], bounds)
+            for place in range(list_from(bounds, SKETCH_BLOCK, floor, places)):
+                item = shelves.items[first + places[place]]
+                if not space.profile.slots[item] and allows(barred, item):
+                    keep_if_better(best, shelves.biases[first + places[place]]
+                                   + dense_score(&self.items, space.dense, item) - lift, item)
 
     def cheap_search(self, weights, biases, const int32_t[::1] popular, queries,
                      int32_t[:, ::1] ids):
@@ -481,14 +451,14 @@ cdef class Blender:
         """
         cdef Queries given = read_queries(queries)
         cdef Head head = Head(<const float*>start_of(weights), <const float*>start_of(biases), NULL,
-                              NULL, read_network(None), NULL, 0)
+                              NULL, NULL, 0, read_network(None), &popular[0], popular.shape[0])
         cdef Workspace space = self.borrowed(&given, ids.shape[0], 0)
         cdef Profile* profile = &space.profile
         cdef Scratch scratch
         cdef Best best
         cdef Items briefly = self.items
         briefly.remembered = min(briefly.remembered, 10)
-        cdef Py_ssize_t query, k, size, room
+        cdef Py_ssize_t query, size, room
         best.scores = <float*>scratch.take(ids.shape[1], 4)
         best.wanted, best.waiting = ids.shape[1], 0
         with nogil:
@@ -496,20 +466,11 @@ cdef class Blender:
                 gather_history(profile, &self.items, &given, query)
                 describe_tastes(profile, &briefly, given.tastes + given.rows[query] * briefly.width)
                 describe_neighbours(profile, &briefly, True, NULL, 0)
-                touch(profile, profile.history.items, profile.history.size)
-                touch(profile, &popular[0], popular.shape[0])
-                size = profile.size - 1
-                room = (size + SKETCH_BLOCK - 1) // SKETCH_BLOCK * SKETCH_BLOCK
-                for k in range(1, profile.size):
-                    space.added[profile.touched[k]] = head.biases[profile.touched[k]]
-                self.add_sparse(space, &head, given.each)
+                self.open_shortlist(space, &head, given.each)
                 self.set_dense(space, &head)
-                for k in range(room):
-                    space.bounds[k] = space.added[profile.touched[k + 1]] if k < size else -INFINITY
-                size = list_from(space.bounds, room,
-                                 likely_among(space, space.bounds, room, best.wanted), space.listed)
-                for k in range(size):
-                    space.listed[k] = profile.touched[space.listed[k] + 1]
+                room = in_blocks(profile.size)
+                size = list_from(space.added, room,
+                                 likely_among(space, space.added, room, best.wanted), space.listed)
                 best.ids = &ids[query, 0]
                 empty(&best)
                 self.offer(space, &head, given.each, size, &best)
@@ -523,14 +484,13 @@ cdef class Blender:
 
         Args:
             weights: In, float32 [signals].
-            biases: In, float32 [items, padded to whole blocks with minus infinity]: the weighted
-                signals that are the same for all users.
-            content: In: float32 [4], the weights of `content_signals`, and float32 [items], how
-                new each is; or None.
+            biases: In, float32 [items]: the weighted signals that are the same for all users.
+            content: In: float32 [4], the weights of `content_signals`; float32 [items], how new
+                each is; and int32 [any], the cold-start items. Or None.
             network: In, Network; or None.
             favourites: In, int32 [any]: the items that it corrects besides a query's neighbours
-                and history.
-            shelves: In, Shelves; or None to bound every item by the sketch, as `content` needs.
+                and history, and the cold-start items.
+            shelves: In, Shelves.
             queries: In, UserQueries.
             indptr: In, int64 [queries + 1], into `excluded`; None for one query.
             excluded: In, int32 [any]: each query's ids to leave out; or None.
@@ -542,25 +502,21 @@ cdef class Blender:
         cdef Head head = Head(
             <const float*>start_of(weights), <const float*>start_of(biases),
             <const float*>start_of(content and content[0]),
-            <const float*>start_of(content and content[1]), read_network(network),
+            <const float*>start_of(content and content[1]),
+            <const int32_t*>start_of(content and content[2]), len(content[2]) if content else 0,
+            read_network(network),
             <const int32_t*>start_of(favourites), len(favourites))
         cdef const int64_t* offsets = <const int64_t*>start_of(indptr)
         cdef const int32_t* skipped = <const int32_t*>start_of(excluded)
         cdef Barred barred = Barred(
             skipped, len(excluded) if skipped else 0,
             <const uint8_t*>start_of(bitmap and bitmap.bits), bitmap and bitmap.wanted)
-        cdef Shelves shelved = Shelves(NULL, NULL, NULL, NULL, NULL, 0, 0)
-        if shelves is not None:
-            shelved = Shelves(
-                <const int32_t*>start_of(shelves.items), <const float*>start_of(shelves.biases),
-                <const float*>start_of(shelves.lengths), <const float*>start_of(shelves.highest),
-                <const float*>start_of(shelves.longest), len(shelves.highest), shelves.most)
-        cdef Reach reach
-        cdef bint filled = True, is_short
+        cdef Shelves shelved = read_shelves(shelves)
+        cdef bint filled = True
         cdef Best best
         best.ids, best.scores = <int32_t*>start_of(ids), <float*>start_of(scores)
         best.wanted, best.waiting = ids.shape[ids.ndim - 1], 0
-        cdef Py_ssize_t count = ids.size // best.wanted, query, width = self.items.width
+        cdef Py_ssize_t count = ids.size // best.wanted, query
         cdef Workspace space = self.borrowed(&given, count, head.network.hidden)
         cdef Profile* profile = &space.profile
         cdef bint with_links = reads_any(&head, <int>LINKS, <int>IS_LAST)
@@ -577,18 +533,10 @@ cdef class Blender:
                 if with_neighbours:
                     describe_neighbours(profile, &self.items, with_links, NULL, 0)
                 self.set_dense(space, &head)
-                self.open_list(space, &head, given.each, &best)
-                is_short = shelved.count and (
-                    (profile.size + 4 * best.wanted) * <int>SCANNED_FOR_ONE < self.items.count)
-                if is_short:
-                    reach = Reach(
-                        dot[float](space.dense, space.dense, width),
-                        dot[float](space.dense, space.dense + width, width),
-                        dot[float](space.dense + width, space.dense + width, width))
-                    self.search_shortlist(space, &head, given.each, &barred, &reach, &best)
-                if not (is_short and self.search_shelves(
-                        space, &head, given.each, &barred, &reach, &shelved, &best)):
-                    self.search_all(space, &head, given.each, &barred, is_short, &best)
+                self.open_shortlist(space, &head, given.each)
+                empty(&best)
+                self.search_shortlist(space, &head, given.each, &barred, &best)
+                self.search_shelves(space, &head, &barred, &shelved, &best)
                 sort_heap(best.scores, best.ids, best.wanted)
                 clear(profile)
                 filled &= best.ids[best.wanted - 1] >= 0
@@ -596,6 +544,26 @@ cdef class Blender:
                 best.scores += best.wanted
         self.idle.append(space)
         return filled
+
+
+cdef Shelves read_shelves(shelves) except *:
+    items, biases, lengths, highest, longest, (cells, scales, missed), most = shelves
+    return Shelves(
+        <const int32_t*>start_of(items), <const float*>start_of(biases),
+        <const float*>start_of(lengths), <const float*>start_of(highest),
+        <const float*>start_of(longest), <const uint8_t*>start_of(cells),
+        <const float*>start_of(scales), <const float*>start_of(missed), len(highest),
+        cells.shape[1], most)
+
+
+cdef inline Py_ssize_t in_blocks(Py_ssize_t count) noexcept nogil:
+    return (count + SKETCH_BLOCK - 1) // SKETCH_BLOCK * SKETCH_BLOCK
+
+
+cdef inline float dense_score(const Items* items, const float* dense, int32_t item) noexcept nogil:
+    cdef const float* direction = items.directions + item * items.width
+    return (items.lengths[item] * dot[float](dense, direction, items.width)
+            + dot[float](dense + items.width, direction, items.width))
 
 
 cdef float likely_among(
@@ -607,10 +575,10 @@ cdef float likely_among(
     return value_reached_by(values, count, wanted, folds, <float*>space.listed)
 
 
-cdef inline float floor_of(const Best* best, float lift) noexcept nogil:
-    """What the first stage must give an item with the lowest correction, to enter the list."""
-    cdef float floor = best.scores[0] + lift
-    return floor - 1e-5 * (fabs(floor) + lift)  # for the rounding of the sums
+cdef inline float floor_of(const Best* best, float loss) noexcept nogil:
+    """What the first stage must give an item whose correction takes `loss`, to enter the list."""
+    cdef float floor = best.scores[0] + loss
+    return floor - 1e-5 * (fabs(floor) + fabs(loss))  # for the rounding of the sums
 
 
 cdef inline float most_dense(const Reach* reach, float length) noexcept nogil:
@@ -623,8 +591,9 @@ cdef inline bint allows(const Barred* barred, int32_t item) noexcept nogil:
     return not barred.bits or (barred.bits[item >> 3] >> (item & 7) & 1) == barred.bits_are_wanted
 
 
-cdef inline void fetch_direction(const Items* items, Py_ssize_t item) noexcept nogil:
+cdef inline void fetch_item(const Items* items, Py_ssize_t item) noexcept nogil:
     prefetch_vector[float](items.directions + item * items.width, items.width)
+    prefetch_vector[float](items.signals + item * items.signal_count, 1)
 
 
 cdef inline void empty(Best* best) noexcept nogil:

@@ -11,10 +11,10 @@ from .primitives cimport add_scaled, dot, padded, prefetch_vector, set_scaled, s
 
 cdef extern from "simd/blend.h" nogil:
     void set_log1p(float scale, Py_ssize_t size, float* values)
-    void add_row(const int32_t* items, const float* values, Py_ssize_t count, float even,
-                 float recent, float* totals)
-    Py_ssize_t touch_all(
-        const float* totals, Py_ssize_t count, Py_ssize_t size, int32_t* slots, int32_t* touched)
+    Py_ssize_t add_row(const int32_t* items, const float* values, Py_ssize_t count, float even,
+                       float recent, float* totals, int32_t* reached, Py_ssize_t size)
+    void prefetch_row(const int32_t* items, const float* values, Py_ssize_t count)
+    void set_likenesses(const float* vectors, const float* direction, Py_ssize_t size, float* out)
     void add_link(const uint16_t* shares, bint is_last, float recent, float* links)
 
 cdef enum:  # The columns of the signals. The pair's counts follow, and then the item's signals.
@@ -82,6 +82,7 @@ cdef struct Profile:  # of one query
     int32_t* slots  # for each item, its place among the touched, from 1; or 0
     int32_t* touched
     float* totals  # for each item, its two sums of neighbours; zeros between queries
+    int32_t* reached  # the items that have those, where only some are to get a slot
     float* sums  # the same for each slot, as signals
     float* recent_sums
     float* links  # LINK_WIDTH for each of the first `linked` slots
@@ -204,52 +205,42 @@ cdef inline void describe_neighbours(
     """Adds up the table's rows for the history's items. With `only`, just for so many items."""
     cdef Py_ssize_t count = min(profile.history.size, items.remembered), place, e, first, end
     cdef Py_ssize_t linked = min(count, items.linked) if with_links and items.transitions else 0
-    cdef Py_ssize_t entries = 0
     cdef const int32_t* history = profile.history.items
     cdef const int64_t* indptr = items.table_indptr
     cdef const int32_t* neighbours = items.table_items
+    cdef int32_t* reached = profile.reached if only else profile.touched
+    cdef float* totals = profile.totals
     cdef double recent_total = 0
-    cdef int32_t slot
+    cdef Py_ssize_t slot, size = 1
     for place in range(count):
         recent_total += items.recent[place]
+    for place in range(-2, count):
+        if place + 2 < count:
+            first, end = indptr[history[place + 2]], indptr[history[place + 2] + 1]
+            prefetch_row(neighbours + first, items.table_values + first, end - first)
+        if place >= 0:
+            first, end = indptr[history[place]], indptr[history[place] + 1]
+            size = add_row(neighbours + first, items.table_values + first, end - first, 1.0 / count,
+                           items.recent[place] / recent_total, totals, reached, size)
+        if place + 1 == linked and linked:
+            profile.linked = size
     if only:
         touch(profile, only, listed)
+        profile.linked = profile.size if linked else 0
+    else:
+        profile.size = size
+    for slot in range(1, profile.size):
+        profile.slots[profile.touched[slot]] = slot
+        e = 2 * <Py_ssize_t>profile.touched[slot]
+        profile.sums[slot], profile.recent_sums[slot] = totals[e], totals[e + 1]
+    for slot in range(1, size):
+        set_zero(totals + 2 * <Py_ssize_t>reached[slot], 2)
     for place in range(linked):
-        first, end = indptr[history[place]], indptr[history[place] + 1]
-        if not only:
-            touch(profile, neighbours + first, end - first)
-        for e in range(first, end):
+        for e in range(indptr[history[place]], indptr[history[place] + 1]):
             slot = profile.slots[neighbours[e]]
             if slot:
                 add_link(items.transitions + 3 * e, place == 0, items.recent[place] / recent_total,
                          profile.links + <int>LINK_WIDTH * slot)
-        profile.linked = profile.size
-    for place in range(count):
-        if place + 1 < count:
-            prefetch_vector[int32_t](neighbours + indptr[history[place + 1]], 64)
-            prefetch_vector[float](items.table_values + indptr[history[place + 1]], 64)
-        first, end = indptr[history[place]], indptr[history[place] + 1]
-        add_row(neighbours + first, items.table_values + first, end - first, 1.0 / count,
-                items.recent[place] / recent_total, profile.totals)
-        entries += end - first
-    # The touched items are found again through the rows or through all items, whichever is fewer.
-    if not only and entries > items.count:
-        profile.size = touch_all(profile.totals, items.count, profile.size, profile.slots,
-                                 profile.touched)
-    elif not only:
-        for place in range(linked, count):
-            first = indptr[history[place]]
-            touch(profile, neighbours + first, indptr[history[place] + 1] - first)
-    for slot in range(1, profile.size):
-        e = 2 * <Py_ssize_t>profile.touched[slot]
-        profile.sums[slot], profile.recent_sums[slot] = profile.totals[e], profile.totals[e + 1]
-        profile.totals[e] = profile.totals[e + 1] = 0
-    if only and 4 * entries > items.count:
-        set_zero(profile.totals, 2 * items.count)
-    elif only:
-        for place in range(count):
-            for e in range(indptr[history[place]], indptr[history[place] + 1]):
-                set_zero(profile.totals + 2 * <Py_ssize_t>neighbours[e], 2)
     set_log1p(items.gain, padded(profile.size), profile.sums)
     set_log1p(items.gain, padded(profile.size), profile.recent_sums)
     set_log1p(items.gain, padded(<int>LINK_WIDTH * profile.linked), profile.links)
@@ -285,8 +276,7 @@ cdef inline void set_signals(
     """All signals of one item."""
     cdef Py_ssize_t width = items.width, slot = profile.slots[item], k
     cdef Py_ssize_t place = profile.places[item] - 1
-    for k in range(<int>VECTORS):
-        out[k] = dot[float](profile.vectors + k * width, items.directions + item * width, width)
+    set_likenesses(profile.vectors, items.directions + item * width, width, out)
     out[<int>TASTE] *= items.lengths[item]
     out[<int>NEIGHBOURS] = profile.sums[slot]
     out[<int>RECENT_NEIGHBOURS] = profile.recent_sums[slot]

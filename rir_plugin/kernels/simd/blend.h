@@ -1,5 +1,5 @@
-// The hybrid's score: length * (taste . direction) + likeness . direction + lift. One sketch of the
-// directions bounds both products.
+// The hybrid's score: length * (taste . direction) + likeness . direction + lift. Rounded copies of
+// the directions bound both products.
 #pragma once
 #include "sketch.h"
 
@@ -23,24 +23,34 @@ RIR_INLINE SketchedQuery sketch_for_directions(const float* query, Index depth, 
     return sketch_query(query, depth, levels);
 }
 
-// Adds a row of the table to each item's two totals, by two weights.
-RIR_INLINE void add_row(const int32_t* items, const float* values, Index count, float even,
-                        float recent, float* totals) {
+// Adds a row of the table to each item's two totals, by two weights. An item whose totals were 0
+// joins the `size` items that are `reached`. Returns how many those then are.
+RIR_INLINE Index add_row(const int32_t* items, const float* values, Index count, float even,
+                         float recent, float* totals, int32_t* reached, Index size) {
     using Two = VectorOf<float, 8>::type;
     const Two weights{even, recent};
-    for (Index e = 0; e < count; ++e) reinterpret_cast<Two*>(totals)[items[e]] += weights * values[e];
+    _Pragma("GCC unroll 4") for (Index e = 0; e < count; ++e) {
+        const int32_t item = reached[size] = items[e];
+        Two& pair = reinterpret_cast<Two*>(totals)[item];
+        uint32_t bits;
+        std::memcpy(&bits, &pair, 4);
+        size += !bits;
+        pair += weights * values[e] + 1e-30f;  // so that no total stays 0, and no item is listed twice
+    }
+    return size;
 }
 
-// Gives a slot, from `size` on, to each item that has a total and no slot. Returns the new size.
-RIR_INLINE Index touch_all(const float* totals, Index count, Index size, int32_t* slots,
-                           int32_t* touched) {
-    const Index first = size;
-    for (Index item = 0; item < count; ++item) {
-        touched[size] = item;
-        size += (totals[2 * item] > 0) & (slots[item] == 0);
-    }
-    for (Index slot = first; slot < size; ++slot) slots[touched[slot]] = slot;
-    return size;
+RIR_INLINE void prefetch_row(const int32_t* items, const float* values, Index count) {
+    for (Index e = 0; e < std::min<Index>(count, 256); e += 16)
+        __builtin_prefetch(items + e), __builtin_prefetch(values + e);
+}
+
+// The products of an item's direction with a query's GROUP vectors, which lie one after another.
+RIR_INLINE void set_likenesses(const float* vectors, const float* direction, Index size, float* out) {
+    with_width(size, [=](auto width) __attribute__((always_inline)) {
+        const float* group[] = {vectors, vectors + width, vectors + 2 * width, vectors + 3 * width};
+        group_dots(group, direction, width, out);
+    });
 }
 
 // Adds an entry's three shares to a touched item's links: once if the entry is the last item's, and
@@ -53,17 +63,80 @@ RIR_INLINE void add_link(const uint16_t* shares, bool is_last, float recent, flo
     }
 }
 
-// Bounds a block's scores: `added`, and the most that the dense signals can add. The two queries'
-// levels lie `groups` * 8 apart, and the first query is often all zeros.
-RIR_INLINE void set_score_bounds(const uint8_t* cells, const float* scales, float missed,
-                                 const float* lengths, const float* added, Index groups,
-                                 const int8_t* levels, const SketchedQuery* queries,
+// A query in whole levels, whose product with a direction's byte fits in 16 bits. With a direction
+// that is rounded to bytes, gain * (levels . bytes) + slack is at least their true product.
+struct RoundedQuery {
+    float gain, slack;
+};
+
+RIR_INLINE RoundedQuery round_query(const float* query, Index width, int16_t* levels) {
+    float largest = 1e-20f;
+    for (Index k = 0; k < width; ++k) largest = std::max(largest, std::abs(query[k]));
+    const float scale = 255 / largest, root = std::sqrt(float(width)), missed = root * (0.5f / 127);
+    for (Index k = 0; k < width; ++k) levels[k] = int(query[k] * scale + 256.5f) - 256;
+    const float slack = std::sqrt(dot(query, query, width)) * missed + 0.5f * root / scale * (1 + missed);
+    return {1 / (127 * scale), 1.02f * slack};
+}
+
+RIR_INLINE Integers byte_products(const int8_t* bytes, const int16_t* levels) {
+#if defined(__AVX512BW__)
+    const __m256i product = _mm256_madd_epi16(_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i*)bytes)),
+                                              _mm256_loadu_si256((const __m256i*)levels));
+    return (Integers)_mm512_zextsi256_si512(product);
+#elif defined(__AVX2__)
+    return (Integers)_mm256_madd_epi16(_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i*)bytes)),
+                                       (__m256i)load(levels));
+#else
+    VectorOf<int8_t, 8>::type halves[2];
+    std::memcpy(halves, bytes, PANEL);
+    return pair_sums(__builtin_convertvector(halves[0], Shorts) * load(levels)) +
+           pair_sums(__builtin_convertvector(halves[1], Shorts) * load(levels + 8));
+#endif
+}
+
+// Bounds the scores of scattered items: `added`, and the most that the dense signals can add. It
+// reads a quarter of what scoring does. `count` is a multiple of GROUP, and `items` goes on for AHEAD.
+RIR_INLINE void set_close_bounds(const int8_t* rows, const float* lengths, Index size,
+                                 const int16_t* levels, const RoundedQuery* queries,
+                                 const int32_t* items, const float* added, Index count,
+                                 float* bounds) {
+    const RoundedQuery taste = queries[0], likeness = queries[1];
+    with_width(size, [=](auto width) __attribute__((always_inline)) {
+        for (Index first = 0; first < count; first += GROUP) {
+            Vector<float> sums[GROUP];
+            Quad own_lengths;
+            RIR_UNROLL for (Index g = 0; g < GROUP; ++g) {
+                const Index item = items[first + g], later = items[first + g + AHEAD];
+                prefetch_vector(rows + later * width, width), __builtin_prefetch(lengths + later);
+                Integers of_taste{}, of_likeness{};
+                _Pragma("GCC unroll 8") for (Index k = 0, end = width; k < end; k += PANEL) {
+                    of_taste += byte_products(rows + item * width + k, levels + k);
+                    of_likeness += byte_products(rows + item * width + k, levels + width + k);
+                }
+                own_lengths[g] = lengths[item];
+                sums[g] = fused(splat(lengths[item] * taste.gain), __builtin_convertvector(of_taste, Vector<float>),
+                                likeness.gain * __builtin_convertvector(of_likeness, Vector<float>));
+            }
+            *(Quad*)(bounds + first) = *(const Quad*)(added + first) +
+                                       (quad_sums(sums) + (own_lengths * taste.slack + likeness.slack));
+        }
+    });
+}
+
+// Bounds a shelf's scores by the sketch. The two queries' levels lie `groups` * 8 apart. Where even
+// the `longest` item can gain little by the taste, each is taken to gain all that it can.
+RIR_INLINE void set_shelf_bounds(const uint8_t* cells, const float* scales, float missed,
+                                 const float* lengths, const float* biases, Index groups,
+                                 const int8_t* levels, const SketchedQuery* queries, float longest,
                                  float* bounds) {
     float gains[2], offsets[2];
     for (int q = 0; q < 2; ++q) {
         gains[q] = queries[q].gain;
         offsets[q] = std::min(queries[q].offset + queries[q].length * missed, 1e30);
     }
+    const bool is_slight = longest * queries[0].length <= 0.1 * queries[1].length;
+    const float most = is_slight ? 1.001 * queries[0].length : 0;
+    if (is_slight) gains[0] = offsets[0] = 0;
     for (Index first = 0; first < SKETCH_BLOCK; first += 4 * LANES<float>) {
         Vector<float> tastes[4] = {}, others[4];
         if (gains[0]) cell_totals(cells, first, groups, levels, tastes);
@@ -72,23 +145,8 @@ RIR_INLINE void set_score_bounds(const uint8_t* cells, const float* scales, floa
             const Index at = first + v * LANES<float>;
             auto both = load(lengths + at) * (gains[0] * tastes[v] + offsets[0]) +
                         (gains[1] * others[v] + offsets[1]);
-            store(bounds + at, load(scales + at) * both + load(added + at));
+            store(bounds + at, load(scales + at) * both + most * load(lengths + at) + load(biases + at));
         }
-    }
-}
-
-// Sets to minus infinity the values whose bit is not `wanted`.
-RIR_INLINE void rule_out(const uint8_t* bits, bool wanted, Index count, float* values) {
-    using Eight = VectorOf<int32_t, 32>::type;
-    const Eight masks{1, 2, 4, 8, 16, 32, 64, 128};
-    for (Index byte = 0; byte < (count + 7) / 8; ++byte) {
-        const int32_t barred = wanted ? ~bits[byte] & 255 : bits[byte];
-        if (!barred) continue;
-        Eight held;
-        std::memcpy(&held, values + 8 * byte, 32);
-        const Eight is_barred = (masks & barred) != 0;
-        held = (held & ~is_barred) | (is_barred & int32_t(0xff800000));
-        std::memcpy(values + 8 * byte, &held, 32);
     }
 }
 
