@@ -47,14 +47,18 @@ class Rows:
         return np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
 
     def take(self, numbers: NDArray) -> "Rows":
+        return self._select(*self.entries_of(numbers))
+
+    def entries_of(self, numbers: NDArray) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The offsets that these rows would have alone, and the places of their entries."""
         starts = self.indptr[numbers]
         counts = self.indptr[numbers + 1] - starts
         indptr = np.concatenate([[0], np.cumsum(counts)])
-        return self._select(indptr, np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1]))
+        return indptr, np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])
 
     def where(self, keep: NDArray[np.bool_]) -> "Rows":
         """A copy with only the entries that are marked in `keep`."""
-        return self._select(self.indptr - np.searchsorted(np.flatnonzero(~keep), self.indptr), keep)
+        return self._select(offsets_where(self.indptr, keep), keep)
 
     def _select(self, indptr: NDArray[np.int64], entries: NDArray) -> "Rows":
         values = None if self.values is None else self.values[entries]
@@ -129,6 +133,24 @@ class Rows:
         return scipy.sparse.csr_matrix(
             (values, self.indices, self.indptr), shape=(len(self), self.columns)
         )
+
+
+def offsets_where(indptr: NDArray, keep: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The rows' offsets among the entries that are marked in `keep`."""
+    if keep.shape != (indptr[-1],):
+        raise IndexError(f"{len(keep)} marks do not fit {indptr[-1]} entries")
+    offsets, marks = np.empty(len(indptr), np.int64), np.ascontiguousarray(keep, bool)
+    sparse.count_marks(np.ascontiguousarray(indptr, np.int64), marks.view(np.uint8), offsets)
+    return offsets
+
+
+def grouped(keys: NDArray, count: int) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """Offsets and a stable order by key, in linear time."""
+    keys, counts = np.ascontiguousarray(keys, np.int32), np.zeros(count, np.int64)
+    sparse.count_columns(keys, counts)
+    indptr, order = np.append(0, np.cumsum(counts)), np.empty(len(keys), np.int32)
+    sparse.order_by_key(keys, indptr[:-1].copy(), order)
+    return indptr, order
 
 
 def checked_rows(matrix: SparseMatrix, name: str) -> Rows:

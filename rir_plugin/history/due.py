@@ -72,7 +72,7 @@ class Due(NamedTuple):
         cls, events: Events, target: str | None, gaps: Gaps | None = None
     ) -> "Due | None":
         """Learns the gaps between purchases, unless they are given. That needs times."""
-        log = Log.from_events(events, [] if target is None else [target], 0, target)
+        log = Log.from_events(events, [] if target is None else [target], 0, target).by_time()
         log = log if target is None else log.take(log.kinds == 0)
         if gaps:
             pairs = _Pairs.from_log(log, gaps.present, gaps.day)

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows
+from ..arrays.rows import Rows, grouped, offsets_where
 from ..data.events import Events
 from ..data.kinds import Kinds, Meaning, folded
 from ..kernels import histories
+from ..runtime.threads import even_blocks
 from .doubtful_times import believed_count, first_doubtful
 
 MOST_KINDS = 6  # the most frequent; others count as events of no kind
 _HALF_LIFE = 0.5  # of a repeat, in the events' median age
+_EVENTS_AT_ONCE = 1 << 15  # whose intermediate results stay in the cache
 
 
 class Log(NamedTuple):
-    """Events in the order in which they happened. Equal times keep the source's order."""
+    """Events that say yes. Of two at one time, the later row is the later event."""
 
     users: NDArray[np.int32]
     items: NDArray[np.int32]
@@ -36,7 +38,7 @@ class Log(NamedTuple):
     def from_events(
         cls, events: Events, kinds: list[str], moment: float, target: str | None = None
     ) -> "Log":
-        """Sorts the events, without negative feedback.
+        """The events in the source's order, without negative feedback.
 
         One with no time happens at `moment`, and one with no kind is of the target's.
         """
@@ -51,11 +53,19 @@ class Log(NamedTuple):
             codes = by_code[event_kinds.codes]
             wanted &= event_kinds.meanings(target) < Meaning.UNDO
         times = np.full(len(events), moment) if events.times is None else events.times
-        log = cls(
-            events.users.astype(np.int32), events.items.astype(np.int32), times.astype(float), codes
-        )
-        order = np.argsort(times, kind="stable")
-        return log.take(order[wanted[order]])
+        users, items = (np.asarray(side, np.int32) for side in (events.users, events.items))
+        log = cls(users, items, np.asarray(times, float), codes)
+        return log if wanted.all() else log.take(wanted)
+
+    def by_time(self) -> "Log":
+        return self.take(np.argsort(self.times, kind="stable"))
+
+    def by_user(self, users: int) -> "UserLog":
+        indptr, order = grouped(self.users, users)
+        times = self.times[order]
+        if not np.isin(np.flatnonzero(times[1:] < times[:-1]) + 1, indptr).all():
+            return self.by_time().by_user(users)
+        return UserLog(indptr, self.items[order], times, self.kinds[order])
 
     @classmethod
     def from_pairs(cls, users: NDArray, items: NDArray, moment: float) -> "Log":
@@ -66,6 +76,27 @@ class Log(NamedTuple):
             np.full(count, moment, float),
             np.full(count, -1, np.int8),
         )
+
+
+class UserLog(NamedTuple):
+    """A log's events user by user, each one's in the order in which they happened."""
+
+    indptr: NDArray[np.int64]
+    items: NDArray[np.int32]
+    times: NDArray[np.float64]
+    kinds: NDArray[np.int8]
+
+    def where(self, keep: NDArray[np.bool_]) -> "UserLog":
+        return UserLog(offsets_where(self.indptr, keep), *(column[keep] for column in self[1:]))
+
+    def for_each_event(self, of_users: NDArray) -> NDArray:
+        return np.repeat(of_users, np.diff(self.indptr))
+
+    def entries_in(self, rows: Rows) -> NDArray[np.int32]:
+        """The place of each event's pair among the entries of the users' rows, or -1."""
+        entries = np.empty(len(self.items), np.int32)
+        histories.find_entries(self, rows, entries)
+        return entries
 
 
 class Clock(NamedTuple):
@@ -119,27 +150,26 @@ class Histories:
     clock: Clock
 
     @classmethod
-    def from_log(cls, log: Log, users: int, kinds: int, clock: Clock) -> "Histories":
-        """The histories of so many users, as of that clock."""
-        size, log = len(log.users), Log._make(map(np.ascontiguousarray, log))
-        indptr, counts = np.empty(users + 1, np.int64), np.zeros((size, 2 + kinds), np.float32)
-        items, times = np.empty(size, np.int32), np.empty(size)
-        weights = clock.fading(log.times).astype(np.float32)
-        item_count = int(log.items.max(initial=0)) + 1
-        histories.merge_events(
-            *grouped(log.users, users), log, weights, item_count, indptr, items, times, counts
-        )
-        pairs = slice(indptr[-1])
-        return cls(indptr, items[pairs].copy(), times[pairs].copy(), counts[pairs].copy(), clock)
+    def from_log(cls, log: UserLog, kinds: int, clock: Clock) -> "Histories":
+        """The histories as of that clock."""
+        size, indptr = len(log.items), np.empty_like(log.indptr)
+        columns = np.empty(size, np.int32), np.empty(size), np.zeros((size, 2 + kinds), np.float32)
+        weights = np.empty(size, np.float32)
+        for block in even_blocks(size, _EVENTS_AT_ONCE):
+            weights[block] = clock.fading(log.times[block])
+        histories.merge_events(log, weights, log.items.max(initial=0) + 1, indptr, *columns)
+        for column in columns:
+            column.resize((indptr[-1], *column.shape[1:]), refcheck=False)
+        return cls(indptr, *columns, clock)
 
     @property
     def rows(self) -> Rows:
         return Rows(self.indptr, self.items, 0)
 
     def take(self, users: NDArray) -> "Histories":
-        chosen = replace(self.rows, values=np.arange(len(self.items))).take(users)
-        columns = self.times[chosen.values], self.counts[chosen.values]
-        return Histories(chosen.indptr, chosen.indices, *columns, self.clock)
+        indptr, pairs = self.rows.entries_of(users)
+        columns = (column.take(pairs, 0) for column in (self.items, self.times, self.counts))
+        return Histories(indptr, *columns, clock=self.clock)
 
     def adding(self, log: Log, users: int, clock: Clock) -> "Histories":
         """The histories with these events too, for so many users, as of that clock."""
@@ -196,9 +226,3 @@ class Histories:
 def _stable_order(keys: NDArray) -> NDArray:
     count = int(keys.max(initial=0)) + 1
     return np.argsort(keys, kind="stable") if count > len(keys) else grouped(keys, count)[1]
-
-
-def grouped(keys: NDArray, count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Offsets and a stable order by key, in linear time."""
-    rows = Rows(np.arange(len(keys) + 1), keys.astype(np.int32, copy=False), count).transposed()
-    return rows.indptr, rows.indices.astype(np.int64)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.patched import Entries, Ragged
+from ..arrays.rows import grouped
 from ..data.events import Events
 from ..data.id_map import IdMap, Ids
-from .histories import grouped
 from .records import Records
 
 

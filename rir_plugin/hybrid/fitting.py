@@ -2,38 +2,30 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays.rows import Rows
-from ..data.cuts import are_places
 from ..data.events import Events
-from ..data.kinds import Kinds, Meaning, chosen_target, meaning_of
 from ..features.encoder import fitted_coders
 from ..features.kinds import Columns, kinds_of
-from ..history.histories import MOST_KINDS
+from ..history.histories import Histories
+from ..history.pasts import Pasts
+from ..models.states import FloatState
 from ..runtime.locks import Lock
 from .content.descriptions import Content
 from .content.hiding import Features
-from .heads import Heads
-from .learning import Task, in_turn_if_large, learnt_heads
+from .learning import learnt_heads, lessons_of
 from .orders.companions import Companions
 from .orders.learning import CartTask, learnt_cart_heads
 from .orders.state import OrderState, orders_to_learn
-from .parts import Parts, training_log
+from .parts import GrowingTaste, Taste, neighbours_in
 from .settings import SECOND_STAGE, HybridSettings
 from .signals import declared
+from .state import HybridState
+from .task import Task
 
-
-class HybridFit(NamedTuple):
-    """The result of a hybrid's fit."""
-
-    parts: Parts
-    kinds: list[str]
-    heads: Heads
-    content: Content | None
-    orders: OrderState | None
+_MANY_EVENTS = 3_000_000
 
 
 class _ItemTable:
@@ -50,28 +42,42 @@ class _ItemTable:
 
 def fit_hybrid(
     rows: Rows, events: Events | None, settings: HybridSettings, columns: Columns | None
-) -> HybridFit:
-    generator = np.random.default_rng(settings.random_state)
-    (kinds, target), table = _kinds(events, settings.target), _ItemTable(columns, settings)
-    log = training_log(rows, events, kinds, target, generator)
-    has_places = events is not None and are_places(events.times, events.users)
-    task = Task(rows, log, kinds, target, has_places, settings)
-    tilt = task.with_setting("tilt", np.zeros(len(declared(kinds))))
+) -> HybridState:
+    generator, table = np.random.default_rng(settings.random_state), _ItemTable(columns, settings)
+    task = Task.from_events(rows, events, settings, generator)
+    tilt = task.with_setting("tilt", np.zeros(len(declared(task.kinds))))
 
-    def whole() -> tuple[Parts, Content | None]:
-        features, parts = table.features, Parts.fitted(rows, log, len(kinds), settings)
-        return parts, features and features.content(parts.taste)[0]
+    def learnt() -> list:
+        taste = GrowingTaste(settings)
+        lessons = lessons_of(task, taste, columns is not None, generator)
+        return task.together(
+            partial(learnt_heads, task, lessons, lambda: table.features, generator),
+            partial(finished, taste),
+        )
 
-    # Side by side, since each has steps that use one core.
-    (heads, content_weights), orders, (parts, content) = in_turn_if_large(
-        task,
-        [partial(learnt_heads, task, lambda: table.features, generator)],
-        [partial(_from_orders, task, events), whole],
-    )
+    def finished(taste: GrowingTaste) -> tuple[FloatState, Content | None]:
+        solver, features = taste.finished(task.rows), table.features
+        content = features and features.content(Taste.from_solver(solver))[0]
+        return FloatState.from_solver(solver, False), content
+
+    def pasts_of_all() -> Pasts:
+        histories = Histories.from_log(task.log, len(task.kinds), task.clock)
+        return Pasts.from_histories(histories, rows.columns)
+
+    jobs = learnt, partial(_from_orders, task, events), pasts_of_all
+    last = partial(neighbours_in, task, task.log, task.clock)
+    if len(task.log.items) < _MANY_EVENTS:
+        of_learning, orders, pasts, neighbours = task.together(*jobs, last)
+    else:  # so that the cuts' tables are gone before those of all events come
+        of_learning, (orders, pasts, neighbours) = learnt(), task.together(*jobs[1:], last)
+    (heads, content_weights), (taste, content) = of_learning
     heads = {kind: head._replace(weights=head.weights + tilt) for kind, head in heads.items()}
-    if content and content_weights is not None:
+    state = HybridState(taste, pasts, neighbours, task.kinds, heads, None, orders, True)
+    if not content:
+        return state
+    if content_weights is not None:
         content = replace(content, weights=content_weights)
-    return HybridFit(parts, kinds, heads, content, orders)
+    return state.with_content(content, np.arange(len(content)))
 
 
 def _from_orders(task: Task, events: Events | None) -> OrderState | None:
@@ -97,18 +103,3 @@ def _features(columns: Columns | None, settings: HybridSettings) -> Features | N
         return None
     features = Features(*fitted_coders(columns, kinds_of(columns, settings.feature_kinds)))
     return features if features.coders else None
-
-
-def _kinds(events: Events | None, given: str | None) -> tuple[list[str], str | None]:
-    """The kinds that get a signal of their own, and the target."""
-    if events is None or events.kinds is None:
-        return [], chosen_target((), given)
-    codes, names = Kinds.from_names(events.kinds)
-    target = chosen_target(names, given)
-    counts = {
-        name: count
-        for name, count in zip(names, np.bincount(codes, None, len(names)).tolist(), strict=True)
-        if name == target or (count and meaning_of(name) < Meaning.UNDO and (name or not target))
-    }
-    ranked = sorted(counts, key=lambda kind: (kind != target, -counts[kind], kind))
-    return sorted(ranked[:MOST_KINDS]) if len(ranked) > 1 or target is not None else [], target

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..history.histories import UserLog
 from ..kernels import neighbours
-from ..kernels.arguments import Sequences
 
 HABITS = ("first time", "events", "users", "follows itself", "starts", "ends")
 
 
-def habits_of(sequences: Sequences, times: NDArray) -> NDArray[np.float64]:
-    """A row of HABITS for each item. `times` are those of the sequences' events."""
-    habits = np.zeros((len(sequences.item_starts) - 1, len(HABITS)))
-    neighbours.count_habits(sequences, times, habits)
+def habits_of(log: UserLog, items: int) -> NDArray[np.float64]:
+    """A row of HABITS for each item."""
+    habits = np.zeros((items, len(HABITS)))
+    neighbours.count_habits(log, habits)
     return habits

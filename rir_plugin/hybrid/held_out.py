@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows
-from ..data.cuts import later_events
-from ..history.histories import Clock, Log, grouped
+from ..arrays.rows import Rows, offsets_where
+from ..history.histories import Clock
 from ..kernels.arguments import SessionEvents, UserQueries
+from .heads import PERIOD
+from .task import SHARE, Task
 
-SHARE = 0.1
 # A case for each user and for so many pairs, which is how the rest of a fit's time grows.
 _FEWEST_CASES, _MOST_CASES, _PAIRS_PER_CASE = 2000, 30_000, 50
 _LONGEST_SESSION = 30  # of a user's held-out events; their later ones are no cases
@@ -22,7 +22,9 @@ class HeldOut(NamedTuple):
 
     is_aside: NDArray[np.bool_]
     is_later: NDArray[np.bool_]  # after the cut in time, for the coming days
-    is_case: NDArray[np.bool_]  # to be predicted as a next event
+    clock: Clock  # of the other events
+    users: NDArray[np.int32]  # who have both
+    cases: NDArray[np.int64]  # the held-out events to predict as a next event, by place among them
 
 
 def case_count(rows: Rows) -> int:
@@ -30,33 +32,34 @@ def case_count(rows: Rows) -> int:
     return min(max(len(rows) + len(rows.indices) // _PAIRS_PER_CASE, _FEWEST_CASES), _MOST_CASES)
 
 
-def held_out(log: Log, rows: Rows, has_period: bool, generator: np.random.Generator) -> HeldOut:
+def held_out(task: Task, generator: np.random.Generator) -> HeldOut:
     """Sets aside the latest tenth, and where that gives few cases, other users' last events."""
-    if not Clock.from_times(log.times).unit:
-        is_later = generator.random(len(log.users)) < SHARE
-        return HeldOut(is_later, is_later, np.zeros_like(is_later))
-    is_later = later_events(log.times, SHARE) if has_period else np.zeros(len(log.users), bool)
-    users = len(rows)
-    indptr, order = grouped(log.users, users)
-    places = np.empty(len(order), np.int64)
-    places[order] = np.arange(len(order)) - indptr[log.users[order]]
-    lengths = np.diff(indptr)
-    earlier = lengths - np.bincount(log.users[is_later], minlength=users)
+    log, (time, clock) = task.log, task.moments[0]
+    if not task.clock.unit:
+        is_later = generator.random(len(log.items)) < SHARE
+        users = np.flatnonzero(np.diff(offsets_where(log.indptr, is_later))).astype(np.int32)
+        return HeldOut(is_later, is_later, task.clock, users, np.empty(0, np.int64))
+    if PERIOD not in task.horizons:
+        time, clock = np.inf, task.clock
+    is_later, lengths = log.times >= time, np.diff(log.indptr)
+    aside = np.diff(offsets_where(log.indptr, is_later))
 
-    def possible_cases() -> NDArray:
-        into_session = places - earlier[log.users]
-        return np.flatnonzero(
-            (places > 0) & (into_session >= 0) & (into_session < _LONGEST_SESSION)
-        )
+    def case_counts() -> NDArray:
+        """A user's very first event is no case."""
+        return np.minimum(aside, _LONGEST_SESSION) - ((aside == lengths) & (aside > 0))
 
-    wanted = case_count(rows)
-    if (lacking := wanted - len(possible_cases())) > 0:
-        dormant = generator.permutation(np.flatnonzero((earlier == lengths) & (lengths > 1)))
+    wanted = case_count(task.rows)
+    if (lacking := wanted - case_counts().sum()) > 0:
+        dormant = generator.permutation(np.flatnonzero((aside == 0) & (lengths > 1)))
         dormant, each = dormant[:lacking], -(-lacking // max(len(dormant), 1))
-        earlier[dormant] -= np.clip(lengths[dormant] * SHARE, 1, each).astype(np.int64)
-    is_case = np.zeros(len(order), bool)
-    is_case[generator.permutation(possible_cases())[:wanted]] = True
-    return HeldOut(places >= earlier[log.users], is_later, is_case)
+        aside[dormant] = np.clip(lengths[dormant] * SHARE, 1, each)
+    counts = case_counts()
+    firsts = np.cumsum(aside) - aside + (aside == lengths) - (np.cumsum(counts) - counts)
+    cases = generator.permutation(np.repeat(firsts, counts) + np.arange(counts.sum()))[:wanted]
+    runs = np.column_stack([lengths - aside, aside]).ravel()
+    is_aside = np.repeat(np.tile([False, True], len(lengths)), runs)
+    users = np.flatnonzero((aside > 0) & (aside < lengths)).astype(np.int32)
+    return HeldOut(is_aside, is_later, clock, users, cases)
 
 
 class NextCases(NamedTuple):
@@ -64,25 +67,19 @@ class NextCases(NamedTuple):
 
     queries: UserQueries
     targets: NDArray[np.int32]
+    users: NDArray[np.int32]
 
 
 def next_cases(
-    log: Log,
-    marks: HeldOut,
-    users: UserQueries,
-    clock: Clock,
-    has_times: bool,
-    generator: np.random.Generator,
+    task: Task, marks: HeldOut, users: UserQueries, generator: np.random.Generator
 ) -> NextCases:
     """`users` has the stored histories. Some lose their times or kinds, as a request may."""
-    indptr, order = grouped(log.users[marks.is_aside], len(users))
-    aside = log.take(np.flatnonzero(marks.is_aside)[order])
-    cases = generator.permutation(np.flatnonzero(marks.is_case[marks.is_aside][order]))
-    is_timed = (generator.random(len(users)) < 0.5) & has_times
-    times = np.where(is_timed[aside.users], aside.times, np.nan)
-    weights = np.where(np.isnan(times), 1, clock.fading(aside.times)).astype(np.float32)
-    rows = aside.users[cases]
-    spans = np.column_stack([indptr[rows], cases, is_timed[rows]])
-    kinds = np.where((generator.random(len(users)) < 0.5)[aside.users], aside.kinds, np.int8(-1))
+    aside, cases = task.log.where(marks.is_aside), marks.cases
+    is_timed, has_kinds = generator.random((2, len(users))) < [[0.5 * (not task.has_places)], [0.5]]
+    times = np.where(aside.for_each_event(is_timed), aside.times, np.nan)
+    weights = np.where(np.isnan(times), 1, marks.clock.fading(aside.times)).astype(np.float32)
+    owners = (aside.indptr.searchsorted(cases, "right") - 1).astype(np.int32)
+    spans = np.column_stack([aside.indptr[owners], cases, is_timed[owners]])
+    kinds = np.where(aside.for_each_event(has_kinds), aside.kinds, np.int8(-1))
     events = SessionEvents(aside.items, times, weights, kinds)
-    return NextCases(replace(users, rows=rows, spans=spans, events=events), aside.items[cases])
+    return NextCases(replace(users[owners], spans=spans, events=events), aside.items[cases], owners)

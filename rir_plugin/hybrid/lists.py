@@ -42,15 +42,17 @@ class SampledLists(NamedTuple):
 def sampled_lists(
     scorer: Scorer,
     queries: Any,
+    users: NDArray,
     ids: NDArray[np.int32],
     worth: NDArray,
     most_hits: int,
     generator: np.random.Generator,
     threads: int,
+    samples: int = 1,
 ) -> SampledLists:
     """Samples the lists that have a hit. `worth` has each hit's weight, and 0 for a miss."""
     kept = worth.any(axis=1)
-    queries, ids, worth = queries[kept], ids[kept], worth[kept]
+    users, ids, worth = (np.repeat(part[kept], samples, axis=0) for part in (users, ids, worth))
     hits = worth > 0
     edges = _strata(ids.shape[1], SAMPLED - most_hits - 1)
     sizes = np.diff(edges)
@@ -67,8 +69,9 @@ def sampled_lists(
     counts = (sample >= 0) * np.pad(sizes, (0, SAMPLED - len(sizes)), constant_values=1)
     weights = np.zeros(sample.shape, np.float32)
     weights[rows, SAMPLED - 1 - ranks] = worth[rows, places]
-    signals, contexts = scorer.inputs(queries, sample, threads)
-    return SampledLists(signals, contexts, counts.astype(np.float32), weights, queries.rows)
+    signals, contexts = scorer.inputs(queries[kept], sample.reshape(-1, samples * SAMPLED), threads)
+    signals, contexts = signals.reshape(-1, SAMPLED, signals.shape[2]), contexts.repeat(samples, 0)
+    return SampledLists(signals, contexts, counts.astype(np.float32), weights, users)
 
 
 def _strata(candidates: int, most: int) -> NDArray[np.intp]:

@@ -12,7 +12,6 @@ from scipy.sparse import csr_matrix
 from ..arrays.rows import Rows, SparseMatrix
 from ..arrays.state import State
 from ..data.events import Events
-from ..history.pasts import Pasts
 from ..io.item_tables import read_columns
 from ..models import queries
 from ..models.arguments import RESULT_COUNT, checked_filter, checked_ids, converted_rows, fitted_to
@@ -21,7 +20,6 @@ from ..models.capabilities import Capabilities
 from ..models.float_space import FloatSpace
 from ..models.ranker import Contribution, Session
 from ..models.space import NOT_FITTED, Side, read_only
-from ..models.states import FloatState
 from ..models.trainer import Callback
 from ..runtime.memory import require_memory
 from ..runtime.threads import even_blocks, interruptible
@@ -133,19 +131,7 @@ class HybridRIR(Model, HybridSettings):
             raise ValueError(f"{events} do not fit a matrix of shape {shape}; pass keep_ids=True")
         columns = None if item_features is None else read_columns(item_features, rows.columns)
         require_memory(memory_of_fit(rows, len(events or ()), self, columns), "this fit")
-        (taste, histories, neighbours), kinds, heads, content, orders = interruptible(
-            lambda: fit_hybrid(rows, events, self, columns)
-        )
-        state = HybridState(
-            FloatState.from_solver(taste, False),
-            Pasts.from_histories(histories, rows.columns),
-            neighbours,
-            kinds,
-            heads,
-            orders=orders,
-            has_alternatives=True,
-        )
-        self._state = state.with_content(content, np.arange(len(content))) if content else state
+        self._state = interruptible(lambda: fit_hybrid(rows, events, self, columns))
         if callback := callback or self.fit_callback:
             callback(self.iterations - 1, time.perf_counter() - started, None)
 

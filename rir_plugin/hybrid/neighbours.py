@@ -1,5 +1,6 @@
 """The item-by-item table of what comes near what (docs/method.md)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
 from ..arrays.state import State, checked_array, checked_offsets
-from ..history.histories import Log, grouped
+from ..history.histories import UserLog
 from ..kernels import neighbours
 from ..kernels.arguments import Sequences
 from ..runtime.threads import row_blocks, run
@@ -54,58 +55,64 @@ class Neighbours(NamedTuple):
 
 
 def count_neighbours(
-    log: Log,
-    shape: tuple[int, int],
+    log: UserLog,
+    items: int,
     ordered: bool,
     window: int,
     kept: int,
     threads: int,
     only: NDArray | None = None,
+    with_transitions: bool = True,
 ) -> Neighbours:
     """Counts each item's nearest neighbours, within a window of each user's events.
 
     Unless the log is `ordered`, it is shuffled, and the window samples each user's pairs.
     With `only`, the rows of all other items are empty.
     """
-    indptr, order = grouped(log.users, shape[0])
-    items = log.items[order]
-    # With no order, an event's pairs share one weight, so that a long history says no more.
-    of_users = np.ones(shape[0]) if ordered else _PAIRS / np.diff(indptr).clip(1, 2 * window)
-    places = grouped(items, shape[1])
-    sequences = Sequences(indptr, items, log.users[order], *places, of_users.astype(np.float32))
-    offsets = np.arange(-window, window + 1)
-    weights = np.ones(len(offsets))
-    if ordered:
-        weights = np.maximum(np.abs(offsets), 1) ** -0.5 * np.where(offsets < 0, _BACKWARDS, 1)
-    nearness = (weights * (offsets != 0)).astype(np.float32)
-    outgoing, incoming = np.zeros((2, shape[1]))
-    neighbours.add_totals(sequences, nearness, outgoing, incoming)
-    row_scales = ((outgoing + _SHRINKAGE) ** _ROW_POWER).astype(np.float32)
-    column_scales = ((incoming + _SHRINKAGE) ** _COLUMN_POWER).astype(np.float32)
-    counts = np.empty(shape[1], np.int64)
-    room = np.minimum(2 * window * np.diff(sequences.item_starts), kept)
-
+    starts = np.append(0, np.cumsum(Rows(log.indptr, log.items, items).column_counts()))
+    places = np.empty(len(log.items), np.uint64)
+    neighbours.place_events(log.indptr, log.items, starts[:-1].copy(), places)
+    sequences = Sequences(log.items, starts, places, 0 if ordered else _PAIRS)
+    by_offset, totals = _by_offset(window, ordered), np.empty((items, 3))
+    blocks = row_blocks(starts, threads)
+    run(lambda b: neighbours.set_totals(sequences, by_offset, b.start, totals[b]), blocks, threads)
+    row_scales = ((totals[:, 0] + _SHRINKAGE) ** _ROW_POWER).astype(np.float32)
+    column_scales = ((totals[:, 1] + _SHRINKAGE) ** _COLUMN_POWER).astype(np.float32)
     if only is not None:
-        is_wanted = np.bincount(only, minlength=shape[1]) > 0
-        row_scales, room = row_scales * is_wanted, room * is_wanted
+        row_scales *= np.bincount(only, minlength=items) > 0
+    room = np.minimum(totals[:, 2].astype(np.int64), min(kept, items)) * (row_scales > 0)
+    room, counts = np.append(0, np.cumsum(room)), np.empty(items, np.int64)
+    entries = [np.empty(room[-1], np.int32), np.empty(room[-1], np.float32)]
+    entries += [np.empty((room[-1], 3), np.uint16)] if ordered and with_transitions else []
 
-    closeness = 1 / np.maximum(np.abs(offsets), 1)
-    transitions = offsets == 1, closeness * (offsets > 1), closeness * (offsets < 0)
-    by_offset = np.column_stack([nearness, *transitions]).astype(np.float32)
+    def fill(block: slice) -> slice:
+        first, scales = room[block.start], (row_scales, column_scales)
+        out = counts[block], [part[first:] for part in entries]
+        size = neighbours.best_neighbours(sequences, by_offset, block.start, *scales, kept, *out)
+        return slice(first, first + size)
 
-    def fill(block: slice) -> list[NDArray]:
-        most = room[block].sum() + 1
-        ids, values = np.empty(most, np.int32), np.empty(most, np.float32)
-        shares = np.empty((most, 3), np.uint16)
-        scales = row_scales, column_scales
-        size = neighbours.best_neighbours(
-            sequences, by_offset, block.start, *scales, kept, counts[block], ids, values, shares
-        )
-        return [part[:size] for part in (ids, values, shares)]
+    filled = run(fill, blocks, threads)
+    ids, values, *shares = run(lambda part: _closed_up(part, filled), entries, threads)
+    table = Rows(np.append(0, np.cumsum(counts)), ids, items, values)
+    return Neighbours(table, *shares or [None], habits_of(log, items) if ordered else None)
 
-    parts = run(fill, row_blocks(sequences.item_starts, threads), threads)
-    ids, values, shares = map(np.concatenate, zip(*parts, strict=True))
-    table = Rows(np.concatenate([[0], np.cumsum(counts)]), ids, shape[1], values)
-    if not ordered:
-        return Neighbours(table)
-    return Neighbours(table, shares, habits_of(sequences, log.times[order]))
+
+def _by_offset(window: int, ordered: bool) -> NDArray[np.float32]:
+    """For each offset from -window on: its nearness, and its weight in each kind of transition."""
+    offsets = np.arange(-window, window + 1)
+    gaps, nearness = np.maximum(np.abs(offsets), 1), 1.0 * (offsets != 0)
+    if ordered:
+        nearness *= gaps**-0.5 * np.where(offsets < 0, _BACKWARDS, 1)
+    transitions = offsets == 1, (offsets > 1) / gaps, (offsets < 0) / gaps
+    return np.column_stack([nearness, *transitions]).astype(np.float32)
+
+
+def _closed_up(array: NDArray, parts: list[slice]) -> NDArray:
+    """Only these parts of an array that nothing else refers to. A copy would double the memory."""
+    end, each = 0, math.prod(array.shape[1:])
+    for part in parts:
+        size = (part.stop - part.start) * each
+        array.ravel()[end : end + size] = array[part].ravel()
+        end += size
+    array.resize((end // each, *array.shape[1:]), refcheck=False)
+    return array

@@ -167,6 +167,7 @@ class HybridRanker(FactorRanker):
         clock = state.pasts.clock
         events = change.events if clock.unit else replace(change.events, times=None)
         log = Log.from_events(events, state.kinds, clock.present, change.history.ledger.target)
+        log = log.by_time()
         log = log._replace(users=np.searchsorted(users, log.users).astype(np.int32))
         histories = state.pasts.take(users).adding(
             log, len(rows), clock.after(log.times, state.pasts.trends[0].ahead.times)

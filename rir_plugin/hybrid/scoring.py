@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from .. import kernels
 from ..history.histories import MOST_KINDS, Clock, Histories
-from ..history.pasts import Pasts
+from ..history.trend import Trend
 from ..kernels.arguments import BlendItems, Memory, UserQueries
 from ..runtime.memory import aligned_empty
 from ..runtime.threads import even_blocks, run
 from ..search.cosine import centre_of
-from ..solvers.basis import moments, padded_copy, padded_width
+from ..solvers.basis import moments, padded_copy, padded_width, padded_zeros
 from .content.descriptions import PRIOR, Content
 from .habits import HABITS
 from .heads import Head
@@ -61,7 +61,8 @@ class Geometry(NamedTuple):
         cls, factors: NDArray, counts: NDArray, threads: int, content: Content | None = None
     ) -> "Geometry":
         centre = centre_of(factors, counts > 0)
-        sources = padded_copy(factors - centre, np.float32)
+        sources = padded_zeros(*factors.shape, np.float32)
+        np.subtract(factors, centre, out=sources[:, : factors.shape[1]])
         lengths = np.sqrt(np.einsum("ij,ij->i", sources, sources))
         # A cold item is scored by its description, as far as it is new.
         known = None if content is None else 1 - content.newness(counts)
@@ -84,15 +85,15 @@ class Scorer:
         self,
         geometry: Geometry,
         counts: NDArray,
-        pasts: Pasts,
+        trends: Sequence[Trend],
         neighbours: Neighbours,
         content: Content | None = None,
     ) -> None:
         (self.centre, self.items), (table, transitions, habits) = geometry, neighbours
-        self.memory, self.counts, self.content = memory(pasts.clock), counts, content
-        self.clock = pasts.clock
+        self.clock, self.counts, self.content = trends[0].clock, counts, content
+        self.memory = memory(self.clock)
         habits = np.empty((0, len(HABITS))) if habits is None else habits
-        self.of_items = self._of_items(counts, [trend.totals() for trend in pasts.trends], habits)
+        self.of_items = self._of_items(counts, [trend.totals() for trend in trends], habits)
         self.blender = kernels.blend.Blender(
             self.items,
             self.of_items,

@@ -107,7 +107,8 @@ class BlendSpace:
                     self.taste.factors("item"), counts, self.threads, state.content
                 ),
             )
-            return scoring.Scorer(geometry, counts, state.pasts, state.neighbours, state.content)
+            trends = state.pasts.trends
+            return scoring.Scorer(geometry, counts, trends, state.neighbours, state.content)
 
         state = self.state
         return state.cache.get("scorer", (), build)
@@ -120,7 +121,8 @@ class BlendSpace:
         clock, kinds = self.state.pasts.clock, len(self.state.kinds)
         log = Log.from_pairs(histories.owners()[::-1], histories.indices[::-1], clock.present)
         tastes = self.taste.folded_in("user", histories)
-        return scoring.user_queries(tastes, Histories.from_log(log, len(histories), kinds, clock))
+        latest_first = Histories.from_log(log.by_user(len(histories)), kinds, clock)
+        return scoring.user_queries(tastes, latest_first)
 
     def after(self, session: Session) -> UserQueries:
         """The query of someone who has just had a session, which may be empty."""

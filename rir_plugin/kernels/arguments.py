@@ -193,12 +193,10 @@ class Route(NamedTuple):
 class Sequences(NamedTuple):
     """Each user's events in order, and where each item occurs among them."""
 
-    indptr: NDArray[np.int64]  # [users + 1]
     items: NDArray[np.int32]  # [events]
-    owners: NDArray[np.int32]  # [events]: each one's user
     item_starts: NDArray[np.int64]  # [items + 1], into `places`
-    places: NDArray[np.int64]  # [events]
-    shares: NDArray[np.float32]  # [users]: what each one's pairs count for, above 0
+    places: NDArray[np.uint64]  # [events], from `place_events`
+    pairs: float  # what an event's pairs count for together, where there is no order; else 0
 
 
 class BlendItems(NamedTuple):

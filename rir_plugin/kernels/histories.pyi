@@ -4,8 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 def merge_events(
-    starts: NDArray[np.int64],
-    order: NDArray[np.int64],
     log: Any,
     weights: NDArray[np.float32],
     item_count: int,
@@ -14,3 +12,4 @@ def merge_events(
     times: NDArray[np.float64],
     counts: NDArray[np.float32],
 ) -> None: ...
+def find_entries(log: Any, rows: Any, entries: NDArray[np.int32]) -> None: ...

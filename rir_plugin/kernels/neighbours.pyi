@@ -1,14 +1,20 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .arguments import Sequences
 
-def add_totals(
-    sequences: Sequences,
-    nearness: NDArray[np.float32],
-    outgoing: NDArray[np.float64],
-    incoming: NDArray[np.float64],
+def place_events(
+    indptr: NDArray[np.int64],
+    items: NDArray[np.int32],
+    cursors: NDArray[np.int64],
+    places: NDArray[np.uint64],
 ) -> None: ...
+def set_totals(
+    sequences: Sequences, by_offset: NDArray[np.float32], first: int, totals: NDArray[np.float64]
+) -> None: ...
+def count_habits(log: Any, habits: NDArray[np.float64]) -> None: ...
 def best_neighbours(
     sequences: Sequences,
     by_offset: NDArray[np.float32],
@@ -17,10 +23,5 @@ def best_neighbours(
     column_scales: NDArray[np.float32],
     kept: int,
     counts: NDArray[np.int64],
-    neighbours: NDArray[np.int32],
-    values: NDArray[np.float32],
-    shares: NDArray[np.uint16],
+    entries: list[NDArray],
 ) -> int: ...
-def count_habits(
-    sequences: Sequences, times: NDArray[np.float64], habits: NDArray[np.float64]
-) -> None: ...

@@ -1,77 +1,100 @@
 """Counts the items that lie near each other in users' sequences."""
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint16_t
 
+from .arguments cimport start_of
 from .primitives cimport Scratch
 
 
-cdef extern from "simd/selection.h" nogil:
-    uint64_t key_of(float value, int32_t item)
-    void select_least(uint64_t* keys, Py_ssize_t count, Py_ssize_t wanted)
-    void sort_ids(int32_t* ids, Py_ssize_t count, Py_ssize_t end, int32_t* spare)
+cdef extern from "simd/neighbours.h" nogil:
+    cdef struct Place:
+        int32_t at
+        uint16_t before, after
 
+    cdef struct Counting:
+        const int32_t* items
+        const Place* places
+        Py_ssize_t place_count, item_count, window, kept
+        float pairs
+        const float* by_offset
+        const float* column_scales
 
-cdef extern from * nogil:
-    """
-    static inline void add_four(float scale, const float* __restrict four, float* __restrict sums) {
-        for (int k = 0; k < 4; ++k) sums[k] += scale * four[k];
-    }
-    """
-    void add_four(float scale, const float* four, float* sums)
+    float share_of(Place place, Py_ssize_t window, float pairs)
+    Py_ssize_t write_rows(
+        const Counting& job, const int64_t* item_starts, const float* row_scales, Py_ssize_t first,
+        Py_ssize_t count, int64_t* counts, int32_t* ids, float* values, uint16_t* shares) except +
     void __builtin_prefetch(const void* address)
 
 
-cdef inline void fetch_ahead(
-    const int64_t* places, Py_ssize_t event, Py_ssize_t count, const int32_t* items,
-    const int32_t* owners, const int64_t* indptr, const float* shares,
-) noexcept nogil:
-    """An item's events lie far apart, and waiting for them would take most of the time."""
-    if event + 8 < count:
-        __builtin_prefetch(items + max(places[event + 8] - 8, 0))
-        __builtin_prefetch(items + min(places[event + 8] + 8, count))
-        __builtin_prefetch(owners + places[event + 8])
-        __builtin_prefetch(indptr + owners[places[event + 4]])
-        __builtin_prefetch(shares + owners[places[event + 4]])
-
-
-def add_totals(sequences, const float[::1] nearness, double[::1] outgoing, double[::1] incoming):
-    """Adds up the table's rows and columns.
+def place_events(const int64_t[::1] indptr, const int32_t[::1] items, int64_t[::1] cursors, places):
+    """Lists the places of each item's events, in their order.
 
     Args:
-        sequences: In, Sequences.
-        nearness: In, float32 [2 * window + 1]: the weight of an item by its offset, from -window.
-        outgoing: In and out, float64 [items].
-        incoming: In and out, float64 [items].
+        indptr: In, int64 [users + 1].
+        items: In, int32 [events].
+        cursors: In and out, int64 [items]: where each item's next place goes.
+        places: Out, uint64 [events], as simd/neighbours.h packs them.
     """
-    cdef const int64_t[::1] indptr = sequences.indptr
-    cdef const int32_t[::1] items = sequences.items
-    cdef const float[::1] shares = sequences.shares
-    cdef Py_ssize_t user, at, other, window = nearness.shape[0] // 2
-    cdef double leaving, arriving
+    cdef Place* out = <Place*>start_of(places)
+    cdef Py_ssize_t user, at, last = items.shape[0] - 1
     with nogil:
         for user in range(indptr.shape[0] - 1):
             for at in range(indptr[user], indptr[user + 1]):
-                leaving = arriving = 0
-                for other in range(max(at - window, indptr[user]),
-                                   min(at + window + 1, indptr[user + 1])):
-                    if items[other] != items[at]:
-                        leaving += nearness[window + other - at]
-                        arriving += nearness[window + at - other]
-                outgoing[items[at]] += shares[user] * leaving
-                incoming[items[at]] += shares[user] * arriving
+                __builtin_prefetch(&cursors[items[min(at + 48, last)]])
+                __builtin_prefetch(out + cursors[items[min(at + 24, last)]])
+                out[cursors[items[at]]] = Place(
+                    at, min(at - indptr[user], 65535), min(indptr[user + 1] - 1 - at, 65535))
+                cursors[items[at]] += 1
 
 
-def count_habits(sequences, const double[::1] times, double[:, ::1] habits):
-    """Counts what the order of events says of each item.
+def set_totals(sequences, const float[:, ::1] by_offset, Py_ssize_t first, double[:, ::1] totals):
+    """Adds up some rows of the whole table, and the same columns.
 
     Args:
         sequences: In, Sequences.
-        times: In, float64 [events]: those of the sequences' events.
+        by_offset: In, as for `best_neighbours`.
+        first: In: the first row's item.
+        totals: Out, float64 [rows, 3]: the row's sum, the column's, and the most entries that the
+            row can have.
+    """
+    cdef const int64_t[::1] starts = sequences.item_starts
+    cdef const Place* places = <const Place*>start_of(sequences.places)
+    cdef Py_ssize_t window = by_offset.shape[0] // 2, row, e, later, gap, before, after, end, most
+    cdef float pairs = sequences.pairs
+    cdef double leaving, arriving, share, of_itself
+    cdef Scratch scratch
+    cdef double* ahead = <double*>scratch.take(2 * (window + 1), 8)  # the nearness up to each gap
+    cdef double* behind = ahead + window + 1
+    with nogil:
+        for gap in range(1, window + 1):
+            ahead[gap] = ahead[gap - 1] + by_offset[window + gap, 0]
+            behind[gap] = behind[gap - 1] + by_offset[window - gap, 0]
+        for row in range(totals.shape[0]):
+            leaving, arriving, most, end = 0, 0, 0, starts[first + row + 1]
+            for e in range(starts[first + row], end):
+                before, after = min(places[e].before, window), min(places[e].after, window)
+                of_itself, later = 0, e + 1
+                while later < end and places[later].at - places[e].at <= after:
+                    gap = places[later].at - places[e].at
+                    of_itself += <double>by_offset[window + gap, 0] + by_offset[window - gap, 0]
+                    later += 1
+                share = share_of(places[e], window, pairs)
+                leaving += share * (ahead[after] + behind[before] - of_itself)
+                arriving += share * (behind[after] + ahead[before] - of_itself)
+                most += before + after
+            totals[row, 0], totals[row, 1], totals[row, 2] = leaving, arriving, most
+
+
+def count_habits(log, double[:, ::1] habits):
+    """Counts what the order of events says of each item.
+
+    Args:
+        log: In, UserLog.
         habits: Out, float64 [items, 6], as in hybrid/habits.py; zeros at first.
     """
-    cdef const int64_t[::1] indptr = sequences.indptr
-    cdef const int32_t[::1] items = sequences.items
+    cdef const int64_t[::1] indptr = log.indptr
+    cdef const int32_t[::1] items = log.items
+    cdef const double[::1] times = log.times
     cdef Scratch scratch
     cdef int32_t* last_users = <int32_t*>scratch.take(habits.shape[0], 4)  # from 1
     cdef Py_ssize_t user, at
@@ -92,8 +115,7 @@ def count_habits(sequences, const double[::1] times, double[:, ::1] habits):
 
 def best_neighbours(
     sequences, const float[:, ::1] by_offset, Py_ssize_t first, const float[::1] row_scales,
-    const float[::1] column_scales, Py_ssize_t kept, int64_t[::1] counts, int32_t[::1] neighbours,
-    float[::1] values, uint16_t[:, ::1] shares,
+    const float[::1] column_scales, Py_ssize_t kept, int64_t[::1] counts, entries,
 ):
     """Writes the best entries of some rows one after another, and returns how many there are.
 
@@ -104,62 +126,22 @@ def best_neighbours(
         first: In: the first row's item.
         row_scales: In, float32 [items]; 0 for a row that is to stay empty.
         column_scales: In, float32 [items].
-        kept: In: the most entries in a row.
+        kept: In: the most entries in a row. The lower id wins a tie.
         counts: Out, int64 [rows].
-        neighbours: Out, int32 [enough], increasing within a row.
-        values: Out, float32 [enough].
-        shares: Out, uint16 [enough, 3]: of 65535, among its row's transitions of each kind and
-            three more.
+        entries: Out: the neighbours as int32 [enough], in no order within a row; their float32
+            values; and perhaps uint16 [enough, 3]: shares of 65535, among the row's transitions of
+            each kind and three more.
     """
-    cdef const int64_t[::1] indptr = sequences.indptr
-    cdef const int32_t[::1] items = sequences.items
-    cdef const int32_t[::1] owners = sequences.owners
-    cdef const int64_t[::1] starts = sequences.item_starts
-    cdef const int64_t[::1] places = sequences.places
-    cdef const float[::1] of_users = sequences.shares
-    cdef Py_ssize_t item, e, at, other, size, k, kind, written = 0
-    cdef Py_ssize_t window = by_offset.shape[0] // 2
-    cdef Scratch scratch
-    cdef float* sums = <float*>scratch.take(row_scales.shape[0], 4 * sizeof(float))
-    cdef int32_t* touched = <int32_t*>scratch.take(row_scales.shape[0] + 1, sizeof(int32_t))
-    cdef uint64_t* keys = <uint64_t*>scratch.take(row_scales.shape[0], 8)
-    cdef float* of_item
-    cdef float share
-    cdef double totals[4]
+    cdef Counting job = Counting(
+        <const int32_t*>start_of(sequences.items), <const Place*>start_of(sequences.places),
+        len(sequences.places), column_scales.shape[0], by_offset.shape[0] // 2, kept,
+        sequences.pairs, &by_offset[0, 0], &column_scales[0])
+    cdef const int64_t* starts = <const int64_t*>start_of(sequences.item_starts)
+    cdef int32_t* ids = <int32_t*>start_of(entries[0])
+    cdef float* values = <float*>start_of(entries[1])
+    cdef uint16_t* shares = <uint16_t*>start_of(entries[2] if len(entries) > 2 else None)
+    cdef Py_ssize_t written
     with nogil:
-        for item in range(first, first + counts.shape[0]):
-            size = 0
-            sums[4 * item] = 1  # so that it is never listed as its own neighbour
-            for e in range(starts[item], starts[item + 1] if row_scales[item] else 0):
-                at = places[e]
-                fetch_ahead(&places[0], e, places.shape[0], &items[0], &owners[0], &indptr[0],
-                            &of_users[0])
-                share = of_users[owners[at]]
-                for other in range(max(at - window, indptr[owners[at]]),
-                                   min(at + window + 1, indptr[owners[at] + 1])):
-                    touched[size], of_item = items[other], sums + 4 * <Py_ssize_t>items[other]
-                    size += of_item[0] == 0
-                    add_four(share, &by_offset[window + other - at, 0], of_item)
-            memset(sums + 4 * item, 0, 4 * sizeof(float))
-            totals[1] = totals[2] = totals[3] = 3
-            for k in range(size):
-                of_item = sums + 4 * <Py_ssize_t>touched[k]
-                keys[k] = key_of(of_item[0] * column_scales[touched[k]], touched[k])
-                for kind in range(1, 4):
-                    totals[kind] += of_item[kind]
-            select_least(keys, size, kept)
-            counts[item - first] = min(size, kept)
-            for k in range(min(size, kept)):
-                neighbours[written + k] = <int32_t>keys[k]
-            sort_ids(&neighbours[written], min(size, kept), row_scales.shape[0], <int32_t*>keys)
-            for kind in range(1, 4):
-                totals[kind] = 65535 / totals[kind]
-            for k in range(written, written + min(size, kept)):
-                of_item = sums + 4 * <Py_ssize_t>neighbours[k]
-                values[k] = of_item[0] * column_scales[neighbours[k]] * row_scales[item]
-                for kind in range(3):
-                    shares[k, kind] = <uint16_t>(of_item[kind + 1] * totals[kind + 1] + 0.5)
-            written += min(size, kept)
-            for k in range(size):
-                memset(sums + 4 * <Py_ssize_t>touched[k], 0, 4 * sizeof(float))
+        written = write_rows(job, starts, &row_scales[0], first, counts.shape[0], &counts[0], ids,
+                             values, shares)
     return written

@@ -70,6 +70,40 @@ def count_columns(const int32_t[::1] indices, int64_t[::1] counts):
             counts[indices[e]] += 1
 
 
+def count_marks(const int64_t[::1] indptr, const uint8_t[::1] marks, int64_t[::1] before):
+    """Counts the marked entries before each offset.
+
+    Args:
+        indptr: In, int64 [rows + 1], from 0.
+        marks: In, uint8 [entries], each 0 or 1.
+        before: Out, int64 [rows + 1].
+    """
+    cdef Py_ssize_t r, e, count = 0
+    with nogil:
+        before[0] = 0
+        for r in range(indptr.shape[0] - 1):
+            for e in range(indptr[r], indptr[r + 1]):
+                count += marks[e]
+            before[r + 1] = count
+
+
+def order_by_key(const int32_t[::1] keys, int64_t[::1] cursors, int32_t[::1] order):
+    """Lists the places of the keys by key. Equal ones keep their order.
+
+    Args:
+        keys: In, int32 [entries].
+        cursors: In and out, int64 [above every key]: where each key's next place goes.
+        order: Out, int32 [entries].
+    """
+    cdef Py_ssize_t e, last = keys.shape[0] - 1
+    with nogil:
+        for e in range(keys.shape[0]):
+            fetch(&cursors[keys[min(e + AHEAD, last)]])
+            fetch(&order[0] + cursors[keys[min(e + AHEAD // 2, last)]])
+            order[cursors[keys[e]]] = e
+            cursors[keys[e]] += 1
+
+
 def scatter_columns(
     const real[:, ::1] payload, block, Py_ssize_t first_row, int64_t[::1] cursors,
     int32_t[::1] rows, real[:, ::1] moved,

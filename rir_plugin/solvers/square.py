@@ -1,5 +1,6 @@
 """Alternating descent on the square loss."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -60,15 +61,19 @@ class SquareSolver:
         plan = steps.converging(self.factors, self.dtype) if last else self.plan
         return self.user_step(plan, with_loss)
 
-    def last_epoch_for(self, users: NDArray) -> None:
-        """Takes the last epoch, and keeps only these users. They end as they would among all."""
+    def ended_for(self, users: NDArray) -> "SquareSolver":
+        """A copy with only these users, after a last epoch. They end as they would among all.
+
+        This solver takes that epoch's item step, and can go on with `continued_solver`.
+        """
         self._begin_epoch()
-        problem, self.item_rows = self.problem, None
+        ended, problem = copy.copy(self), self.problem
         chosen = Users(problem.users.rows.take(users), problem.users.weights[users])
-        self.problem = replace(problem, users=chosen)
-        self.user_factors = padded_copy(self.user_factors[users], self.dtype)
-        self.statistics = self.statistics[users]
-        self.user_step(steps.converging(self.factors, self.dtype))
+        ended.problem, ended.statistics = replace(problem, users=chosen), self.statistics[users]
+        ended.user_factors = padded_copy(self.user_factors[users], self.dtype)
+        ended.item_factors = padded_copy(self.item_factors, self.dtype)
+        ended.user_step(steps.converging(self.factors, self.dtype))
+        return ended
 
     def _begin_epoch(self) -> None:
         if not self.epochs and self.start_basis:
@@ -158,7 +163,7 @@ class SquareSolver:
 
     def _items_as_they_are(self, basis: Basis, unit: float) -> Fixed:
         """The unrotated items, with a copy in that `unit` for quantised steps."""
-        copy = (
+        rounded = (
             self._rotator.rotate(self.item_factors, None, unit) if self._rotator and unit else None
         )
-        return Fixed(self.item_factors, basis, self.problem.negatives.weights, copy)
+        return Fixed(self.item_factors, basis, self.problem.negatives.weights, rounded)

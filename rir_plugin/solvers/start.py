@@ -18,6 +18,8 @@ from .settings import RIRSettings
 from .square import SquareSolver
 from .steps import PLANS
 
+_OF_COLD_START = 0.1  # the size of a new item's start, beside items that are fitted
+
 
 def memory_to_fit(
     rows: Rows, factors: int, size: int, copies: int = 1, sampled: bool = False
@@ -51,15 +53,58 @@ def start_solver(
     item_factors: NDArray | None = None,
 ) -> SquareSolver:
     """Sets up a solver. Given factors are copied, for the rows that the matrix has too."""
-    generator = np.random.default_rng(settings.random_state)
-    sampling_seed = int(generator.integers(2**63))
     factors, dtype = settings.factors, settings.dtype
     users, items = (padded_zeros(count, factors, dtype) for count in (len(rows), rows.columns))
+
+    def fill(seeds: NDArray[np.uint64], threads: int) -> None:
+        fill_random(items, seeds, factors, threads)
+
+    solver = _solver_on(rows, settings, users, items, fill)
+    if item_factors is not None and _has_left_zero(item_factors):
+        for start, given in ((users, user_factors), (items, item_factors)):
+            if given is not None:
+                start[: len(given), :factors] = given[: len(start)]
+    else:
+        solver.start_basis = expected_basis(solver.problem.negatives.total, factors, dtype)
+    return solver
+
+
+def continued_solver(earlier: SquareSolver, rows: Rows, settings: RIRSettings) -> SquareSolver:
+    """A solver for more entries of the same users and items. It takes over the earlier factors."""
+    items = earlier.item_factors
+    if not _has_left_zero(items[:: max(len(items) // 1000, 1)]):
+        return start_solver(rows, settings)
+
+    def fill(seeds: NDArray[np.uint64], threads: int) -> None:
+        """Or new users who have only new items would stay at zero."""
+        unused = np.flatnonzero(earlier.problem.item_counts == 0)
+        starts = padded_zeros(len(unused), settings.factors, settings.dtype)
+        fill_random(starts, seeds[unused], settings.factors, threads)
+        items[unused] = _OF_COLD_START * starts
+
+    return _solver_on(rows, settings, earlier.user_factors, items, fill)
+
+
+def _has_left_zero(item_factors: NDArray) -> bool:
+    """Zero is a stationary point, so a model that shrank to it starts cold."""
+    return bool(np.abs(item_factors).max(initial=0) > 1e-6)
+
+
+def _solver_on(
+    rows: Rows,
+    settings: RIRSettings,
+    users: NDArray,
+    items: NDArray,
+    fill: Callable[[NDArray[np.uint64], int], None],
+) -> SquareSolver:
+    """A solver that owns these padded factors. `fill` gets a seed for each item, and threads."""
+    generator = np.random.default_rng(settings.random_state)
+    sampling_seed = int(generator.integers(2**63))
     plan, threads = PLANS[settings.solver], thread_count(settings.num_threads)
     seeds = generator.integers(2**64, size=len(items), dtype=np.uint64)
 
     def prepare() -> Problem:
-        fill_random(items, seeds, factors, max(threads // 2, 1))
+        fill(seeds, max(threads // 2, 1))
         return Problem.from_settings(rows, settings)
 
     def transpose() -> Rows:
@@ -70,16 +115,9 @@ def start_solver(
     jobs: list[Callable[[], Any]] = [prepare, transpose] if is_plain else [prepare]
     problem, *transposed = run(lambda job: job(), jobs, threads)
     kind = SquareSolver if settings.loss == "square" else LogitSolver
-    solver = kind(problem, users, items, factors, plan, threads)
+    solver = kind(problem, users, items, settings.factors, plan, threads)
     if transposed:
         (solver.item_rows,) = transposed
     if isinstance(solver, LogitSolver):
         solver.seed = sampling_seed
-    # Zero is a stationary point, so a model that shrank to it starts cold.
-    if item_factors is not None and np.abs(item_factors).max(initial=0) > 1e-6:
-        for start, given in ((users, user_factors), (items, item_factors)):
-            if given is not None:
-                start[: len(given), :factors] = given[: len(start)]
-    else:
-        solver.start_basis = expected_basis(problem.negatives.total, factors, dtype)
     return solver

@@ -41,7 +41,7 @@ def test_signals_and_the_search(level, seed, factors):
     log = Log.from_pairs(
         generator.integers(USERS - 1, size=80), generator.integers(ITEMS, size=80), 0
     )
-    histories = Histories.from_log(log, USERS, 0, Clock(0, 1))
+    histories = Histories.from_log(log.by_user(USERS), 0, Clock(0, 1))
     counts = np.bincount(histories.items, minlength=ITEMS)
     vectors, tastes = (
         generator.normal(size=(ITEMS, factors)),
@@ -51,9 +51,11 @@ def test_signals_and_the_search(level, seed, factors):
     content = Content.fitted([], blocks, vectors, counts[:DESCRIBED])
     cold = content.cold | (generator.random(DESCRIBED) < 0.2)
     content = replace(content, cold=cold, weights=generator.normal(size=6))
-    table = count_neighbours(log, (USERS, ITEMS), True, 10, 20, 1)
+    table = count_neighbours(log.by_user(USERS), ITEMS, True, 10, 20, 1)
     geometry = Geometry.from_factors(vectors, counts, 1, content)
-    signals = Scorer(geometry, counts, Pasts.from_histories(histories, ITEMS), table, content)
+    signals = Scorer(
+        geometry, counts, Pasts.from_histories(histories, ITEMS).trends, table, content
+    )
     users, every = (
         user_queries(tastes, histories),
         np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1)),

@@ -195,5 +195,5 @@ def test_weights_are_read_by_name_and_a_signal_that_a_file_lacks_counts_nothing(
 
 
 def test_a_large_logs_fit_in_stages_gives_the_same_lists(shop, monkeypatch):
-    monkeypatch.setattr("rir_plugin.hybrid.learning._MANY_EVENTS", 0)
+    monkeypatch.setattr("rir_plugin.hybrid.fitting._MANY_EVENTS", 0)
     assert_frame_equal(all_lists(fitted()), all_lists(shop), check_exact=True)

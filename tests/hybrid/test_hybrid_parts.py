@@ -26,7 +26,7 @@ def test_the_table(seed, count, ordered, window, kept):
                     weight if ordered else 20 / min(len(items), 2 * window)
                 )
     whole = counts * np.outer((counts.sum(axis=1) + 3) ** -0.6, (counts.sum(axis=0) + 3) ** -0.4)
-    table = count_neighbours(log, (USERS, ITEMS), ordered, window, kept, 2).table
+    table = count_neighbours(log.by_user(USERS), ITEMS, ordered, window, kept, 2).table
     found = table.to_scipy().toarray()
     assert_allclose(found, whole * (found > 0), rtol=1e-5)
     assert_allclose(np.sort(found)[:, -kept:], np.sort(whole)[:, -kept:], rtol=1e-5)
@@ -48,7 +48,7 @@ def test_the_transitions_and_the_habits(seed, count, window, kept):
             habits[counted, column] += 1
     for item in set(log.items):
         habits[item, :2] = log.times[log.items == item].min(), np.sum(log.items == item)
-    table, transitions, counted = count_neighbours(log, (USERS, ITEMS), True, window, kept, 2)
+    table, transitions, counted = count_neighbours(log.by_user(USERS), ITEMS, True, window, kept, 2)
     shares = counts / (counts.sum(axis=1, keepdims=True) + 3)
     assert_allclose(transitions / 65535, shares[table.owners(), table.indices], atol=1e-5)
     assert_allclose(counted, habits)
@@ -59,9 +59,12 @@ def test_histories_are_the_same_from_one_log_or_two(seed, count, cut):
     log = random_log(np.random.default_rng(seed), count)
     first, second = log.take(slice(cut)), log.take(slice(cut, None))
     earlier = Histories.from_log(
-        first, USERS, 2, CLOCK._replace(present=first.times.max(initial=0))
+        first.by_user(USERS), 2, CLOCK._replace(present=first.times.max(initial=0))
     )
-    for found in (Histories.from_log(log, USERS, 2, CLOCK), earlier.adding(second, USERS, CLOCK)):
+    for found in (
+        Histories.from_log(log.by_user(USERS), 2, CLOCK),
+        earlier.adding(second, USERS, CLOCK),
+    ):
         for user in range(USERS):
             expected, own = literal_history(log, user), slice(*found.indptr[user : user + 2])
             assert found.items[own].tolist() == list(expected)
@@ -71,7 +74,7 @@ def test_histories_are_the_same_from_one_log_or_two(seed, count, cut):
             )
 
 
-def test_the_derivatives_are_those_of_the_loss():
+def test_the_derivatives_are_those_of_the_loss(level):
     generator = np.random.default_rng(0)
     values, weights = generator.normal(size=(4, 30, 3)).astype(np.float32), generator.normal(size=3)
     real, hits, ideals = (
@@ -98,21 +101,23 @@ def test_the_derivatives_are_those_of_the_loss():
             / 2e-3
         )
 
-    found = derivatives(Lists(values, real, hits, ideals), weights)
+    found = derivatives([Lists(values, real, hits, ideals)], weights, True, 1)
     assert found[0] == pytest.approx(slope(loss, weights), abs=1e-3)
     assert_allclose(found[1], slope(lambda at: slope(loss, at), weights), atol=1e-3)
 
 
 @pytest.mark.parametrize("kept", [20, 150])
-def test_long_rows_keep_their_best_neighbours_in_order(kept):
+def test_long_rows_keep_their_best_neighbours(kept):
     generator = np.random.default_rng(kept)
     users, items = generator.integers(300, size=20_000), 5000 * generator.random(20_000) ** 4
     log = Log.from_pairs(users, items.astype(int), 0.0)
-    every, best = (count_neighbours(log, (300, 5000), True, 10, n, 2).table for n in (5000, kept))
+    every, best = (
+        count_neighbours(log.by_user(300), 5000, True, 10, n, 2).table for n in (5000, kept)
+    )
     assert every.counts.max() > 1000
     for item in range(0, 5000, 23):
         values = every.values[every.indptr[item] : every.indptr[item + 1]]
         chosen = np.isin(every.row(item), best.row(item))
-        assert every.row(item)[chosen].tolist() == best.row(item).tolist()
-        assert chosen.sum() == min(kept, len(values)) and (np.diff(best.row(item)) > 0).all()
+        assert sorted(every.row(item)[chosen]) == sorted(best.row(item))
+        assert chosen.sum() == min(kept, len(values))
         assert values[chosen].min(initial=np.inf) >= values[~chosen].max(initial=0)

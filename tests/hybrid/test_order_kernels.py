@@ -77,7 +77,7 @@ def some_queries(orders, seed, items):
         orders.users[owners], orders.items.indices, orders.times[owners], owners.astype("b") % 2
     )
     log = log.take(log.users >= 0)
-    histories = Histories.from_log(log, 7, 2, Clock.from_times(log.times))
+    histories = Histories.from_log(log.by_user(7), 2, Clock.from_times(log.times))
     carts = checked_rows(csr_matrix(generator.random((7, items)) < 3 / items), "carts")
     return CartQueries.from_histories(carts, np.arange(7), histories, 1), histories
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 
-from rir_plugin.arrays.rows import checked_rows
-from rir_plugin.history.histories import Histories, grouped
+from rir_plugin.arrays.rows import checked_rows, grouped
+from rir_plugin.history.histories import Histories
 from rir_plugin.history.pasts import Pasts
 from rir_plugin.hybrid.heads import Head
 from rir_plugin.hybrid.neighbours import count_neighbours
@@ -38,12 +38,12 @@ class Case:
         self.vectors = generator.normal(size=(ITEMS, factors)) * generator.lognormal(
             size=(ITEMS, 1)
         )
-        histories = Histories.from_log(self.stored, USERS, 2, CLOCK)
-        self.neighbours = count_neighbours(self.stored, (USERS, ITEMS), True, 10, 20, 1)
+        histories = Histories.from_log(by_user := self.stored.by_user(USERS), 2, CLOCK)
+        self.neighbours = count_neighbours(by_user, ITEMS, True, 10, 20, 1)
         self.counts = np.bincount(histories.items, minlength=ITEMS)
         geometry = Geometry.from_factors(self.vectors, self.counts, 2)
         pasts = Pasts.from_histories(histories, ITEMS)
-        self.scorer = Scorer(geometry, self.counts, pasts, self.neighbours)
+        self.scorer = Scorer(geometry, self.counts, pasts.trends, self.neighbours)
         self.queries = user_queries(self.tastes, histories)
         both = self.stored.then(session)
         self.log = both.take(np.argsort(both.times, kind="stable"))

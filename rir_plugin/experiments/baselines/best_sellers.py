@@ -37,7 +37,7 @@ class BestSellers(Settings, Popularity):
         log = (
             Log.from_pairs(rows.owners(), rows.indices, 0)
             if events is None
-            else Log.from_events(events, [], 0)
+            else Log.from_events(events, [], 0).by_time()
         )
         self._count(log.take(rows.holds(log.users, log.items)), (len(rows), rows.columns))
         if callback:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ...arrays.rows import Rows
+from ...arrays.rows import Rows, grouped
 from ...data.cuts import are_places
-from ...history.histories import Clock, Histories, Log, grouped
+from ...history.histories import Clock, Histories, Log
 from ...models.sessions import SessionBatch
 from ...settings import Range, number, setting, whole
 from .best_sellers import HALF_LIFE, HALF_LIFE_MEANING
@@ -24,14 +24,15 @@ class _ByPlace(Personal):
 
     def _count(self, log: Log, shape: tuple[int, int]) -> None:
         super()._count(log, shape)
-        histories = Histories.from_log(log, shape[0] + 1, 0, Clock(0, 0))  # the last is nobody's
+        by_user = log.by_user(shape[0] + 1)  # the last is nobody
+        histories = Histories.from_log(by_user, 0, Clock(0, 0))
         self._latest_first = replace(histories.rows, columns=shape[1])
 
     def _weights(self, sessions: SessionBatch) -> Rows:
         stored = self._latest_first.take(sessions.users % len(self._latest_first))
         owners = np.append(stored.owners()[::-1], sessions.items.owners())
         log = Log.from_pairs(owners, np.append(stored.indices[::-1], sessions.items.indices), 0)
-        merged = Histories.from_log(log, len(stored), 0, Clock(0, 0)).rows
+        merged = Histories.from_log(log.by_user(len(stored)), 0, Clock(0, 0)).rows
         places = np.arange(len(merged.indices)) - merged.indptr[merged.owners()]
         weights = (self.fade**places).astype(np.float32)
         return replace(merged, columns=stored.columns, values=weights).where(

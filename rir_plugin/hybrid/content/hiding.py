@@ -10,9 +10,8 @@ from ...features.encoder import Block, Coder
 from ...history.pasts import Pasts
 from ...kernels.arguments import UserQueries
 from ...solvers.fold_in import UserFoldIn
-from ...solvers.square import SquareSolver
 from .. import scoring
-from ..parts import Parts
+from ..parts import Parts, Taste
 from .descriptions import Content
 from .weights import some_users
 
@@ -26,13 +25,11 @@ class Features(NamedTuple):
     coders: list[Coder]
     blocks: list[Block]
 
-    def content(
-        self, taste: SquareSolver, hidden: NDArray | bool = False
-    ) -> tuple[Content, NDArray]:
+    def content(self, taste: Taste, hidden: NDArray | bool = False) -> tuple[Content, NDArray]:
         """Fits the content. Returns it, with the count of users that each item taught with."""
-        counts = taste.problem.item_counts
+        counts = taste.counts
         counts = np.pad(counts, (0, self.blocks[0].shape[0] - len(counts))) * np.logical_not(hidden)
-        return Content.fitted(*self, taste.item_factors[:, : taste.factors], counts), counts
+        return Content.fitted(*self, taste.factors, counts), counts
 
 
 def with_hidden_items(
@@ -45,22 +42,22 @@ def with_hidden_items(
 
     def scorer_of(count: int) -> scoring.Scorer:
         content, counts = described.of_first(count), users[:count]
-        factors = np.pad(taste.item_factors[:, : taste.factors], ((0, count - len(table)), (0, 0)))
+        factors = np.pad(taste.factors, ((0, count - len(table)), (0, 0)))
         geometry = scoring.Geometry.from_factors(factors, counts, taste.threads, content)
-        pasts = Pasts.from_histories(histories, count)
-        return scoring.Scorer(geometry, counts, pasts, neighbours.grown(count), content)
+        trends = Pasts.from_histories(histories, count).trends
+        return scoring.Scorer(geometry, counts, trends, neighbours.grown(count), content)
 
     count = total if total - len(table) <= max(_FEW_UNUSED, len(table) // 5) else len(table)
-    really_new = np.pad(taste.problem.item_counts, (0, count - len(table))) == 0
+    really_new = np.pad(taste.counts, (0, count - len(table))) == 0
     whole = None if count == total else scorer_of(total)
     return scorer_of(count), whole, really_new if histories.clock.unit else None
 
 
 def without_cold_items(
-    rows: Rows, parts: Parts, cold: scoring.Scorer, generator: np.random.Generator
+    rows: Rows, earlier: Rows, parts: Parts, cold: scoring.Scorer, generator: np.random.Generator
 ) -> tuple[Rows, UserQueries]:
     """Some users' pairs with cold-start items, and their queries without those pairs."""
-    taste, earlier = parts.taste, parts.taste.problem.users.rows
+    taste = parts.taste
     is_cold = cold.counts[rows.indices] == 0
     users = some_users(rows.where(is_cold & (earlier.counts[rows.owners()] > 0)), generator)
     user_rows = rows.take(users)
@@ -68,8 +65,8 @@ def without_cold_items(
     kept = user_rows.where(
         ~is_cold & earlier.take(users).holds(user_rows.owners(), user_rows.indices)
     )
-    items = np.ascontiguousarray(taste.item_factors[:, : taste.factors])
-    fold_in = UserFoldIn(taste.problem.objective, items, taste.problem.item_counts, taste.threads)
+    items = np.ascontiguousarray(taste.factors)
+    fold_in = UserFoldIn(taste.objective, items, taste.counts, taste.threads)
     tastes = fold_in.solve(kept, taste.threads).factors
     return user_rows.where(is_cold), scoring.user_queries(
         tastes, parts.histories.take(users).matching(kept)

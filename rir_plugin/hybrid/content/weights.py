@@ -19,6 +19,7 @@ from .descriptions import PRIOR
 _MOST_USERS, _MOST_HITS = 2500, 3000  # in one fit
 _FEW_USERS = 120
 _SHOWN = 10
+_STEPS = 4
 _ENOUGH_HITS = 30  # on items that are really new, for those alone to set the new items' share
 _PARTS_OF_FAIR = (1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02)
 _PRICE = 0.03  # of NDCG, that may be paid for showing new items
@@ -48,9 +49,8 @@ class Trial:
         chosen, ids = with_hits(chosen, ids, hidden, _MOST_HITS)
         if len(chosen):
             values = self.scorer.content_values(users[chosen], ids, self.threads)
-            weights = descend(
-                [Lists.from_signals(values, ids, hidden.take(chosen))], weights, weights
-            )
+            lists = Lists.from_signals(values, ids, hidden.take(chosen))
+            weights = descend([lists], weights, weights, _STEPS, self.threads)
         whole = self.whole and self.whole.with_content_weights(weights)
         return replace(self, scorer=self.scorer.with_content_weights(weights), whole=whole)
 

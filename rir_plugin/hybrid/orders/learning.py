@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.orders import Orders
-from ...history.histories import Clock, Histories, Log
+from ...history.histories import Clock, Histories, Log, UserLog
 from ...search.index import Filter
 from ..heads import Head
-from ..held_out import SHARE
 from ..lists import sampled_lists
 from ..second_stage import FEWEST_LISTS, Inputs, Plan, refined_weights, with_second_stage
+from ..task import SHARE
 from ..weights import ideal_gains
 from .companions import Companions
 from .scoring import SHORTLIST, CartIndex, CartQueries, CartScorer
@@ -39,7 +39,7 @@ class CartTask(NamedTuple):
     """What the learning is given."""
 
     orders: Orders
-    log: Log
+    log: UserLog
     users: int
     kinds: int
     purchases: int | None  # the target's place among the kinds
@@ -71,10 +71,11 @@ def learnt_cart_heads(task: CartTask, generator: np.random.Generator) -> CartHea
         if hits.any(axis=1).sum() < FEWEST_LISTS:
             return prior
         worth = hits / ideal_gains(rest.counts)[:, None]
-        lists = sampled_lists(scorer, queries, ids, worth, _MOST_HITS, generator, task.threads)
         # One person's orders are alike, so they must be in one fold.
         people = np.where(cases.users < 0, -1 - numbers, cases.users)
-        lists = lists._replace(users=people[hits.any(axis=1)])
+        lists = sampled_lists(
+            scorer, queries, people, ids, worth, _MOST_HITS, generator, task.threads
+        )
         used = Inputs(
             np.array([is_known or s not in OF_USER for s in SIGNALS]), np.ones(len(CONTEXT), bool)
         )
@@ -88,11 +89,14 @@ def learnt_cart_heads(task: CartTask, generator: np.random.Generator) -> CartHea
 
 def _histories(task: CartTask, earlier: Orders, cut: float, users: NDArray) -> Histories:
     """These users' histories before the cut, and an empty one for nobody after all users."""
-    log, is_wanted = task.log, np.zeros(task.users + 1, bool)
+    is_wanted = np.zeros(task.users + 1, bool)
     is_wanted[users[users >= 0]] = True
     if earlier.times[0] < cut:
-        log = log.take(slice(np.searchsorted(log.times, cut)))
+        log = task.log._replace(indptr=np.pad(task.log.indptr, (0, 1), "edge"))
+        is_earlier = log.times < cut
+        clock = Clock.from_times(np.sort(log.times[is_earlier]))
+        log = log.where(is_earlier & log.for_each_event(is_wanted))
     else:
-        log = Log.from_pairs(earlier.users[earlier.items.owners()], earlier.items.indices, cut)
-    clock = Clock.from_times(log.times)
-    return Histories.from_log(log.take(is_wanted[log.users]), task.users + 1, task.kinds, clock)
+        lines = Log.from_pairs(earlier.users[earlier.items.owners()], earlier.items.indices, cut)
+        log, clock = lines.take(is_wanted[lines.users]).by_user(task.users + 1), Clock(cut, 0)
+    return Histories.from_log(log, task.kinds, clock)
