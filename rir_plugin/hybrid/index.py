@@ -1,6 +1,5 @@
 """Exact search by the hybrid's score."""
 
-import copy
 import functools
 
 import numpy as np
@@ -11,8 +10,6 @@ from ..kernels.arguments import Network, Shelves, UserQueries
 from ..runtime.threads import even_blocks, run
 from ..search.index import Filter, Ranking
 from ..search.pruned import bitmap_of
-
-_ROUGHLY_OPENED = 16  # shelves
 
 
 class BlendIndex:
@@ -32,14 +29,6 @@ class BlendIndex:
         self.favourites = favourites if content is None else np.append(favourites, content[2])
         head = weights.astype(np.float32), biases, content, network, favourites, shelves
         self.find = functools.partial(blender.search, *head)
-
-    def rough(self) -> "BlendIndex":
-        """A quicker index, which may miss an item that only its direction lifts."""
-        rough, (*head, shelves) = copy.copy(self), self.find.args
-        rough.find = functools.partial(
-            self.find.func, *head, shelves._replace(most=_ROUGHLY_OPENED)
-        )
-        return rough
 
     def __len__(self) -> int:
         return self.count

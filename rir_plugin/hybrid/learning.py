@@ -16,14 +16,15 @@ from .held_out import NextCases, held_out, next_cases
 from .lists import sampled_lists
 from .parts import GrowingTaste
 from .periods import MOST_USERS, Period, PeriodFit
+from .scoring import Screening
 from .second_stage import Plan, refined_weights, with_second_stage
 from .settings import SECOND_STAGE
 from .signals import declared
 from .task import Task
 
-_NEXT_CANDIDATES = 50
+_NEXT_SCREENING = Screening(wanted=50, screened=60, favourites=50, remembered=10)
 _FIRST_ROUND = 2000  # cases, whose weights choose the candidates of all
-_EARLIER_EPOCHS, _CUT_EPOCHS = 2, 3  # of the taste: at the earliest cut, and up to the latest
+_EARLIER_EPOCHS, _CUT_EPOCHS = 2, 4  # of the taste: at the earliest cut, and up to the latest
 _BIAS_CASES = 1000
 _LEAST_OF_SALES = 0.1  # the real logs all have more
 _NEXT_PLAN = Plan(hidden=32, epochs=7)
@@ -57,8 +58,9 @@ def lessons_of(
     # Earlier periods, lest the second stage learn what rose in just one.
     for place in range(len(task.moments) - 1 if task.horizons == HORIZONS else 0, 0, -1):
         (start, clock), end = task.moments[place], task.moments[place - 1].time
-        is_earlier = task.log.times < start
-        pairs = Pairs.from_marks(task, is_earlier, ~is_earlier & (task.log.times < end), clock)
+        is_later = (task.log.times >= start) & (task.log.times < end)
+        # The taste goes on to the latest cut, so it must not meet what that one holds out.
+        pairs = Pairs.from_marks(task, (task.log.times < start) & ~marks.is_aside, is_later, clock)
         users = np.flatnonzero((later := pairs.unseen).counts)
         if len(users := np.sort(generator.permutation(users)[:MOST_USERS])):
             later = later.where(np.isin(later.owners(), users))
@@ -130,7 +132,7 @@ def _next_head(task: Task, cut: Cut, cases: NextCases, generator: np.random.Gene
     inputs, weights = task.inputs(kind), task.prior(kind)
     for count in (_FIRST_ROUND, None):
         queries, targets = cases.queries[:count], cases.targets[:count, None]
-        ids = cut.scorer.cheap_candidates(weights, queries, _NEXT_CANDIDATES, task.threads)
+        ids = cut.scorer.candidates(weights, queries, None, _NEXT_SCREENING, task.threads)
         users, worth = cases.users[:count], ids == targets
         lists = sampled_lists(cut.scorer, queries, users, ids, worth, 1, generator, task.threads)
         weights = refined_weights(lists, weights, inputs, generator)

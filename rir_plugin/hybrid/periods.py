@@ -7,19 +7,18 @@ from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
 from ..kernels.arguments import UserQueries
-from ..runtime.threads import even_blocks
 from ..search.index import Filter
 from .heads import PERIOD, Head, ListKind
 from .lists import SampledLists, sampled_lists
-from .scoring import Scorer
+from .scoring import Scorer, Screening
 from .second_stage import Plan, with_second_stage
 from .settings import SECOND_STAGE
 from .task import Task
 from .weights import CANDIDATES, Lists, descend, hits_among, ideal_gains, with_hits
 
 MOST_USERS, _MOST_HITS = 4000, 2500  # in one round
-_USERS_AT_ONCE, _ENOUGH_HITS = 500, 4000
-_MANY_ITEMS = 30_000
+_EDGES, _ENOUGH_HITS = (0, 250, 500, 1000, 1500, 2000, 3000, MOST_USERS), 4000
+_SCREENING = Screening(CANDIDATES, screened=400)
 _STEPS, _EARLY_STEPS = 4, 2
 _OF_EARLIER = 0.5  # what a period counts, over the one after it
 _SAMPLES = 2  # of each list, since there are few
@@ -90,14 +89,16 @@ class PeriodFit:
         """Some users who have a hit among their candidates, and those candidates."""
         scorer, queries, later, seen = period
         users = self._generator.permutation(np.flatnonzero(later.counts)).astype(np.int32)
-        index = scorer.index(Head(self.weights), threads=self._threads)
         parts, hits = [(users[:0], np.empty((0, CANDIDATES), np.int32))], 0
-        for number, block in enumerate(even_blocks(min(len(users), MOST_USERS), _USERS_AT_ONCE)):
-            # The first lists are exact, so that weights which would lift the tail are seen to.
-            if number == 1 and len(index) >= _MANY_ITEMS:
-                index = index.rough()
-            among = Filter(excluded=None if seen is None else seen.take(users[block]))
-            ids = index.search(queries[users[block]], CANDIDATES, among, self._threads)[0]
+        for block in map(slice, _EDGES, _EDGES[1:]):
+            if not len(users[block]):
+                break
+            asked, barred = queries[users[block]], None if seen is None else seen.take(users[block])
+            if block.start:
+                ids = scorer.candidates(self.weights, asked, barred, _SCREENING, self._threads)
+            else:  # exact, so that weights which would lift the tail are seen to do so
+                index = scorer.index(Head(self.weights), threads=self._threads)
+                ids = index.search(asked, CANDIDATES, Filter(excluded=barred), self._threads)[0]
             is_hit = hits_among(users[block], ids, later)
             parts.append((users[block][is_hit.any(axis=1)], ids[is_hit.any(axis=1)]))
             if (hits := hits + is_hit.sum()) >= _ENOUGH_HITS:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kernels
+from ..arrays.rows import Rows
 from ..history.histories import MOST_KINDS, Clock, Histories
 from ..history.trend import Trend
 from ..kernels.arguments import BlendItems, Memory, UserQueries
@@ -48,6 +49,15 @@ def user_queries(tastes: NDArray, histories: Histories) -> UserQueries:
     rows = np.arange(len(tastes), dtype=np.int32)
     tastes = padded_copy(tastes, np.float32)
     return UserQueries(tastes, histories.indptr, histories.items, histories.times, repeats, rows)
+
+
+class Screening(NamedTuple):
+    """How many candidates a list gets, and how hard they are looked for."""
+
+    wanted: int
+    screened: int  # items that get their dense signals: the best by all others
+    favourites: int = _FAVOURITES
+    remembered: int = _REMEMBERED
 
 
 class Geometry(NamedTuple):
@@ -146,18 +156,25 @@ class Scorer:
         shelves = shelves_of(biases, self.items, threads)
         return BlendIndex(self.blender, weights, biases, personal, network, favourites, shelves)
 
-    def cheap_candidates(
-        self, weights: NDArray, queries: UserQueries, count: int, threads: int
+    def candidates(
+        self,
+        weights: NDArray,
+        queries: UserQueries,
+        seen: Rows | None,
+        screening: Screening,
+        threads: int,
     ) -> NDArray[np.int32]:
-        """So many good items for each query, from its neighbours, its history and the trend."""
-        biases = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :]).astype(np.float32)
-        popular = _best_of(biases, count)
-        ids, single = np.empty((len(queries), count), np.int32), weights.astype(np.float32)
+        """Good items from each query's shortlist, in a time that does not follow the catalogue."""
+        biases = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :].astype(np.float32))
+        head = weights.astype(np.float32), biases, _best_of(biases, screening.favourites)
+        ids = np.full((len(queries), screening.wanted), -1, np.int32)
 
         def search(block: slice) -> None:
-            self.blender.cheap_search(single, biases, popular, queries[block], ids[block])
+            barred = None if seen is None else seen.block(block)
+            depth = screening.remembered, screening.screened
+            self.blender.candidates(*head, queries[block], barred, *depth, ids[block])
 
-        run(search, even_blocks(len(ids), 256), threads)
+        run(search, even_blocks(len(ids), 128), threads)
         return ids
 
     def content_values(self, users: UserQueries, ids: NDArray[np.int32], threads: int) -> NDArray:

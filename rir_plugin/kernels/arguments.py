@@ -282,7 +282,6 @@ class Shelves(NamedTuple):
     highest: NDArray[np.float32]  # [shelves]: the greatest bias on each
     longest: NDArray[np.float32]
     sketch: Sketch  # of their directions
-    most: int = 0  # about how many to open, if the search need not be exact
 
 
 class Network(NamedTuple):

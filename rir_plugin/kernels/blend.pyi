@@ -32,12 +32,15 @@ class Blender:
         signals: NDArray[np.float32],
         contexts: NDArray[np.float32],
     ) -> None: ...
-    def cheap_search(
+    def candidates(
         self,
         weights: NDArray[np.float32],
         biases: NDArray[np.float32],
-        popular: NDArray[np.int32],
+        favourites: NDArray[np.int32],
         queries: UserQueries,
+        seen: RowBlock | None,
+        remembered: int,
+        screened: int,
         ids: NDArray[np.int32],
     ) -> None: ...
     def search(

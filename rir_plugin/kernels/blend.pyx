@@ -36,6 +36,7 @@ cdef extern from "simd/blend.h" nogil:
         const uint8_t* cells, const float* scales, float missed, const float* lengths,
         const float* biases, Py_ssize_t groups, const int8_t* levels, const SketchedQuery* queries,
         float longest, float* bounds)
+    Py_ssize_t rank_of(const float* scores, Py_ssize_t count, Py_ssize_t at)
     float value_reached_by(
         const float* values, Py_ssize_t count, Py_ssize_t wanted, Py_ssize_t folds, float* maxima)
     Py_ssize_t list_from(const float* values, Py_ssize_t count, float threshold, int32_t* places)
@@ -55,7 +56,6 @@ cdef struct Shelves:  # all items, in blocks of like bias and length
     const float* scales
     const float* missed
     Py_ssize_t count, groups
-    Py_ssize_t most  # to open, if the search need not be exact; else 0
 
 cdef struct Reach:  # the products of a query's two dense vectors with each other
     float taste, both, likeness
@@ -172,7 +172,7 @@ cdef class Blender:
         profile.slots = <int32_t*>space.scratch.take(count, 4)
         profile.vectors = <float*>space.scratch.take(<int>VECTORS * width, 4)
         profile.touched = <int32_t*>space.scratch.take(touched, 4)
-        profile.reached = <int32_t*>space.scratch.take(touched, 4)
+        profile.in_row = <int32_t*>space.scratch.take(touched, 4)
         profile.sums = <float*>space.scratch.take(touched, 4)
         profile.recent_sums = <float*>space.scratch.take(touched, 4)
         profile.links = <float*>space.scratch.take(touched * <int>LINK_WIDTH, 4)
@@ -354,23 +354,30 @@ cdef class Blender:
                 correct(space, head, best)
         correct(space, head, best)
 
+    cdef void bound_closely(
+        self, Workspace space, const int32_t* items, Py_ssize_t count, float* bounds
+    ) noexcept nogil:
+        """Bounds the scores of so many items, whose other signals are in `added`."""
+        cdef Py_ssize_t width = self.items.width, k
+        cdef RoundedQuery rounded[2]
+        for k in range(2):
+            rounded[k] = round_query(space.dense + k * width, width, space.levels + k * width)
+        set_close_bounds(self.rounded, self.items.lengths, width, space.levels, rounded, items,
+                         space.added, count, bounds)
+
     cdef void search_shortlist(
         self, Workspace space, const Head* head, Py_ssize_t each, const Barred* barred, Best* best
     ) noexcept nogil:
         """Bounds the items that have a slot, and scores those that could enter the list."""
         cdef Profile* profile = &space.profile
-        cdef Py_ssize_t room = in_blocks(profile.size), width = self.items.width, k, wanted
+        cdef Py_ssize_t room = in_blocks(profile.size), k, wanted
         cdef float reached, lift = head.network.bound
-        cdef RoundedQuery rounded[2]
         for k in range(barred.count):
             if barred.ids[k] < self.items.count:
                 space.added[profile.slots[barred.ids[k]]] = -INFINITY
         for k in range(1, profile.size if barred.bits else 0):
             space.added[k] = space.added[k] if allows(barred, profile.touched[k]) else -INFINITY
-        for k in range(2):
-            rounded[k] = round_query(space.dense + k * width, width, space.levels + k * width)
-        set_close_bounds(self.rounded, self.items.lengths, width, space.levels, rounded,
-                         profile.touched, space.added, room, space.bounds)
+        self.bound_closely(space, profile.touched, room, space.bounds)
         if lift:
             set_context(profile, &self.items, each, space.batch)
             set_hidden_bias(head.network, space.batch, space.units)
@@ -406,13 +413,9 @@ cdef class Blender:
             tops[k] = shelves.highest[k] + max(least, most_dense(&reach, shelves.longest[k]))
         for k in range(shelves.count, room):
             tops[k] = -INFINITY
-        if shelves.most:
-            floor = max(floor, likely_among(space, tops, room, shelves.most))
         opened = list_from(tops, room, floor, space.listed)
         if not opened:
             return
-        if shelves.most:  # since many may tie
-            opened = min(opened, 2 * shelves.most)
         for k in range(barred.count):  # a slot keeps them out below
             if barred.ids[k] < self.items.count:
                 touch(&space.profile, barred.ids + k, 1)
@@ -435,46 +438,49 @@ cdef class Blender:
                     keep_if_better(best, shelves.biases[first + places[place]]
                                    + dense_score(&self.items, space.dense, item) - lift, item)
 
-    def cheap_search(self, weights, biases, const int32_t[::1] popular, queries,
-                     int32_t[:, ::1] ids):
-        """Finds good items among each query's neighbours and history, and the popular ones.
-
-        It ranks by the first stage on the latest 10 items, and its time does not follow the
-        number of all items.
+    def candidates(self, weights, biases, const int32_t[::1] favourites, queries, seen,
+                   Py_ssize_t remembered, Py_ssize_t screened, int32_t[:, ::1] ids):
+        """Finds good items on each query's shortlist, by the first stage on rounded directions.
 
         Args:
             weights: In, as for `search`.
             biases: In, as for `search`.
-            popular: In, int32 [any]: distinct items.
+            favourites: In, as for `search`.
             queries: In, UserQueries.
-            ids: Out, int32 [queries, wanted], best first; -1 where the items ran out.
+            seen: In, RowBlock: each query's items to leave out; or None.
+            remembered: In: how many of a history's latest items count.
+            screened: In: about how many items get their dense signals, the best by the others.
+            ids: Out, int32 [queries, wanted], best first; -1 at first.
         """
         cdef Queries given = read_queries(queries)
         cdef Head head = Head(<const float*>start_of(weights), <const float*>start_of(biases), NULL,
-                              NULL, NULL, 0, read_network(None), &popular[0], popular.shape[0])
+                              NULL, NULL, 0, read_network(None), &favourites[0], favourites.shape[0])
+        cdef const int64_t* offsets = <const int64_t*>start_of(seen and seen.indptr)
+        cdef const int32_t* skipped = <const int32_t*>start_of(seen and seen.indices)
         cdef Workspace space = self.borrowed(&given, ids.shape[0], 0)
         cdef Profile* profile = &space.profile
-        cdef Scratch scratch
-        cdef Best best
         cdef Items briefly = self.items
-        briefly.remembered = min(briefly.remembered, 10)
-        cdef Py_ssize_t query, size, room
-        best.scores = <float*>scratch.take(ids.shape[1], 4)
-        best.wanted, best.waiting = ids.shape[1], 0
+        briefly.remembered = min(briefly.remembered, remembered)
+        cdef bint with_links = reads_any(&head, <int>LINKS, <int>IS_LAST)
+        cdef int32_t* items = profile.in_row  # which is free once the neighbours are added up
+        cdef Py_ssize_t query, k, size, place
         with nogil:
             for query in range(ids.shape[0]):
                 gather_history(profile, &self.items, &given, query)
                 describe_tastes(profile, &briefly, given.tastes + given.rows[query] * briefly.width)
-                describe_neighbours(profile, &briefly, True, NULL, 0)
+                describe_neighbours(profile, &briefly, with_links, NULL, 0)
                 self.open_shortlist(space, &head, given.each)
                 self.set_dense(space, &head)
-                room = in_blocks(profile.size)
-                size = list_from(space.added, room,
-                                 likely_among(space, space.added, room, best.wanted), space.listed)
-                best.ids = &ids[query, 0]
-                empty(&best)
-                self.offer(space, &head, given.each, size, &best)
-                sort_heap(best.scores, best.ids, best.wanted)
+                if offsets:
+                    for k in range(offsets[query], offsets[query + 1]):
+                        space.added[profile.slots[skipped[k]]] = -INFINITY
+                size = narrow(space, profile.touched, profile.size, screened, items)
+                self.bound_closely(space, items, size, space.added)
+                size = narrow(space, items, size, ids.shape[1], items)
+                for k in range(size):
+                    place = rank_of(space.added, size, k)
+                    if place < ids.shape[1]:
+                        ids[query, place] = items[k]
                 clear(profile)
         self.idle.append(space)
 
@@ -547,13 +553,13 @@ cdef class Blender:
 
 
 cdef Shelves read_shelves(shelves) except *:
-    items, biases, lengths, highest, longest, (cells, scales, missed), most = shelves
+    items, biases, lengths, highest, longest, (cells, scales, missed) = shelves
     return Shelves(
         <const int32_t*>start_of(items), <const float*>start_of(biases),
         <const float*>start_of(lengths), <const float*>start_of(highest),
         <const float*>start_of(longest), <const uint8_t*>start_of(cells),
         <const float*>start_of(scales), <const float*>start_of(missed), len(highest),
-        cells.shape[1], most)
+        cells.shape[1])
 
 
 cdef inline Py_ssize_t in_blocks(Py_ssize_t count) noexcept nogil:
@@ -573,6 +579,20 @@ cdef float likely_among(
     wanted += wanted // 4 + 4
     cdef Py_ssize_t folds = min(count, (3 * wanted // SKETCH_BLOCK + 1) * SKETCH_BLOCK)
     return value_reached_by(values, count, wanted, folds, <float*>space.listed)
+
+
+cdef Py_ssize_t narrow(
+    Workspace space, const int32_t* items, Py_ssize_t count, Py_ssize_t wanted, int32_t* kept
+) noexcept nogil:
+    """Keeps somewhat more than `wanted` of so many items, the best by `added`, which moves too."""
+    cdef Py_ssize_t room = in_blocks(count), k
+    count = list_from(space.added, room, likely_among(space, space.added, room, wanted),
+                      space.listed)
+    for k in range(count):
+        kept[k], space.added[k] = items[space.listed[k]], space.added[space.listed[k]]
+    for k in range(count, in_blocks(count)):
+        space.added[k] = -INFINITY
+    return count
 
 
 cdef inline float floor_of(const Best* best, float loss) noexcept nogil:

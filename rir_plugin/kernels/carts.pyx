@@ -10,6 +10,8 @@ from .primitives cimport Scratch, add_scaled, padded
 
 cdef extern from "simd/blend.h" nogil:
     void set_log1p(float scale, Py_ssize_t size, float* values)
+    float value_reached_by(
+        const float* values, Py_ssize_t count, Py_ssize_t wanted, Py_ssize_t folds, float* maxima)
 
 
 # The personal signals, which hybrid/orders/signals.py names in this order.
@@ -51,7 +53,7 @@ cdef class _Sums:
         self.room = padded(min(most, self.totals.shape[0]) + 1) | 16
         self.slots = <int32_t*>self.scratch.take(self.totals.shape[0], 4)
         self.items = <int32_t*>self.scratch.take(self.room, 4)
-        self.sums = <float*>self.scratch.take((PERSONAL + 1) * self.room, 4)
+        self.sums = <float*>self.scratch.take((PERSONAL + 2) * self.room, 4)
 
     cdef inline float* sums_of(self, int32_t item) noexcept nogil:
         if not self.slots[item]:
@@ -161,7 +163,7 @@ def search(table, carts, const float[::1] weights, const float[::1] biases,
     cdef int32_t* best
     cdef float* worst
     cdef int32_t item
-    cdef float score
+    cdef float score, least
     with nogil:
         for cart in range(ids.shape[0]):
             sums.gather(cart)
@@ -174,10 +176,16 @@ def search(table, carts, const float[::1] weights, const float[::1] biases,
                 best[k], worst[k] = -1, -INFINITY
             for k in range(sums.size):
                 item = sums.items[k]
-                score = totals[k] + biases[item]
-                if score > worst[0] or score == worst[0] and item < best[0]:
-                    if is_open or is_allowed[item]:
-                        replace_worst(worst, best, wanted, score, item)
+                totals[k] = totals[k] + biases[item] if is_open or is_allowed[item] else -INFINITY
+            for k in range(sums.size, padded(sums.size)):
+                totals[k] = -INFINITY
+            # Which spares the heap the items that would only pass through it.
+            least = max(-3e38, value_reached_by(
+                totals, padded(sums.size), wanted, padded(sums.size), totals + sums.room))
+            for k in range(sums.size):
+                item, score = sums.items[k], totals[k]
+                if score >= least and (score > worst[0] or score == worst[0] and item < best[0]):
+                    replace_worst(worst, best, wanted, score, item)
             for k in range(by_bias.shape[0]):
                 item = by_bias[k]
                 if biases[item] < worst[0] or biases[item] == worst[0] and item > best[0]:

@@ -1,10 +1,14 @@
 """Counts the items that share orders."""
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
-from .heap cimport replace_worst
 from .primitives cimport Scratch
+
+
+cdef extern from "simd/selection.h" nogil:
+    int32_t key_of(float value)
+    Py_ssize_t choose_best(
+        const int32_t* keys, const int32_t* ids, Py_ssize_t size, Py_ssize_t kept, int32_t* chosen)
 
 cdef enum:
     WEIGHTS = 4  # of an order; the last is padding, so that a line is one vector's addition
@@ -39,10 +43,10 @@ def best_companions(holders, lines, const float[:, ::1] weights, const float[:, 
     cdef Scratch scratch
     cdef float* sums = <float*>scratch.take(columns * WEIGHTS, 4)
     cdef int32_t* touched = <int32_t*>scratch.take(columns + 1, 4)
-    cdef float* scores = <float*>scratch.take(kept, 4)
+    cdef int32_t* keys = <int32_t*>scratch.take(columns, 4)
+    cdef int32_t* chosen = <int32_t*>scratch.take(columns, 4)
     cdef float[WEIGHTS] weight
     cdef float* of_pair
-    cdef int32_t* best
     cdef int32_t item, itself
     cdef float score
     with nogil:
@@ -58,17 +62,14 @@ def best_companions(holders, lines, const float[:, ::1] weights, const float[:, 
                     for w in range(WEIGHTS):
                         of_pair[w] += weight[w]
             wanted = counts[row] = min(kept, max(size - 1, 0))
-            best = &ids[filled]
-            for k in range(wanted):
-                best[k], scores[k] = -1, -INFINITY
-            for k in range(size if wanted else 0):
-                item = touched[k]
-                score = (sums[WEIGHTS * item + 1] + sums[WEIGHTS * item + 2]) * scales[item]
-                if item != itself and (score > scores[0] or score == scores[0] and item < best[0]):
-                    replace_worst(scores, best, wanted, score, item)
-            for k in range(wanted):
+            for k in range(size):
+                of_pair = sums + WEIGHTS * touched[k]
+                keys[k] = -1 if touched[k] == itself else key_of(
+                    (of_pair[1] + of_pair[2]) * scales[touched[k]])
+            for k in range(choose_best(keys, touched, size, wanted, chosen) if wanted else 0):
+                item = ids[filled + k] = touched[chosen[k]]
                 for w in range(3):
-                    score = sums[WEIGHTS * best[k] + w] / totals[itself, w]
+                    score = sums[WEIGHTS * item + w] / totals[itself, w]
                     shares[filled + k, w] = <uint16_t>(65535 * min(score, 1) + 0.5)
             filled += wanted
             for k in range(size):

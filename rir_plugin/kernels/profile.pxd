@@ -13,6 +13,8 @@ cdef extern from "simd/blend.h" nogil:
     void set_log1p(float scale, Py_ssize_t size, float* values)
     Py_ssize_t add_row(const int32_t* items, const float* values, Py_ssize_t count, float even,
                        float recent, float* totals, int32_t* reached, Py_ssize_t size)
+    Py_ssize_t list_slotted(
+        const int32_t* items, Py_ssize_t count, const int32_t* slots, int32_t* places)
     void prefetch_row(const int32_t* items, const float* values, Py_ssize_t count)
     void set_likenesses(const float* vectors, const float* direction, Py_ssize_t size, float* out)
     void add_link(const uint16_t* shares, bint is_last, float recent, float* links)
@@ -81,8 +83,8 @@ cdef struct Profile:  # of one query
     float* vectors
     int32_t* slots  # for each item, its place among the touched, from 1; or 0
     int32_t* touched
+    int32_t* in_row  # room for places in a row of the table
     float* totals  # for each item, its two sums of neighbours; zeros between queries
-    int32_t* reached  # the items that have those, where only some are to get a slot
     float* sums  # the same for each slot, as signals
     float* recent_sums
     float* links  # LINK_WIDTH for each of the first `linked` slots
@@ -199,48 +201,60 @@ cdef inline void touch(Profile* profile, const int32_t* items, Py_ssize_t count)
     profile.size = size
 
 
+cdef inline void fetch_row(const Items* items, int32_t item, bint with_links) noexcept nogil:
+    cdef Py_ssize_t first = items.table_indptr[item], end = items.table_indptr[item + 1], e
+    prefetch_row(items.table_items + first, items.table_values + first, end - first)
+    for e in range(3 * first, 3 * min(end, first + 256) if with_links else 0, 128):
+        prefetch_vector[uint16_t](items.transitions + e, 128)
+
+
 cdef inline void describe_neighbours(
     Profile* profile, const Items* items, bint with_links, const int32_t* only, Py_ssize_t listed
 ) noexcept nogil:
     """Adds up the table's rows for the history's items. With `only`, just for so many items."""
-    cdef Py_ssize_t count = min(profile.history.size, items.remembered), place, e, first, end
+    cdef Py_ssize_t count = min(profile.history.size, items.remembered), place, k, e, first, size
     cdef Py_ssize_t linked = min(count, items.linked) if with_links and items.transitions else 0
     cdef const int32_t* history = profile.history.items
-    cdef const int64_t* indptr = items.table_indptr
     cdef const int32_t* neighbours = items.table_items
-    cdef int32_t* reached = profile.reached if only else profile.touched
     cdef float* totals = profile.totals
     cdef double recent_total = 0
-    cdef Py_ssize_t slot, size = 1
+    cdef float even = 1.0 / max(count, 1), recent
+    cdef Py_ssize_t slot
     for place in range(count):
         recent_total += items.recent[place]
-    for place in range(-2, count):
-        if place + 2 < count:
-            first, end = indptr[history[place + 2]], indptr[history[place + 2] + 1]
-            prefetch_row(neighbours + first, items.table_values + first, end - first)
-        if place >= 0:
-            first, end = indptr[history[place]], indptr[history[place] + 1]
-            size = add_row(neighbours + first, items.table_values + first, end - first, 1.0 / count,
-                           items.recent[place] / recent_total, totals, reached, size)
-        if place + 1 == linked and linked:
-            profile.linked = size
+    for place in range(min(count, 2)):
+        fetch_row(items, history[place], place < linked)
     if only:
         touch(profile, only, listed)
-        profile.linked = profile.size if linked else 0
-    else:
-        profile.size = size
-    for slot in range(1, profile.size):
+    for place in range(count):
+        if place + 2 < count:
+            fetch_row(items, history[place + 2], place + 2 < linked)
+        first, recent = items.table_indptr[history[place]], items.recent[place] / recent_total
+        size = items.table_indptr[history[place] + 1] - first
+        if not only:
+            profile.size = add_row(neighbours + first, items.table_values + first, size, even,
+                                   recent, totals, profile.touched, profile.size)
+        if place < linked:
+            profile.linked = profile.size
+        size = min(size, items.count) if only else 0
+        for k in range(list_slotted(neighbours + first, size, profile.slots, profile.in_row)):
+            e = first + profile.in_row[k]
+            slot = profile.slots[neighbours[e]]
+            profile.sums[slot] += even * items.table_values[e]
+            profile.recent_sums[slot] += recent * items.table_values[e]
+            if place < linked:
+                add_link(items.transitions + 3 * e, place == 0, recent,
+                         profile.links + <int>LINK_WIDTH * slot)
+    for slot in range(1, 0 if only else profile.size):
         profile.slots[profile.touched[slot]] = slot
         e = 2 * <Py_ssize_t>profile.touched[slot]
         profile.sums[slot], profile.recent_sums[slot] = totals[e], totals[e + 1]
-    for slot in range(1, size):
-        set_zero(totals + 2 * <Py_ssize_t>reached[slot], 2)
-    for place in range(linked):
-        for e in range(indptr[history[place]], indptr[history[place] + 1]):
-            slot = profile.slots[neighbours[e]]
-            if slot:
-                add_link(items.transitions + 3 * e, place == 0, items.recent[place] / recent_total,
-                         profile.links + <int>LINK_WIDTH * slot)
+        totals[e] = totals[e + 1] = 0
+    for place in range(0 if only else linked):
+        recent = items.recent[place] / recent_total
+        for e in range(items.table_indptr[history[place]], items.table_indptr[history[place] + 1]):
+            add_link(items.transitions + 3 * e, place == 0, recent,
+                     profile.links + <int>LINK_WIDTH * profile.slots[neighbours[e]])
     set_log1p(items.gain, padded(profile.size), profile.sums)
     set_log1p(items.gain, padded(profile.size), profile.recent_sums)
     set_log1p(items.gain, padded(<int>LINK_WIDTH * profile.linked), profile.links)

@@ -5,8 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rir_plugin import HybridRIR, Recommender
+from rir_plugin.arrays.rows import Rows
 from rir_plugin.experiments.synthetic import short_histories
-from rir_plugin.hybrid.scoring import Geometry
+from rir_plugin.hybrid.heads import Head
+from rir_plugin.hybrid.scoring import Geometry, Screening
 from rir_plugin.hybrid.shelves import shelves_of
 from rir_plugin.search.index import Filter
 
@@ -41,12 +43,13 @@ def test_a_shelf_bounds_its_items(count):
     assert (shelved.longest[np.arange(count) // 64] >= items.lengths[shelved.items]).all()
 
 
-def test_a_rough_search_gives_nearly_the_exact_lists_with_their_scores(model, monkeypatch):
-    monkeypatch.setattr("rir_plugin.hybrid.index._ROUGHLY_OPENED", 4)
-    space = model._blend_space(False)
-    queries, exact = space.lookup().queries[np.arange(200)], space.ranking_index()
-    (ids, scores), (exact_ids, exact_scores) = (
-        index.search(queries, 10, Filter(), 1) for index in (exact.rough(), exact)
-    )
-    assert (ids == exact_ids).mean() > 0.9 and (scores <= exact_scores).all()
-    assert (scores == exact_scores)[ids == exact_ids].all()
+@pytest.mark.parametrize("horizon", ["period", "next"])
+def test_candidates_are_nearly_the_best_by_the_first_stage(model, level, horizon):
+    space = model._blend_space(False, horizon)
+    scorer, weights, count = space.scorer(), space.head.weights, space.count("item")
+    queries, index = space.stored("user", np.arange(100)), scorer.index(Head(weights))
+    seen = Rows(np.arange(101), index.search(queries, 1, Filter(), 1)[0].ravel(), count)
+    best = index.search(queries, 20, Filter(excluded=seen), 1)[1]
+    ids = scorer.candidates(weights, queries, seen, Screening(20, count, favourites=count), 2)
+    assert (ids != seen.indices[:, None]).all() and (np.diff(np.sort(ids)) > 0).all()
+    assert_allclose(scorer.signal_values(queries, ids, 1) @ weights, best, atol=0.3)

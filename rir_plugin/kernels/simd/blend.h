@@ -1,6 +1,7 @@
 // The hybrid's score: length * (taste . direction) + likeness . direction + lift. Rounded copies of
 // the directions bound both products.
 #pragma once
+#include "selection.h"
 #include "sketch.h"
 
 namespace {
@@ -37,6 +38,13 @@ RIR_INLINE Index add_row(const int32_t* items, const float* values, Index count,
         size += !bits;
         pair += weights * values[e] + 1e-30f;  // so that no total stays 0, and no item is listed twice
     }
+    return size;
+}
+
+// Lists the places in a row of the items that have a slot, and returns how many there are.
+RIR_INLINE Index list_slotted(const int32_t* items, Index count, const int32_t* slots, int32_t* places) {
+    Index size = 0;
+    _Pragma("GCC unroll 4") for (Index e = 0; e < count; ++e) places[size] = e, size += slots[items[e]] != 0;
     return size;
 }
 
@@ -95,7 +103,7 @@ RIR_INLINE Integers byte_products(const int8_t* bytes, const int16_t* levels) {
 }
 
 // Bounds the scores of scattered items: `added`, and the most that the dense signals can add. It
-// reads a quarter of what scoring does. `count` is a multiple of GROUP, and `items` goes on for AHEAD.
+// reads a quarter of what scoring does. The lists go on to a whole GROUP, and `items` for AHEAD more.
 RIR_INLINE void set_close_bounds(const int8_t* rows, const float* lengths, Index size,
                                  const int16_t* levels, const RoundedQuery* queries,
                                  const int32_t* items, const float* added, Index count,
@@ -151,7 +159,7 @@ RIR_INLINE void set_shelf_bounds(const uint8_t* cells, const float* scales, floa
 }
 
 // A value that about `wanted` of the values reach, and never fewer; or minus infinity. `count` and
-// `folds` are multiples of a block, and `maxima` has room for `folds`.
+// `folds` are multiples of PANEL, and `maxima` has room for `folds`.
 RIR_INLINE float value_reached_by(const float* values, Index count, Index wanted, Index folds,
                                   float* maxima) {
     if (wanted >= folds) return -INFINITY;

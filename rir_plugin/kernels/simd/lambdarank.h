@@ -2,6 +2,7 @@
 #pragma once
 #include "buffer.h"
 #include "network.h"
+#include "selection.h"
 
 namespace {
 
@@ -11,17 +12,6 @@ struct RankedLists {  // as in hybrid/weights.py
     const double* ideals;
     Index count, candidates, width;
 };
-
-// How many of `count` scores, padded with lower ones, come before that of place `at`.
-RIR_INLINE Index rank_of(const float* scores, Index count, Index at) {
-    Vector<int32_t> before{}, places;
-    for (Index lane = 0; lane < LANES<float>; ++lane) places[lane] = lane;
-    for (Index k = 0; k < count; k += LANES<float>, places += int32_t(LANES<float>)) {
-        const auto others = load(scores + k);
-        before -= (others > scores[at]) | ((others == scores[at]) & (places < int32_t(at)));
-    }
-    return sum_lanes<float>(__builtin_convertvector(before, Vector<float>));
-}
 
 static inline void add_list_derivatives(const RankedLists& lists, const float* given,
                                         const float* worth, bool with_hessian, float* sums) {

@@ -1,6 +1,7 @@
 // One row of the neighbour table: what lies near an item's events, and the best of that.
 #pragma once
 #include "buffer.h"
+#include "selection.h"
 
 namespace {
 
@@ -13,22 +14,6 @@ struct Place {
 // With no order, an event's pairs share one weight, so that a long history says no more.
 RIR_INLINE float share_of(Place place, Index window, float pairs) {
     return pairs ? pairs / std::min<Index>(place.before + place.after + 1, 2 * window) : 1;
-}
-
-// The `wanted`-th greatest of some keys above 0, or a lower number that no other key reaches.
-// Counting has no branch on their order, where a selection's time goes on wrong guesses.
-RIR_INLINE int32_t key_reached_by(const int32_t* keys, Index count, Index wanted) {
-    int32_t low = INT32_MAX, high = 0;
-    for (Index k = 0; k < count; ++k) low = std::min(low, keys[k]), high = std::max(high, keys[k]);
-    while (low < high) {
-        const int32_t trial = high - (high - low) / 2;
-        int32_t reaching = 0;
-        for (Index k = 0; k < count; ++k) reaching += keys[k] >= trial;
-        if (reaching == wanted) return trial;
-        if (reaching > wanted) low = trial;
-        else high = trial - 1;
-    }
-    return low;
 }
 
 struct Counting {
@@ -81,18 +66,6 @@ class RowCounter {
         return next - touched;
     }
 
-    // Lists the places of the best keys, where the lower id wins a tie. Returns how many.
-    Index choose(Index size) {
-        const int32_t least = size > job.kept ? key_reached_by(keys, size, job.kept) : 0;
-        Index count = 0;
-        for (Index k = 0; k < size; ++k) chosen[count] = k, count += keys[k] >= least;
-        if (count <= job.kept) return count;
-        int32_t* tied = std::partition(chosen, chosen + count, [&](int32_t k) { return keys[k] > least; });
-        std::nth_element(tied, chosen + job.kept, chosen + count,
-                         [&](int32_t a, int32_t b) { return touched[a] < touched[b]; });
-        return job.kept;
-    }
-
   public:
     explicit RowCounter(const Counting& job)
         : job(job), by_item(take<Sums>()), listed(take<Sums>()), touched(take<int32_t>()),
@@ -108,9 +81,9 @@ class RowCounter {
             if constexpr (Lanes > 1) totals += __builtin_convertvector(sums, decltype(totals));
             sums[0] *= job.column_scales[touched[k]];
             listed[k] = sums;
-            std::memcpy(keys + k, &sums, 4);  // whose bits are in the order of the numbers
+            keys[k] = key_of(sums[0]);
         }
-        const Index count = choose(size);
+        const Index count = choose_best(keys, touched, size, job.kept, chosen);
         const Sums scales = __builtin_convertvector(65535 / (totals + 3), Sums);
         for (Index k = 0; k < count; ++k) {
             const Sums sums = listed[chosen[k]];
