@@ -60,3 +60,8 @@ def are_places(times: NDArray | None, users: NDArray) -> bool:
 def check_share(share: float) -> None:
     if not 0 < share < 1:
         raise ValueError(f"test_share must lie between 0 and 1, not {share!r}")
+
+
+def increasing(times: NDArray) -> NDArray:
+    """The times in order: the very same array if they are, as in most logs."""
+    return times if (times[1:] >= times[:-1]).all() else np.sort(times)

@@ -119,9 +119,11 @@ def without_unused_ids(interactions: Interactions, keep_first: Shape = (0, 0)) -
     users, items = matrix.getnnz(axis=1) > 0, matrix.getnnz(axis=0) > 0
     users[: keep_first[0]] = items[: keep_first[1]] = True
     dropped = {"dropped_users": int((~users).sum()), "dropped_items": int((~items).sum())}
+    if not any(dropped.values()):  # with the very same ids, no events need to be matched to them
+        return replace(interactions, summary=interactions.summary | dropped)
     return replace(
         interactions,
-        matrix=matrix[users][:, items] if any(dropped.values()) else matrix,
+        matrix=matrix[users][:, items],
         user_ids=interactions.user_ids[users],
         item_ids=interactions.item_ids[items],
         summary=interactions.summary | dropped,

@@ -89,6 +89,10 @@ class UserLog(NamedTuple):
     def where(self, keep: NDArray[np.bool_]) -> "UserLog":
         return UserLog(offsets_where(self.indptr, keep), *(column[keep] for column in self[1:]))
 
+    def take(self, users: NDArray) -> "UserLog":
+        indptr, events = Rows(self.indptr, self.items, 0).entries_of(users)
+        return UserLog(indptr, *(column[events] for column in self[1:]))
+
     def for_each_event(self, of_users: NDArray) -> NDArray:
         return np.repeat(of_users, np.diff(self.indptr))
 

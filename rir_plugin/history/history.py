@@ -1,12 +1,13 @@
 """All that a model knows of what happened, as one value that is replaced whole."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.cuts import increasing
 from ..data.events import Events, events_in, events_on, meanings_of, standings_by_kind
 from ..data.id_map import Ids
 from ..data.interactions import Interactions, with_items
@@ -14,6 +15,7 @@ from ..data.kinds import folded
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..runtime.locks import cached_property
+from ..runtime.threads import run, thread_count
 from .doubtful_times import DATES_FROM, believed_count
 from .due import Due, Gaps
 from .forgotten import Forgotten
@@ -67,8 +69,12 @@ class History:
     def from_fit(cls, interactions: Interactions, events: Events) -> "History":
         """The history of a fit. The events are those that were merged, on any ids."""
         ledger = Ledger.from_interactions(replace(interactions, events=None))
-        store, sales = EventStore.of_events(events), best_sellers(events, ledger)
-        times = None if events.times is None else np.sort(events.times)
+        jobs: list[Callable[[], Any]] = [
+            lambda: best_sellers(events, ledger),
+            lambda: EventStore.of_events(events),
+        ]
+        sales, store = run(lambda job: job(), jobs, thread_count())
+        times = None if events.times is None else increasing(events.times)
         end = None if times is None else float(times[believed_count(times) - 1])
         return cls(store, ledger, sales, fitted_until=end, guests=store_with(None, events.guests))
 

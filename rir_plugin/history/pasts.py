@@ -23,10 +23,7 @@ class Pasts:
 
     @classmethod
     def from_histories(cls, histories: Histories, items: int) -> "Pasts":
-        sales, clock = _sales(histories, 1.0), histories.clock
-        trends = [
-            Trend(life, clock, np.empty(0)).adding(sales, items, clock) for life in HALF_LIVES
-        ]
+        trends = trends_of(histories.items, histories.times, items, histories.clock)
         pasts = cls(Ragged(_entries(histories)), len(histories.indptr) - 1, trends)
         vars(pasts)["whole"] = histories
         return pasts
@@ -62,6 +59,12 @@ class Pasts:
             max(self.users, int(users.max(initial=-1)) + 1),
             [trend.adding(sales, items, histories.clock) for trend in self.trends],
         )
+
+
+def trends_of(items: NDArray, times: NDArray, count: int, clock: Clock) -> list[Trend]:
+    """The trends of so many items, from each pair's last time. Minus infinity is never."""
+    sales = Sales(items, times, np.broadcast_to(1.0, len(items)))
+    return [Trend(life, clock, np.empty(0)).adding(sales, count, clock) for life in HALF_LIVES]
 
 
 def _entries(histories: Histories) -> Entries:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..data.cuts import increasing
 from ..data.events import Events, events_on, meanings_of
 from ..data.kinds import Meaning
 from .histories import Clock
@@ -9,14 +10,14 @@ from .ledger import Ledger
 from .trend import Sales, Trend
 
 _HALF_LIFE = 0.1  # in the events' median age
-_DAY, _MOST_DAYS = 86_400, 4096  # a log of a few weeks has shorter days
+_DAY, _AGE_BITS = 86_400, 12  # a log of a few weeks has shorter days
 
 
 def best_sellers(events: Events, ledger: Ledger, clock: Clock | None = None) -> Trend | None:
     """Each item's decayed sales, or None with no times. The default clock is the events'."""
     if events.times is None:
         return None
-    clock = clock or Clock.from_times(np.sort(events.times))
+    clock = clock or Clock.from_times(increasing(events.times))
     if not clock.unit:
         return None
     nothing = Trend(_HALF_LIFE, clock, np.zeros(len(ledger.items)))
@@ -47,15 +48,16 @@ def _sales(events: Events, ledger: Ledger, trend: Trend, clock: Clock) -> Sales:
     is_sale = np.ones(len(events), bool) if events.values is None else events.values > 0
     if (meanings := meanings_of(events, ledger.target)) is not None:
         is_sale &= meanings == Meaning.PURCHASE if ledger.target else meanings < Meaning.UNDO
-    day, items = min(_DAY, clock.unit * trend.half_life / 10), len(events.item_ids)
-    ages = ((clock.present - events.times) // day).clip(0, _MOST_DAYS - 1).astype(np.int64)
-    keys = np.sort(
-        ((events.users.astype(np.int64) * items + events.items) * _MOST_DAYS + ages)[is_sale]
-    )
-    pairs, ages = np.divmod(keys[np.diff(keys, prepend=-1) != 0], _MOST_DAYS)
-    buyers, bought = np.divmod(pairs, items)
+    day, bits = min(_DAY, clock.unit * trend.half_life / 10), len(events.item_ids).bit_length()
+    keys = (events.users.astype(np.int64) << bits | events.items) << _AGE_BITS
+    keys |= ((clock.present - events.times) / day).clip(0, (1 << _AGE_BITS) - 1).astype(np.int16)
+    keys = keys[is_sale]
+    keys.sort()
+    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    ages = (keys & (1 << _AGE_BITS) - 1).astype(np.int16)
+    bought = (keys >> _AGE_BITS & (1 << bits) - 1).astype(np.int32)
     if ledger.has_refusals or ledger.target:
-        users, owners = np.unique(buyers, return_inverse=True)
+        users, owners = np.unique(keys >> _AGE_BITS + bits, return_inverse=True)
         stands = ledger.purchases(users).holds(owners, bought)
         bought, ages = bought[stands], ages[stands]
-    return Sales(bought, clock.present - ages * day, np.ones(len(bought)))
+    return Sales(bought, clock.present - ages * float(day), np.broadcast_to(1.0, len(bought)))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels import histories
 from .histories import Clock
 
 
@@ -26,14 +27,21 @@ class Trend(NamedTuple):
 
     def adding(self, sales: Sales, count: int, clock: Clock) -> "Trend":
         """The trend with these sales too, for so many items, as of a clock that is no earlier."""
-        items, times, counts = map(np.concatenate, zip(self.ahead, sales, strict=True))
-        early = times > clock.present
-        decayed = clock.decay(times, self.half_life) * counts * ~early
-        sums = np.bincount(items, decayed, count).astype(np.float64, copy=False)
+        sums, ahead = np.zeros(count), []
+        for items, times, counts in (self.ahead, sales):
+            numbers = (
+                np.asarray(items, np.int32),
+                np.asarray(times, float),
+                np.asarray(counts, float),
+            )
+            histories.add_decayed(*numbers, clock.present, clock.unit * self.half_life, sums)
+            early = np.flatnonzero(times > clock.present)
+            ahead.append([part[early] for part in numbers])
         sums[: len(self.sums)] += self.sums * clock.decay(
             np.array([self.clock.present]), self.half_life
         )
-        return Trend(self.half_life, clock, sums, Sales(items[early], times[early], counts[early]))
+        still_ahead = Sales._make(map(np.concatenate, zip(*ahead, strict=True)))
+        return Trend(self.half_life, clock, sums, still_ahead)
 
     def totals(self) -> NDArray[np.float64]:
         return self.sums + np.bincount(self.ahead.items, self.ahead.counts, len(self.sums))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
 from ..history.histories import Clock, Histories
-from ..history.pasts import Pasts
+from ..history.pasts import trends_of
 from ..kernels.arguments import UserQueries
 from .parts import GrowingTaste, Parts, neighbours_in
 from .scoring import Geometry, Scorer, user_queries
@@ -86,9 +86,11 @@ class Cut(NamedTuple):
             return fitted, tastes, Geometry.from_factors(*fitted[:2], task.threads)
 
         def of_histories() -> tuple:
-            histories = Histories.from_log(log, len(task.kinds), pairs.clock)
-            trends = Pasts.from_histories(histories, items).trends
-            return histories if with_parts else None, histories.take(users), trends
+            last_times = np.full(len(task.rows.indices), -np.inf)
+            last_times[task.entries[pairs.is_earlier]] = log.times  # of which the last one stays
+            trends = trends_of(task.rows.indices, last_times, items, pairs.clock)
+            every = Histories.from_log(log, len(task.kinds), pairs.clock) if with_parts else None
+            return every, Histories.from_log(log.take(users), len(task.kinds), pairs.clock), trends
 
         (fitted, tastes, geometry), _, neighbours, (every, histories, trends) = task.together(
             of_taste,

@@ -74,7 +74,8 @@ def count_neighbours(
     neighbours.place_events(log.indptr, log.items, starts[:-1].copy(), places)
     sequences = Sequences(log.items, starts, places, 0 if ordered else _PAIRS)
     by_offset, totals = _by_offset(window, ordered), np.empty((items, 3))
-    blocks = row_blocks(starts, threads)
+    # Each block clears a sum for every item, which must not outweigh its events.
+    blocks = row_blocks(starts // (1 + items // 50_000), threads)
     run(lambda b: neighbours.set_totals(sequences, by_offset, b.start, totals[b]), blocks, threads)
     row_scales = ((totals[:, 0] + _SHRINKAGE) ** _ROW_POWER).astype(np.float32)
     column_scales = ((totals[:, 1] + _SHRINKAGE) ** _COLUMN_POWER).astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
-from ..data.cuts import are_places, later_events
+from ..data.cuts import are_places, increasing, later_events
 from ..data.events import Events
 from ..data.kinds import Kinds, Meaning, chosen_target, meaning_of
 from ..history.histories import MOST_KINDS, Clock, Log, UserLog
@@ -57,8 +57,7 @@ class Task:
         generator: np.random.Generator,
     ) -> "Task":
         kinds, target = _kinds(events, settings.target)
-        log, entries = _training_log(rows, events, kinds, target, generator)
-        times = np.sort(log.times)
+        log, entries, times = _training_log(rows, events, kinds, target, generator)
 
         def moment(tenths: int) -> Moment:
             count = len(times) - np.count_nonzero(later_events(times, tenths * SHARE))
@@ -135,8 +134,8 @@ def _training_log(
     kinds: list[str],
     target: str | None,
     generator: np.random.Generator,
-) -> tuple[UserLog, NDArray[np.int32]]:
-    """The events of the pairs that train, and their entries.
+) -> tuple[UserLog, NDArray[np.int32], NDArray[np.float64]]:
+    """The events of the pairs that train, their entries, and their times in order.
 
     A pair with no event counts as one of the first. Events with no order are shuffled.
     """
@@ -153,9 +152,9 @@ def _training_log(
     if not len(log.times) or log.times.min() == log.times.max():
         log = log.take(generator.permutation(len(log.users)))
     elif is_logged[:-1].all() and not is_logged[-1]:
-        return by_user, entries
+        return by_user, entries, increasing(log.times)
     by_user = log.by_user(len(rows))
-    return by_user, by_user.entries_in(rows)
+    return by_user, by_user.entries_in(rows), increasing(log.times)
 
 
 def _kinds(events: Events | None, given: str | None) -> tuple[list[str], str | None]:

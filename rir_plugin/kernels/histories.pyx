@@ -1,5 +1,6 @@
-"""Merges each user's events into their distinct items."""
+"""Loops over a log's events: each user's distinct items, and each item's decayed count."""
 
+from libc.math cimport INFINITY, exp2
 from libc.stdint cimport int8_t, int32_t, int64_t
 
 from .primitives cimport Scratch
@@ -63,3 +64,23 @@ def find_entries(log, rows, int32_t[::1] entries):
                 latest[indices[k]] = k + 1
             for k in range(starts[user], starts[user + 1]):
                 entries[k] = latest[logged[k]] - 1 if latest[logged[k]] > indptr[user] else -1
+
+
+def add_decayed(const int32_t[:] items, const double[:] times, const double[:] counts,
+                double present, double half_life, double[::1] sums):
+    """Adds to each item what is left at present of its counts. Later ones are passed over.
+
+    Args:
+        items: In, int32 [counts].
+        times: In, float64 [counts].
+        counts: In, float64 [counts].
+        present: In.
+        half_life: In: in the unit of the times; 0 for no decay.
+        sums: In and out, float64 [items].
+    """
+    cdef Py_ssize_t k
+    cdef double rate = 1 / half_life if half_life else 0
+    with nogil:
+        for k in range(items.shape[0]):
+            if -INFINITY < times[k] <= present:
+                sums[items[k]] += counts[k] * exp2((times[k] - present) * rate)

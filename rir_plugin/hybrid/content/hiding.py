@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...arrays.rows import Rows
 from ...features.encoder import Block, Coder
-from ...history.pasts import Pasts
+from ...history.pasts import trends_of
 from ...kernels.arguments import UserQueries
 from ...solvers.fold_in import UserFoldIn
 from .. import scoring
@@ -44,7 +44,7 @@ def with_hidden_items(
         content, counts = described.of_first(count), users[:count]
         factors = np.pad(taste.factors, ((0, count - len(table)), (0, 0)))
         geometry = scoring.Geometry.from_factors(factors, counts, taste.threads, content)
-        trends = Pasts.from_histories(histories, count).trends
+        trends = trends_of(histories.items, histories.times, count, histories.clock)
         return scoring.Scorer(geometry, counts, trends, neighbours.grown(count), content)
 
     count = total if total - len(table) <= max(_FEW_UNUSED, len(table) // 5) else len(table)
