@@ -1,6 +1,7 @@
 """What the speed benchmarks share. Every figure is a ratio to a peer that ran in the same loop."""
 
 import argparse
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +13,7 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from rir_plugin import read_interactions
+from rir_plugin.experiments.synthetic import short_histories
 
 
 def parser(description: str | None, data: bool = True) -> argparse.ArgumentParser:
@@ -27,8 +29,10 @@ def parser(description: str | None, data: bool = True) -> argparse.ArgumentParse
 
 
 def data_sets(names: list[str]) -> Iterator[tuple[str, csr_matrix]]:
+    """A number such as 1e6 stands for so many generated events, ten to a user."""
     for name in names:
-        yield Path(name).stem, read_interactions(name).matrix.astype(np.float32)
+        source = short_histories(int(float(name))) if re.fullmatch(r"[\d.]+e\d", name) else name
+        yield Path(name).stem, read_interactions(source).matrix.astype(np.float32)
 
 
 def seconds(work: Callable[[], object]) -> float:
