@@ -69,6 +69,10 @@ class NextCases(NamedTuple):
     targets: NDArray[np.int32]
     users: NDArray[np.int32]
 
+    @property
+    def wanted(self) -> Rows:
+        return Rows(np.arange(len(self.targets) + 1), self.targets, 0)
+
 
 def next_cases(
     task: Task, marks: HeldOut, users: UserQueries, generator: np.random.Generator

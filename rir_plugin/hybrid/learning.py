@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows
 from .content.hiding import Features, with_hidden_items, without_cold_items
 from .content.weights import Trial
 from .cuts import Cut, Pairs
@@ -22,7 +21,7 @@ from .settings import SECOND_STAGE
 from .signals import declared
 from .task import Task
 
-_NEXT_SCREENING = Screening(wanted=50, screened=60, favourites=50, remembered=10)
+_NEXT_SCREENING = Screening(wanted=50, screened=100, favourites=50, remembered=10)
 _FIRST_ROUND = 2000  # cases, whose weights choose the candidates of all
 _EARLIER_EPOCHS, _CUT_EPOCHS = 2, 4  # of the taste: at the earliest cut, and up to the latest
 _BIAS_CASES = 1000
@@ -132,7 +131,9 @@ def _next_head(task: Task, cut: Cut, cases: NextCases, generator: np.random.Gene
     inputs, weights = task.inputs(kind), task.prior(kind)
     for count in (_FIRST_ROUND, None):
         queries, targets = cases.queries[:count], cases.targets[:count, None]
-        ids = cut.scorer.candidates(weights, queries, None, _NEXT_SCREENING, task.threads)
+        ids = cut.scorer.candidates(
+            weights, queries, None, cases.wanted, _NEXT_SCREENING, task.threads
+        )
         users, worth = cases.users[:count], ids == targets
         lists = sampled_lists(cut.scorer, queries, users, ids, worth, 1, generator, task.threads)
         weights = refined_weights(lists, weights, inputs, generator)
@@ -163,9 +164,9 @@ def _with_content(
         biases[unseen] = trial.bias(wanted.where(~is_repeat), heads[unseen], False, really_new)
         biases[with_repeats] = trial.bias(possible, heads[with_repeats], True, really_new)
     if cases:
-        kinds, targets = list_kinds([NEXT]), cases.targets
+        kinds = list_kinds([NEXT])
         trial = replace(trial, users=cases.queries, leads=[], most_users=_BIAS_CASES)
-        wanted = Rows(np.arange(len(targets) + 1), targets, wanted.columns)
+        wanted = replace(cases.wanted, columns=wanted.columns)
         biases |= dict.fromkeys(kinds, trial.bias(wanted, heads[kinds[0]], True, really_new))
     assert trial.scorer.content
     heads = {kind: head._replace(bias=biases[kind]) for kind, head in heads.items()}

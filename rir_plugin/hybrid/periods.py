@@ -17,7 +17,7 @@ from .task import Task
 from .weights import CANDIDATES, Lists, descend, hits_among, ideal_gains, with_hits
 
 MOST_USERS, _MOST_HITS = 4000, 2500  # in one round
-_EDGES, _ENOUGH_HITS = (0, 250, 500, 1000, 1500, 2000, 3000, MOST_USERS), 4000
+_EDGES, _ENOUGH_HITS = (0, 128, 500, 1000, 1500, 2000, 3000, MOST_USERS), 4000
 _SCREENING = Screening(CANDIDATES, screened=400)
 _STEPS, _EARLY_STEPS = 4, 2
 _OF_EARLIER = 0.5  # what a period counts, over the one after it
@@ -95,7 +95,8 @@ class PeriodFit:
                 break
             asked, barred = queries[users[block]], None if seen is None else seen.take(users[block])
             if block.start:
-                ids = scorer.candidates(self.weights, asked, barred, _SCREENING, self._threads)
+                rows = barred, later.take(users[block])
+                ids = scorer.candidates(self.weights, asked, *rows, _SCREENING, self._threads)
             else:  # exact, so that weights which would lift the tail are seen to do so
                 index = scorer.index(Head(self.weights), threads=self._threads)
                 ids = index.search(asked, CANDIDATES, Filter(excluded=barred), self._threads)[0]

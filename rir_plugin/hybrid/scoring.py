@@ -161,18 +161,19 @@ class Scorer:
         weights: NDArray,
         queries: UserQueries,
         seen: Rows | None,
+        later: Rows,
         screening: Screening,
         threads: int,
     ) -> NDArray[np.int32]:
-        """Good items from each query's shortlist, in a time that does not follow the catalogue."""
+        """Good items from each query's shortlist; none if that lacks all its `later` items."""
         biases = np.einsum("is,s->i", self.of_items, weights[-len(OF_ITEMS) :].astype(np.float32))
         head = weights.astype(np.float32), biases, _best_of(biases, screening.favourites)
         ids = np.full((len(queries), screening.wanted), -1, np.int32)
 
         def search(block: slice) -> None:
-            barred = None if seen is None else seen.block(block)
+            rows = None if seen is None else seen.block(block), later.block(block)
             depth = screening.remembered, screening.screened
-            self.blender.candidates(*head, queries[block], barred, *depth, ids[block])
+            self.blender.candidates(*head, queries[block], *rows, *depth, ids[block])
 
         run(search, even_blocks(len(ids), 128), threads)
         return ids

@@ -39,6 +39,7 @@ class Blender:
         favourites: NDArray[np.int32],
         queries: UserQueries,
         seen: RowBlock | None,
+        later: RowBlock,
         remembered: int,
         screened: int,
         ids: NDArray[np.int32],

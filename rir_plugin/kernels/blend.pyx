@@ -13,7 +13,8 @@ from .primitives cimport Scratch, add_scaled, dot, padded, prefetch_vector, set_
 from .profile cimport (
     COUNTS, IS_LAST, LINK_COLUMNS, LINK_WIDTH, LINKS, NEIGHBOURS, RECENT_NEIGHBOURS, TASTE, VECTORS,
     History, Items, Profile, Queries, clear, context_size, describe_neighbours, describe_tastes,
-    gather_history, read_queries, set_context, set_recency, set_signals, touch,
+    gather_history, read_queries, set_context, set_recency, set_signals, shortlists_any,
+    touch,
 )
 
 
@@ -438,7 +439,7 @@ cdef class Blender:
                     keep_if_better(best, shelves.biases[first + places[place]]
                                    + dense_score(&self.items, space.dense, item) - lift, item)
 
-    def candidates(self, weights, biases, const int32_t[::1] favourites, queries, seen,
+    def candidates(self, weights, biases, const int32_t[::1] favourites, queries, seen, later,
                    Py_ssize_t remembered, Py_ssize_t screened, int32_t[:, ::1] ids):
         """Finds good items on each query's shortlist, by the first stage on rounded directions.
 
@@ -448,6 +449,7 @@ cdef class Blender:
             favourites: In, as for `search`.
             queries: In, UserQueries.
             seen: In, RowBlock: each query's items to leave out; or None.
+            later: In, RowBlock: each query's targets. With none on its shortlist, it gets no list.
             remembered: In: how many of a history's latest items count.
             screened: In: about how many items get their dense signals, the best by the others.
             ids: Out, int32 [queries, wanted], best first; -1 at first.
@@ -457,6 +459,8 @@ cdef class Blender:
                               NULL, NULL, 0, read_network(None), &favourites[0], favourites.shape[0])
         cdef const int64_t* offsets = <const int64_t*>start_of(seen and seen.indptr)
         cdef const int32_t* skipped = <const int32_t*>start_of(seen and seen.indices)
+        cdef const int64_t* starts = <const int64_t*>start_of(later.indptr)
+        cdef const int32_t* targets = <const int32_t*>start_of(later.indices)
         cdef Workspace space = self.borrowed(&given, ids.shape[0], 0)
         cdef Profile* profile = &space.profile
         cdef Items briefly = self.items
@@ -467,6 +471,10 @@ cdef class Blender:
         with nogil:
             for query in range(ids.shape[0]):
                 gather_history(profile, &self.items, &given, query)
+                if not shortlists_any(profile, &briefly, head.favourites, head.favourite_count,
+                                      targets + starts[query], starts[query + 1] - starts[query]):
+                    clear(profile)
+                    continue
                 describe_tastes(profile, &briefly, given.tastes + given.rows[query] * briefly.width)
                 describe_neighbours(profile, &briefly, with_links, NULL, 0)
                 self.open_shortlist(space, &head, given.each)

@@ -260,6 +260,31 @@ cdef inline void describe_neighbours(
     set_log1p(items.gain, padded(<int>LINK_WIDTH * profile.linked), profile.links)
 
 
+cdef inline bint shortlists_any(
+    Profile* profile, const Items* items, const int32_t* favourites, Py_ssize_t favourite_count,
+    const int32_t* targets, Py_ssize_t count,
+) noexcept nogil:
+    """Whether any target would get a slot, which is far quicker to tell than its score."""
+    cdef const History* history = &profile.history
+    cdef Py_ssize_t place, first, size, rows = min(history.size, items.remembered)
+    touch(profile, targets, count)
+    cdef bint is_there = (
+        list_slotted(history.items, history.size, profile.slots, profile.in_row)
+        or list_slotted(favourites, favourite_count, profile.slots, profile.in_row))
+    for place in range(0 if is_there else min(rows, 10)):
+        prefetch_vector[int32_t](items.table_items + items.table_indptr[history.items[place]], 64)
+    for place in range(0 if is_there else rows):
+        first = items.table_indptr[history.items[place]]
+        size = items.table_indptr[history.items[place] + 1] - first
+        is_there = list_slotted(items.table_items + first, size, profile.slots, profile.in_row)
+        if is_there:
+            break
+    for place in range(1, profile.size):
+        profile.slots[profile.touched[place]] = 0
+    profile.size = 1
+    return is_there
+
+
 cdef inline void clear(Profile* profile) noexcept nogil:
     """Leaves the profile ready for another query, in a time that does not follow the catalogue."""
     cdef Py_ssize_t k

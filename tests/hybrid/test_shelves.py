@@ -50,6 +50,19 @@ def test_candidates_are_nearly_the_best_by_the_first_stage(model, level, horizon
     queries, index = space.stored("user", np.arange(100)), scorer.index(Head(weights))
     seen = Rows(np.arange(101), index.search(queries, 1, Filter(), 1)[0].ravel(), count)
     best = index.search(queries, 20, Filter(excluded=seen), 1)[1]
-    ids = scorer.candidates(weights, queries, seen, Screening(20, count, favourites=count), 2)
+    ids = scorer.candidates(weights, queries, seen, seen, Screening(20, count, count), 2)
     assert (ids != seen.indices[:, None]).all() and (np.diff(np.sort(ids)) > 0).all()
     assert_allclose(scorer.signal_values(queries, ids, 1) @ weights, best, atol=0.3)
+
+
+def test_only_a_query_whose_shortlist_has_a_target_gets_candidates(model, level):
+    space = model._blend_space(False)
+    scorer, weights, count = space.scorer(), space.head.weights, space.count("item")
+    queries, everything = space.stored("user", np.arange(300)), Screening(count, count, 5)
+    every = Rows(np.arange(301) * count, np.tile(np.arange(count, dtype="i"), 300), count)
+    shortlists = scorer.candidates(weights, queries, None, every, everything, 2)
+    targets = np.where(np.arange(300) % 3, np.arange(300, dtype="i"), shortlists[:, 3])
+    ids = scorer.candidates(weights, queries, None, Rows(np.arange(301), targets, 0), everything, 2)
+    has_target = (shortlists == targets[:, None]).any(axis=1)
+    assert 100 <= has_target.sum() < 200
+    assert (ids == np.where(has_target[:, None], shortlists, -1)).all()
