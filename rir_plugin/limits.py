@@ -20,7 +20,7 @@ REQUEST_IDS = 50_000  # in a rule's list
 REQUEST_HISTORY = 1_000
 REQUEST_COLUMNS = 50
 REQUEST_EVENTS, EVENT_TEXT = 10_000, 1_000  # in a batch; and the characters of an id in one
-EVENT_VALUE = 1e15
+EVENT_VALUE = 10**15
 
 WORKERS = 256
 

@@ -34,13 +34,13 @@ def power_law_matrix(users: int, items: int, interactions: int, seed: int = 0) -
 
 
 def short_histories(events: int, seed: int = 0) -> pd.DataFrame:
-    """A year's log with ten events a user on average, and 25 an item.
+    """A year's log with ten events a user on average, and 25 an item, up to a million items.
 
     Items have a long tail and 50 groups of like taste. A fifth of the events repeat the user's last
     item, and a fifth follow it closely in the catalogue.
     """
     generator = np.random.default_rng(seed)
-    users, items = max(events // 10, 1), max(events // 25, 2)
+    users, items = max(events // 10, 1), min(max(events // 25, 2), 1_000_000)
     activity = generator.lognormal(0, 1.3, users)
     counts = 1 + generator.multinomial(events - users, activity / activity.sum())
     owners = np.repeat(np.arange(users, dtype=np.int32), counts)

@@ -87,11 +87,13 @@ class UserLog(NamedTuple):
     kinds: NDArray[np.int8]
 
     def where(self, keep: NDArray[np.bool_]) -> "UserLog":
-        return UserLog(offsets_where(self.indptr, keep), *(column[keep] for column in self[1:]))
+        return self._select(offsets_where(self.indptr, keep), keep)
 
     def take(self, users: NDArray) -> "UserLog":
-        indptr, events = Rows(self.indptr, self.items, 0).entries_of(users)
-        return UserLog(indptr, *(column[events] for column in self[1:]))
+        return self._select(*Rows(self.indptr, self.items, 0).entries_of(users))
+
+    def _select(self, indptr: NDArray[np.int64], events: NDArray) -> "UserLog":
+        return UserLog(indptr, self.items[events], self.times[events], self.kinds[events])
 
     def for_each_event(self, of_users: NDArray) -> NDArray:
         return np.repeat(of_users, np.diff(self.indptr))
@@ -172,8 +174,8 @@ class Histories:
 
     def take(self, users: NDArray) -> "Histories":
         indptr, pairs = self.rows.entries_of(users)
-        columns = (column.take(pairs, 0) for column in (self.items, self.times, self.counts))
-        return Histories(indptr, *columns, clock=self.clock)
+        columns = self.items[pairs], self.times[pairs], self.counts.take(pairs, 0)
+        return Histories(indptr, *columns, self.clock)
 
     def adding(self, log: Log, users: int, clock: Clock) -> "Histories":
         """The histories with these events too, for so many users, as of that clock."""

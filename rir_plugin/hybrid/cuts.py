@@ -95,7 +95,7 @@ class Cut(NamedTuple):
         (fitted, tastes, geometry), _, neighbours, (every, histories, trends) = task.together(
             of_taste,
             meanwhile,
-            lambda: neighbours_in(task, log, pairs.clock, theirs, has_sessions),
+            lambda: neighbours_in(task.settings, log, items, pairs.clock, theirs, has_sessions),
             of_histories,
         )
         histories = replace(histories, indptr=np.pad(histories.indptr, (0, 1), "edge"))

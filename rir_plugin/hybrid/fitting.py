@@ -65,7 +65,7 @@ def fit_hybrid(
         return Pasts.from_histories(histories, rows.columns)
 
     jobs = learnt, partial(_from_orders, task, events), pasts_of_all
-    last = partial(neighbours_in, task, task.log, task.clock)
+    last = partial(neighbours_in, settings, task.log, rows.columns, task.clock)
     if len(task.log.items) < _MANY_EVENTS:
         of_learning, orders, pasts, neighbours = task.together(*jobs, last)
     else:  # so that the cuts' tables are gone before those of all events come

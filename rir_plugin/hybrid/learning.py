@@ -23,7 +23,7 @@ from .task import Task
 
 _NEXT_SCREENING = Screening(wanted=50, screened=100, favourites=50, remembered=10)
 _FIRST_ROUND = 2000  # cases, whose weights choose the candidates of all
-_EARLIER_EPOCHS, _CUT_EPOCHS = 2, 4  # of the taste: at the earliest cut, and up to the latest
+_EARLIER_EPOCHS, _CUT_EPOCHS = 2, 5  # of the taste: at the earliest cut, and up to the latest
 _BIAS_CASES = 1000
 _LEAST_OF_SALES = 0.1  # the real logs all have more
 _NEXT_PLAN = Plan(hidden=32, epochs=7)

@@ -20,10 +20,10 @@ def memory_of_fit(
     size, width = max(len(rows.indices), events), padded_width(settings.factors)
     neighbours = min(2 * settings.window * size, settings.neighbours * rows.columns)
     lists = 7000 * min(case_count(rows), size) + min(500 * size, 50e6)
-    total = 30e6 + memory_to_fit(rows, settings.factors, 4, copies=7)
-    total += lists + 200 * size + 24 * neighbours
+    total = 30e6 + memory_to_fit(rows, settings.factors, 4, copies=3)
+    total += lists + 70 * size + 20 * neighbours
     if "orders" not in settings.without.split("+"):
-        total += 80 * events
+        total += 40 * events
     if not table or "content" in settings.without.split("+"):
         return total
     total += 30 * width * max(map(len, table.values()))

@@ -95,7 +95,8 @@ def count_neighbours(
     filled = run(fill, blocks, threads)
     ids, values, *shares = run(lambda part: _closed_up(part, filled), entries, threads)
     table = Rows(np.append(0, np.cumsum(counts)), ids, items, values)
-    return Neighbours(table, *shares or [None], habits_of(log, items) if ordered else None)
+    habits = habits_of(log, items) if ordered else None
+    return Neighbours(table, shares[0] if shares else None, habits)
 
 
 def _by_offset(window: int, ordered: bool) -> NDArray[np.float32]:

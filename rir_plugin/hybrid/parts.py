@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from ..arrays.rows import Rows
 from ..data.events import Events
 from ..history.histories import Clock, Histories, UserLog
+from ..runtime.threads import thread_count
 from ..solvers.objective import Objective
 from ..solvers.square import SquareSolver
 from ..solvers.start import continued_solver, start_solver
 from .neighbours import Neighbours, count_neighbours
 from .settings import HybridSettings
-from .task import Task
+from .task import training_log
 
 _UNORDERED_WINDOW = 5  # times the setting: with no order, pairs far apart say as much
 
@@ -48,47 +49,49 @@ class GrowingTaste:
 
     def __init__(self, settings: HybridSettings) -> None:
         self._settings, self._epochs = settings, 0
-        self._solver: SquareSolver | None = None
+        self._latest: SquareSolver | None = None
 
     def at_cut(self, rows: Rows, epochs: int, users: NDArray) -> tuple[Taste, NDArray]:
         """The items' side and these users' factors, after about so many epochs in all."""
         epochs = max(min(epochs, self._settings.iterations) - self._epochs, 1)
-        solver = self._solver_for(rows)
+        solver = self._going_on(rows)
         for _ in range(epochs - 1):
             solver.epoch()
         ended, self._epochs = solver.ended_for(users), self._epochs + epochs
         return Taste.from_solver(ended), ended.user_factors[:, : ended.factors]
 
     def finished(self, rows: Rows) -> SquareSolver:
-        solver, iterations = self._solver_for(rows), self._settings.iterations
+        solver, iterations = self._going_on(rows), self._settings.iterations
         for _ in solver.run(max(iterations - self._epochs, -(-iterations // 2)), with_loss=False):
             pass
-        self._solver = None
+        self._latest = None
         return solver
 
-    def _solver_for(self, rows: Rows) -> SquareSolver:
-        if self._solver is None:
-            self._solver = start_solver(rows, self._settings)
+    def _going_on(self, rows: Rows) -> SquareSolver:
+        if self._latest is None:
+            self._latest = start_solver(rows, self._settings)
         else:
-            self._solver = continued_solver(self._solver, rows, self._settings)
-        return self._solver
+            self._latest = continued_solver(self._latest, rows, self._settings)
+        return self._latest
 
 
 def neighbours_of(rows: Rows, events: Events, settings: HybridSettings) -> Neighbours:
     """The neighbours that a fit would count."""
-    generator = np.random.default_rng(settings.random_state)
-    task = Task.from_events(rows, events, settings, generator)
-    return neighbours_in(task, task.log, task.clock)
+    log, _, times = training_log(
+        rows, events, [], None, np.random.default_rng(settings.random_state)
+    )
+    return neighbours_in(settings, log, rows.columns, Clock.from_times(times))
 
 
 def neighbours_in(
-    task: Task,
+    settings: HybridSettings,
     log: UserLog,
+    items: int,
     clock: Clock,
     only: NDArray | None = None,
     with_transitions: bool = True,
 ) -> Neighbours:
-    """As `count_neighbours`, by the task's settings."""
-    window = task.settings.window * (1 if clock.unit else _UNORDERED_WINDOW)
-    shape = task.rows.columns, clock.unit > 0, window, task.settings.neighbours
-    return count_neighbours(log, *shape, task.threads, only, with_transitions)
+    """As `count_neighbours`, by the settings."""
+    window = settings.window * (1 if clock.unit else _UNORDERED_WINDOW)
+    shape = items, clock.unit > 0, window, settings.neighbours
+    return count_neighbours(log, *shape, thread_count(settings.num_threads), only, with_transitions)

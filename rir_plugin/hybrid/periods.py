@@ -17,6 +17,7 @@ from .task import Task
 from .weights import CANDIDATES, Lists, descend, hits_among, ideal_gains, with_hits
 
 MOST_USERS, _MOST_HITS = 4000, 2500  # in one round
+_FIRST_USERS = 1500  # in the first of two rounds on one period
 _EDGES, _ENOUGH_HITS = (0, 128, 500, 1000, 1500, 2000, 3000, MOST_USERS), 4000
 _SCREENING = Screening(CANDIDATES, screened=400)
 _STEPS, _EARLY_STEPS = 4, 2
@@ -56,8 +57,8 @@ class PeriodFit:
         is_only = is_last and not self._rounds
         self._rounds = [lists._replace(ideals=lists.ideals / _OF_EARLIER) for lists in self._rounds]
         if is_only:
-            self._round(period, _EARLY_STEPS)
-        self._round(period, _STEPS if is_last else _EARLY_STEPS)
+            self._round(period, _EARLY_STEPS, _FIRST_USERS)
+        self._round(period, _STEPS if is_last else _EARLY_STEPS, MOST_USERS)
 
     def head(self) -> Head:
         if not self._samples:
@@ -67,9 +68,9 @@ class PeriodFit:
             lists, self.weights, self._inputs, _PLAN, self._generator, self._threads
         )
 
-    def _round(self, period: Period, steps: int) -> None:
+    def _round(self, period: Period, steps: int, most_users: int) -> None:
         scorer, queries, later, _ = period
-        users, ids = self._lists_with_hits(period)
+        users, ids = self._lists_with_hits(period, most_users)
         if not len(users):
             return
         if self._has_second_stage:
@@ -85,10 +86,14 @@ class PeriodFit:
             self._rounds, self.weights[self._used], self._prior, steps, self._threads
         )
 
-    def _lists_with_hits(self, period: Period) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    def _lists_with_hits(
+        self, period: Period, most_users: int
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """Some users who have a hit among their candidates, and those candidates."""
         scorer, queries, later, seen = period
-        users = self._generator.permutation(np.flatnonzero(later.counts)).astype(np.int32)
+        users = self._generator.permutation(np.flatnonzero(later.counts))[:most_users].astype(
+            np.int32
+        )
         parts, hits = [(users[:0], np.empty((0, CANDIDATES), np.int32))], 0
         for block in map(slice, _EDGES, _EDGES[1:]):
             if not len(users[block]):

@@ -71,7 +71,7 @@ class Geometry(NamedTuple):
         cls, factors: NDArray, counts: NDArray, threads: int, content: Content | None = None
     ) -> "Geometry":
         centre = centre_of(factors, counts > 0)
-        sources = padded_zeros(*factors.shape, np.float32)
+        sources = padded_zeros(len(factors), factors.shape[1], np.float32)
         np.subtract(factors, centre, out=sources[:, : factors.shape[1]])
         lengths = np.sqrt(np.einsum("ij,ij->i", sources, sources))
         # A cold item is scored by its description, as far as it is new.

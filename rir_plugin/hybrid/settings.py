@@ -35,7 +35,9 @@ def _by_name(check: Check[object], expected: str) -> Check[object]:
 class HybridSettings(RIRSettings):
     """The settings of HybridRIR. Those that it inherits from RIR are the taste's."""
 
-    iterations: int = setting(6, whole(1), "Epochs of the taste's fit.")
+    iterations: int = setting(
+        6, whole(1), "Epochs of the taste's fit. Some are spent on the earlier events alone."
+    )
     _: KW_ONLY
     horizon: str = setting(
         "period",

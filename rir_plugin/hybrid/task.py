@@ -57,7 +57,7 @@ class Task:
         generator: np.random.Generator,
     ) -> "Task":
         kinds, target = _kinds(events, settings.target)
-        log, entries, times = _training_log(rows, events, kinds, target, generator)
+        log, entries, times = training_log(rows, events, kinds, target, generator)
 
         def moment(tenths: int) -> Moment:
             count = len(times) - np.count_nonzero(later_events(times, tenths * SHARE))
@@ -128,7 +128,7 @@ class Task:
         return np.where([self.leaves_out(signal.group) for signal in signals], 0, weights)
 
 
-def _training_log(
+def training_log(
     rows: Rows,
     events: Events | None,
     kinds: list[str],

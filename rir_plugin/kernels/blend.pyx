@@ -167,7 +167,7 @@ cdef class Blender:
         cdef Workspace space = Workspace.__new__(Workspace)
         cdef Profile* profile = &space.profile
         cdef Py_ssize_t count = self.items.count, width = self.items.width
-        cdef Py_ssize_t touched = in_blocks(count + 2) + SKETCH_BLOCK  # of which few pages are ever used
+        cdef Py_ssize_t touched = in_blocks(count + 2) + SKETCH_BLOCK  # of which little is used
         profile.size = 1
         profile.places = <int32_t*>space.scratch.take(count, 4)
         profile.slots = <int32_t*>space.scratch.take(count, 4)
@@ -456,7 +456,7 @@ cdef class Blender:
         """
         cdef Queries given = read_queries(queries)
         cdef Head head = Head(<const float*>start_of(weights), <const float*>start_of(biases), NULL,
-                              NULL, NULL, 0, read_network(None), &favourites[0], favourites.shape[0])
+                              NULL, NULL, 0, read_network(None), &favourites[0], len(favourites))
         cdef const int64_t* offsets = <const int64_t*>start_of(seen and seen.indptr)
         cdef const int32_t* skipped = <const int32_t*>start_of(seen and seen.indices)
         cdef const int64_t* starts = <const int64_t*>start_of(later.indptr)

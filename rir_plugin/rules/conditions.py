@@ -68,7 +68,7 @@ class Column:
         wanted = np.zeros(len(distinct), bool)
         wanted[self._codes_of([self._key(value) for value in values])] = True
         # One odd cell turns flags or tags into plain text, and a bar must not lapse for that.
-        if not self._is_numeric and (spellings := self._spellings(values, in_any_case)):
+        if not self._is_numeric and (spellings := self._as_in_cells(values, in_any_case)):
             wanted |= cells.as_array(pc.is_in(pc.utf8_lower(distinct), pa.array(spellings)))
         matches = np.zeros(len(rows), bool) if len(values) == len(asked) else rows.counts == 0
         matches[self._owners[wanted[rows.indices]]] = True
@@ -112,7 +112,7 @@ class Column:
     def _folded(self, texts: pa.Array) -> pa.Array:
         return pc.utf8_lower(texts) if self._has_tags else texts
 
-    def _spellings(self, values: list[Any], in_any_case: bool) -> list[str]:
+    def _as_in_cells(self, values: list[Any], in_any_case: bool) -> list[str]:
         """The texts in lower case that stand for these values, beside their exact ones."""
         texts = [self._key(v).lower() for v in values if in_any_case or isinstance(v, bool)]
         return [word for text in texts for word in _FLAG_WORDS.get(text, [text])]

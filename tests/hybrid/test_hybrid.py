@@ -197,3 +197,14 @@ def test_weights_are_read_by_name_and_a_signal_that_a_file_lacks_counts_nothing(
 def test_a_large_logs_fit_in_stages_gives_the_same_lists(shop, monkeypatch):
     monkeypatch.setattr("rir_plugin.hybrid.fitting._MANY_EVENTS", 0)
     assert_frame_equal(all_lists(fitted()), all_lists(shop), check_exact=True)
+
+
+def test_a_catalogue_that_is_new_since_the_last_cut_gets_a_taste():
+    generator = np.random.default_rng(0)
+    users = np.sort(generator.integers(2000, size=20_000))
+    # The last users have only items of their own, in two groups.
+    items = 2 * generator.integers(15, size=len(users)) + users % 2 + 100 * (users >= 1840)
+    log = pd.DataFrame({"user": users, "item": items, "time": 1e9 + 60 * np.arange(len(users))})
+    shop = Recommender(HybridRIR(16, random_state=0)).fit(log, False)
+    near = shop.similar(np.arange(100, 130), 5)[["item", "similar_item"]].astype(int)
+    assert (near["similar_item"] >= 100).all() and (near.sum(axis=1) % 2 == 0).all()

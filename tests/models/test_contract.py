@@ -11,7 +11,7 @@ from implicit.utils import ParameterWarning
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import coo_array, csr_array, csr_matrix, hstack, vstack
 
-from rir_plugin import DPR, random_split
+from rir_plugin import DPR, HybridRIR, random_split
 from support.models import MODELS, fitted
 
 LOWEST = np.finfo(np.float32).min
@@ -135,6 +135,9 @@ def test_a_recalculated_item_finds_its_own_group_whatever_its_id(model, clustere
 
 
 def test_partial_fits_grow_the_model(model, clustered):
+    if isinstance(model, HybridRIR):  # a new item has no neighbours until the next fit
+        model.without = "neighbours"
+        model.fit(clustered, False)
     model.similar_items(0), model.similar_users(0)  # fills the caches that must be dropped
     model.partial_fit_users([122], clustered[5])
     model.partial_fit_items([92], clustered.T.tocsr()[4])
@@ -145,7 +148,7 @@ def test_partial_fits_grow_the_model(model, clustered):
     assert not {90, 91} & set(model.similar_items(4, N=93)[0])
     group = np.arange(1, 120, 3)
     offered = (model.recommend(group, clustered[group], N=35)[0] == 92).any(axis=1)
-    assert offered.mean() > 0.9 if isinstance(model, DPR) else offered[0]
+    assert offered.mean() > 0.9 if isinstance(model, DPR | HybridRIR) else offered[0]
 
 
 @by_epochs
