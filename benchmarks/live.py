@@ -26,14 +26,14 @@ def one_to_each_worker(port: int, workers: int) -> list[HTTPConnection]:
 
 def delays(shop: Shop, port: int, workers: int, seconds: int) -> list[float]:
     """A user buys the first item of their list, and each worker is asked until it has gone."""
-    connections, waits, end = one_to_each_worker(port, workers), [], time.monotonic() + seconds
+    waits, end = [], time.monotonic() + seconds
 
     def listed(connection: HTTPConnection, user: str) -> list[str]:
         asked = {"user": user, "allow": [item], "n": 1} if item else {"user": user}
         return [row["item"] for row in ask(connection, "/recommend", asked)[1]["items"]]
 
     for user in shop.users:
-        item = None
+        connections, item = one_to_each_worker(port, workers), None  # since a worker ends old ones
         item = listed(connections[0], user)[0]
         assert ask(connections[0], "/events", {"events": [{"user": user, "item": item}]})[0] == 200
         started, waiting = time.monotonic(), connections

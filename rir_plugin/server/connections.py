@@ -9,6 +9,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 _SILENCE = 8.0  # the seconds allowed for a request's head, or between two parts of its body
 _WHOLE_REQUEST = 60.0  # and from its head to the end of its answer
 _SECONDS_BETWEEN_CHECKS = 1.0
+_REQUESTS_A_TURN = 200
 
 
 class _Parser(httptools.HttpRequestParser):
@@ -75,3 +76,19 @@ class Connection(HttpToolsProtocol):
             self.transport.abort()
         else:
             self._timer = self.loop.call_later(_SECONDS_BETWEEN_CHECKS, self._drop_if_late)
+
+
+class SharedConnection(Connection):
+    """A connection to one of several workers. It ends after some requests, and says so.
+
+    The first worker to wake takes a whole pool of new connections. When each comes again, it goes
+    to a worker with time to spare.
+    """
+
+    _requests = 0
+
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        self._requests += 1
+        if self._requests >= _REQUESTS_A_TURN and self.cycle and not self.declined_head:
+            self.cycle.default_headers = [*self.cycle.default_headers, (b"connection", b"close")]

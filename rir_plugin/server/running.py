@@ -58,7 +58,7 @@ def serve(
     name = f"[{address[0]}]" if family == socket.AF_INET6 else str(address[0])
     hosts = None if is_open else {"localhost", "127.0.0.1", "[::1]", name, host.lower()}
     guard = Guard(token or secrets.token_hex(24), is_open or not token, hosts)
-    service = Service(path, guard, *(live[:2] if live else ()))
+    service = Service(path, guard, workers, *(live[:2] if live else ()))
 
     def on_ready() -> None:
         home = f"http://{name}:{listener.getsockname()[1]}"
@@ -72,7 +72,7 @@ def serve(
             work(service, listener, Metrics(), on_ready)
             return
         with _upkeep(path, live) if live else contextlib.nullcontext():
-            supervise(service, listener, workers, on_ready)
+            supervise(service, listener, on_ready)
 
 
 @contextlib.contextmanager

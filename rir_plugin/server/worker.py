@@ -21,7 +21,7 @@ import uvicorn
 from ..io.addresses import Database
 from ..runtime.threads import single_threaded_blas
 from .app import Guard, application
-from .connections import Connection
+from .connections import Connection, SharedConnection
 from .following import Follower
 from .live.feed import Feed
 from .live.routes import Writes
@@ -37,6 +37,7 @@ class Service(NamedTuple):
 
     model_path: str
     guard: Guard
+    workers: int
     journal: Database | None = None
     control: float = 0.0  # the share of the users who get best-sellers
 
@@ -62,7 +63,7 @@ def work(
         follower = writes.feed if writes else Follower(path, metrics)
         config = uvicorn.Config(
             application(follower, metrics, service.guard, writes),
-            http=Connection,
+            http=SharedConnection if service.workers > 1 else Connection,
             access_log=False,
             log_config=None,
             lifespan="off",

@@ -28,10 +28,8 @@ class _Worker(NamedTuple):
     pipe: Pipe
 
 
-def supervise(
-    service: Service, listener: socket.socket, count: int, on_ready: Callable[[], object]
-) -> None:
-    """Keeps so many workers on one socket, until a signal raises an exception here."""
+def supervise(service: Service, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+    """Keeps the workers on one socket, until a signal raises an exception here."""
     # A fork would copy this process's threads' locks, and its connections to the database.
     context = multiprocessing.get_context("spawn")
 
@@ -46,7 +44,7 @@ def supervise(
     workers: list[_Worker] = []
     with _folder_for_metrics() as folder:
         try:
-            workers.extend(started(False) for _ in range(count))
+            workers.extend(started(False) for _ in range(service.workers))
             for worker in workers:
                 if error := _error_of(worker):
                     raise error

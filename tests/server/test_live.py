@@ -161,6 +161,18 @@ def test_the_journal_is_private_and_a_steady_tenth_get_best_sellers(server):
     eventually(lambda: execute(server.journal, select)[0][0] >= len(control))
 
 
+@pytest.mark.parametrize(("workers", "closing"), [(1, []), (2, [199, 399])])
+def test_several_workers_end_a_busy_connection_so_that_it_can_move(model, workers, closing):
+    with serving(model, "--workers", workers) as server:
+        connection, closed = server.connection(), []
+        for number in range(450):
+            connection.request("GET", "/health")
+            assert (response := connection.getresponse()).status == 200 and response.read()
+            closed += [number] * response.will_close
+        connection.close()
+    assert closed == closing
+
+
 def test_workers_reloads_kills_and_a_restart_lose_and_double_nothing(model, database):
     def buy(count):
         for _ in range(count):

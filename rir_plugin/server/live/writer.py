@@ -20,7 +20,7 @@ from ..repeating import log
 
 _SECONDS_BETWEEN_RECORDS, _SECONDS_TO_STOP = 0.25, 10
 # A commit costs as much as ten lists do, so a crowd of small batches waits for more company.
-_SECONDS_FOR_COMPANY, _FEW_ROWS = 0.04, 100
+_SECONDS_FOR_COMPANY, _SECONDS_TO_GATHER, _FEW_ROWS = 0.04, 0.012, 100
 _ROWS_AT_ONCE, _MOST_UNRECORDED = 5000, 100_000
 
 
@@ -69,6 +69,8 @@ class Writer:
             if is_stopping or started >= next_record:
                 self._record_lists()
                 next_record = time.monotonic() + _SECONDS_BETWEEN_RECORDS
+                # Quick commits hide a crowd, so a short pause now and then lets one show itself.
+                time.sleep(_SECONDS_TO_GATHER if jobs and not is_stopping else 0)
             is_crowd = len(jobs) + self._jobs.qsize() > 1
             if is_crowd and sum(len(job.arrivals) for job in jobs if job) < _FEW_ROWS:
                 time.sleep(max(started + _SECONDS_FOR_COMPANY - time.monotonic(), 0))
