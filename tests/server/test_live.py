@@ -167,7 +167,8 @@ def test_several_workers_end_a_busy_connection_so_that_it_can_move(model, worker
         connection, closed = server.connection(), []
         for number in range(450):
             connection.request("GET", "/health")
-            assert (response := connection.getresponse()).status == 200 and response.read()
+            response = connection.getresponse()
+            assert response.status == 200 and response.read()
             closed += [number] * response.will_close
         connection.close()
     assert closed == closing
