@@ -2,25 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
-from ..history.histories import Clock, Histories
+from ..history.histories import Clock, Histories, UserLog
 from ..history.pasts import trends_of
+from ..history.trend import Trend
 from ..kernels.arguments import UserQueries
 from .parts import GrowingTaste, Parts, neighbours_in
 from .scoring import Geometry, Scorer, user_queries
-from .task import Task
+from .task import Moment, Task
 
 
 class Pairs(NamedTuple):
     """What users had before a cut, and what they went on to take."""
 
     is_earlier: NDArray[np.bool_]  # for each event
-    clock: Clock  # of those
+    moment: Moment
     seen: Rows  # with the values that train
     barred: Rows  # from a list of unseen items
     wanted: Rows  # of users with earlier events, and of any item
@@ -29,7 +30,7 @@ class Pairs(NamedTuple):
 
     @classmethod
     def from_marks(
-        cls, task: Task, is_earlier: NDArray, is_later: NDArray, clock: Clock
+        cls, task: Task, is_earlier: NDArray, is_later: NDArray, moment: Moment
     ) -> "Pairs":
         def entries_of(events: NDArray[np.bool_]) -> NDArray[np.bool_]:
             marks = np.zeros(len(task.rows.indices), bool)
@@ -45,7 +46,9 @@ class Pairs(NamedTuple):
         is_wanted = entries_of(is_later) & np.repeat(seen.counts > 0, task.rows.counts)
         wanted = replace(task.rows, values=None).where(is_wanted)
         is_known = seen.column_counts()[wanted.indices] > 0
-        return cls(is_earlier, clock, seen, barred, wanted, is_known, is_barred[is_wanted])
+        if task.first_times is not None:
+            is_known |= task.first_times[wanted.indices] < moment.time
+        return cls(is_earlier, moment, seen, barred, wanted, is_known, is_barred[is_wanted])
 
     @property
     def unseen(self) -> Rows:
@@ -60,47 +63,80 @@ class Cut(NamedTuple):
     users: UserQueries
     parts: Parts | None  # with every user's history
 
-    @classmethod
-    def fitted(
-        cls,
-        task: Task,
+
+class Cutter(Protocol):
+    """Builds the signals at each cut, the earliest first."""
+
+    def cut(
+        self,
         pairs: Pairs,
         users: NDArray,
-        taste: GrowingTaste,
         epochs: int,
         meanwhile: Callable[[], object],
-        has_sessions: bool = False,
-        with_parts: bool = False,
-    ) -> "Cut":
-        """Takes the `taste` on to this cut. `meanwhile` is other work to do beside that.
+        has_sessions: bool,
+    ) -> Cut:
+        """The signals for these users, with a taste of so many epochs.
 
-        It `has_sessions` if later events are to join the histories, for the next event's sake.
+        `meanwhile` is other work to do beside that. It `has_sessions` if later events are to join
+        the histories, for the next event's sake.
         """
+
+
+class LocalCutter(NamedTuple):
+    """A Cutter for a task that has all the events."""
+
+    task: Task
+    taste: GrowingTaste
+    with_parts: bool
+
+    def cut(
+        self,
+        pairs: Pairs,
+        users: NDArray,
+        epochs: int,
+        meanwhile: Callable[[], object],
+        has_sessions: bool,
+    ) -> Cut:
+        task, clock, kinds = self.task, pairs.moment.clock, len(self.task.kinds)
         log, items = task.log.where(pairs.is_earlier), task.rows.columns
-        theirs = replace(pairs.seen, values=None).take(users).indices
-        if has_sessions:
-            theirs = np.append(theirs, task.log.items[~pairs.is_earlier])
+        theirs = items_of(task, pairs, users, has_sessions)
 
         def of_taste() -> tuple:
-            fitted, tastes = taste.at_cut(pairs.seen, epochs, users)
+            fitted, tastes = self.taste.at_cut(pairs.seen, epochs, users)
             return fitted, tastes, Geometry.from_factors(*fitted[:2], task.threads)
 
         def of_histories() -> tuple:
-            last_times = np.full(len(task.rows.indices), -np.inf)
-            last_times[task.entries[pairs.is_earlier]] = log.times  # of which the last one stays
-            trends = trends_of(task.rows.indices, last_times, items, pairs.clock)
-            every = Histories.from_log(log, len(task.kinds), pairs.clock) if with_parts else None
-            return every, Histories.from_log(log.take(users), len(task.kinds), pairs.clock), trends
+            trends = trends_in(task.rows, task.entries[pairs.is_earlier], log, clock)
+            every = Histories.from_log(log, kinds, clock) if self.with_parts else None
+            return every, Histories.from_log(log.take(users), kinds, clock), trends
 
         (fitted, tastes, geometry), _, neighbours, (every, histories, trends) = task.together(
             of_taste,
             meanwhile,
-            lambda: neighbours_in(task.settings, log, items, pairs.clock, theirs, has_sessions),
+            lambda: neighbours_in(task.settings, log, items, clock, theirs, has_sessions),
             of_histories,
         )
-        histories = replace(histories, indptr=np.pad(histories.indptr, (0, 1), "edge"))
-        places = np.full(len(task.rows), len(users), np.int32)
-        places[users] = np.arange(len(users))
-        queries = replace(user_queries(np.pad(tastes, ((0, 1), (0, 0))), histories), rows=places)
         scorer = Scorer(geometry, fitted.counts, trends, neighbours)
-        return cls(pairs, scorer, queries, every and Parts(fitted, every, neighbours))
+        queries = queries_of(task, users, tastes, histories)
+        return Cut(pairs, scorer, queries, every and Parts(fitted, every, neighbours))
+
+
+def items_of(task: Task, pairs: Pairs, users: NDArray, has_sessions: bool) -> NDArray[np.int32]:
+    """The items whose neighbours these users' lists need."""
+    theirs = replace(pairs.seen, values=None).take(users).indices
+    return np.append(theirs, task.log.items[~pairs.is_earlier]) if has_sessions else theirs
+
+
+def trends_in(rows: Rows, entries: NDArray, log: UserLog, clock: Clock) -> list[Trend]:
+    """The trends of a log, whose events belong to those entries of the rows."""
+    last_times = np.full(len(rows.indices), -np.inf)
+    last_times[entries] = log.times  # of which the last one stays
+    return trends_of(rows.indices, last_times, rows.columns, clock)
+
+
+def queries_of(task: Task, users: NDArray, tastes: NDArray, histories: Histories) -> UserQueries:
+    """A query for each of the task's users, which is empty but for these."""
+    histories = replace(histories, indptr=np.pad(histories.indptr, (0, 1), "edge"))
+    places = np.full(len(task.rows), len(users), np.int32)
+    places[users] = np.arange(len(users))
+    return replace(user_queries(np.pad(tastes, ((0, 1), (0, 0))), histories), rows=places)

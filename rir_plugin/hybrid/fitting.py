@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays.rows import Rows
 from ..data.events import Events
+from ..data.orders import Orders
 from ..features.encoder import fitted_coders
 from ..features.kinds import Columns, kinds_of
 from ..history.histories import Histories
@@ -15,12 +16,12 @@ from ..models.states import FloatState
 from ..runtime.locks import Lock
 from .content.descriptions import Content
 from .content.hiding import Features
+from .cuts import LocalCutter
 from .learning import learnt_heads, lessons_of
 from .orders.companions import Companions
-from .orders.learning import CartTask, learnt_cart_heads
-from .orders.state import OrderState, orders_to_learn
+from .orders.state import OrderState, learnt_from_orders
 from .parts import GrowingTaste, Taste, neighbours_in
-from .settings import SECOND_STAGE, HybridSettings
+from .settings import HybridSettings
 from .signals import declared
 from .state import HybridState
 from .task import Task
@@ -49,7 +50,7 @@ def fit_hybrid(
 
     def learnt() -> list:
         taste = GrowingTaste(settings)
-        lessons = lessons_of(task, taste, columns is not None, generator)
+        lessons = lessons_of(task, LocalCutter(task, taste, columns is not None), generator)
         return task.together(
             partial(learnt_heads, task, lessons, lambda: table.features, generator),
             partial(finished, taste),
@@ -81,21 +82,14 @@ def fit_hybrid(
 
 
 def _from_orders(task: Task, events: Events | None) -> OrderState | None:
-    if (
-        task.leaves_out("orders")
-        or (orders := orders_to_learn(events, task.rows, task.target)) is None
-    ):
-        return None
     # Seeded apart, so that the other lists are the same with orders and without.
     seed = task.settings.random_state
     generator = np.random.default_rng(None if seed is None else [seed, 1])
-    purchases = None if task.target is None else task.kinds.index(task.target)
-    sizes = len(task.rows), len(task.kinds)
-    of_carts = CartTask(
-        orders, task.log, *sizes, purchases, not task.leaves_out(SECOND_STAGE), task.threads
-    )
-    heads = learnt_cart_heads(of_carts, generator)
-    return OrderState(Companions.from_orders(orders, generator, task.threads), heads, purchases)
+
+    def companions(orders: Orders, _: float) -> Companions:
+        return Companions.from_orders(orders, generator, task.threads)
+
+    return learnt_from_orders(task, events, companions, generator)
 
 
 def _features(columns: Columns | None, settings: HybridSettings) -> Features | None:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows, offsets_where
-from ..history.histories import Clock
 from ..kernels.arguments import SessionEvents, UserQueries
 from .heads import PERIOD
-from .task import SHARE, Task
+from .task import SHARE, Moment, Task
 
 # A case for each user and for so many pairs, which is how the rest of a fit's time grows.
 _FEWEST_CASES, _MOST_CASES, _PAIRS_PER_CASE = 2000, 30_000, 50
@@ -22,7 +21,7 @@ class HeldOut(NamedTuple):
 
     is_aside: NDArray[np.bool_]
     is_later: NDArray[np.bool_]  # after the cut in time, for the coming days
-    clock: Clock  # of the other events
+    moment: Moment  # of that cut
     users: NDArray[np.int32]  # who have both
     cases: NDArray[np.int64]  # the held-out events to predict as a next event, by place among them
 
@@ -38,7 +37,7 @@ def held_out(task: Task, generator: np.random.Generator) -> HeldOut:
     if not task.clock.unit:
         is_later = generator.random(len(log.items)) < SHARE
         users = np.flatnonzero(np.diff(offsets_where(log.indptr, is_later))).astype(np.int32)
-        return HeldOut(is_later, is_later, task.clock, users, np.empty(0, np.int64))
+        return HeldOut(is_later, is_later, Moment(np.inf, task.clock), users, np.empty(0, np.int64))
     if PERIOD not in task.horizons:
         time, clock = np.inf, task.clock
     is_later, lengths = log.times >= time, np.diff(log.indptr)
@@ -59,7 +58,7 @@ def held_out(task: Task, generator: np.random.Generator) -> HeldOut:
     runs = np.column_stack([lengths - aside, aside]).ravel()
     is_aside = np.repeat(np.tile([False, True], len(lengths)), runs)
     users = np.flatnonzero((aside > 0) & (aside < lengths)).astype(np.int32)
-    return HeldOut(is_aside, is_later, clock, users, cases)
+    return HeldOut(is_aside, is_later, Moment(time, clock), users, cases)
 
 
 class NextCases(NamedTuple):
@@ -81,7 +80,9 @@ def next_cases(
     aside, cases = task.log.where(marks.is_aside), marks.cases
     is_timed, has_kinds = generator.random((2, len(users))) < [[0.5 * (not task.has_places)], [0.5]]
     times = np.where(aside.for_each_event(is_timed), aside.times, np.nan)
-    weights = np.where(np.isnan(times), 1, marks.clock.fading(aside.times)).astype(np.float32)
+    weights = np.where(np.isnan(times), 1, marks.moment.clock.fading(aside.times)).astype(
+        np.float32
+    )
     owners = (aside.indptr.searchsorted(cases, "right") - 1).astype(np.int32)
     spans = np.column_stack([aside.indptr[owners], cases, is_timed[owners]])
     kinds = np.where(aside.for_each_event(has_kinds), aside.kinds, np.int8(-1))

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from .content.hiding import Features, with_hidden_items, without_cold_items
 from .content.weights import Trial
-from .cuts import Cut, Pairs
+from .cuts import Cut, Cutter, Pairs
 from .heads import HORIZONS, NEXT, PERIOD, Head, Heads, ListKind, list_kinds
 from .held_out import NextCases, held_out, next_cases
 from .lists import sampled_lists
-from .parts import GrowingTaste
 from .periods import MOST_USERS, Period, PeriodFit
 from .scoring import Screening
 from .second_stage import Plan, refined_weights, with_second_stage
@@ -37,9 +36,7 @@ class Lessons(NamedTuple):
     unseen: PeriodFit  # which has had the earlier periods
 
 
-def lessons_of(
-    task: Task, taste: GrowingTaste, has_content: bool, generator: np.random.Generator
-) -> Lessons | None:
+def lessons_of(task: Task, cutter: Cutter, generator: np.random.Generator) -> Lessons | None:
     """Goes through the cuts, the earliest first. None if there is nothing to learn."""
     if task.settings.blend:
         return None
@@ -56,19 +53,20 @@ def lessons_of(
 
     # Earlier periods, lest the second stage learn what rose in just one.
     for place in range(len(task.moments) - 1 if task.horizons == HORIZONS else 0, 0, -1):
-        (start, clock), end = task.moments[place], task.moments[place - 1].time
-        is_later = (task.log.times >= start) & (task.log.times < end)
+        moment, end = task.moments[place], task.moments[place - 1].time
+        is_earlier = task.log.times < moment.time
+        is_later = ~is_earlier & (task.log.times < end)
         # The taste goes on to the latest cut, so it must not meet what that one holds out.
-        pairs = Pairs.from_marks(task, (task.log.times < start) & ~marks.is_aside, is_later, clock)
+        pairs = Pairs.from_marks(task, is_earlier & ~marks.is_aside, is_later, moment)
         users = np.flatnonzero((later := pairs.unseen).counts)
         if len(users := np.sort(generator.permutation(users)[:MOST_USERS])):
             later = later.where(np.isin(later.owners(), users))
-            signals = Cut.fitted(task, pairs, users, taste, _EARLIER_EPOCHS, learn)[1:3]
+            signals = cutter.cut(pairs, users, _EARLIER_EPOCHS, learn, False)[1:3]
             waiting.append(Period(*signals, later, pairs.barred))
             del signals
     has_next = NEXT in task.horizons
-    pairs = Pairs.from_marks(task, ~marks.is_aside, marks.is_later, marks.clock)
-    cut = Cut.fitted(task, pairs, marks.users, taste, _CUT_EPOCHS, learn, has_next, has_content)
+    pairs = Pairs.from_marks(task, ~marks.is_aside, marks.is_later, marks.moment)
+    cut = cutter.cut(pairs, marks.users, _CUT_EPOCHS, learn, has_next)
     return Lessons(cut, next_cases(task, marks, cut.users, generator) if has_next else None, unseen)
 
 

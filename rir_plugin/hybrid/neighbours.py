@@ -69,34 +69,62 @@ def count_neighbours(
     Unless the log is `ordered`, it is shuffled, and the window samples each user's pairs.
     With `only`, the rows of all other items are empty.
     """
-    starts = np.append(0, np.cumsum(Rows(log.indptr, log.items, items).column_counts()))
-    places = np.empty(len(log.items), np.uint64)
-    neighbours.place_events(log.indptr, log.items, starts[:-1].copy(), places)
-    sequences = Sequences(log.items, starts, places, 0 if ordered else _PAIRS)
-    by_offset, totals = _by_offset(window, ordered), np.empty((items, 3))
-    # Each block clears a sum for every item, which must not outweigh its events.
-    blocks = row_blocks(starts // (1 + items // 50_000), threads)
-    run(lambda b: neighbours.set_totals(sequences, by_offset, b.start, totals[b]), blocks, threads)
-    row_scales = ((totals[:, 0] + _SHRINKAGE) ** _ROW_POWER).astype(np.float32)
-    column_scales = ((totals[:, 1] + _SHRINKAGE) ** _COLUMN_POWER).astype(np.float32)
-    if only is not None:
-        row_scales *= np.bincount(only, minlength=items) > 0
-    room = np.minimum(totals[:, 2].astype(np.int64), min(kept, items)) * (row_scales > 0)
-    room, counts = np.append(0, np.cumsum(room)), np.empty(items, np.int64)
-    entries = [np.empty(room[-1], np.int32), np.empty(room[-1], np.float32)]
-    entries += [np.empty((room[-1], 3), np.uint16)] if ordered and with_transitions else []
+    counter = Counter(log, items, ordered, window, threads)
+    table, transitions = counter.best(counter.totals(), kept, only, with_transitions)
+    return Neighbours(table, transitions, habits_of(log, items) if ordered else None)
 
-    def fill(block: slice) -> slice:
-        first, scales = room[block.start], (row_scales, column_scales)
-        out = counts[block], [part[first:] for part in entries]
-        size = neighbours.best_neighbours(sequences, by_offset, block.start, *scales, kept, *out)
-        return slice(first, first + size)
 
-    filled = run(fill, blocks, threads)
-    ids, values, *shares = run(lambda part: _closed_up(part, filled), entries, threads)
-    table = Rows(np.append(0, np.cumsum(counts)), ids, items, values)
-    habits = habits_of(log, items) if ordered else None
-    return Neighbours(table, shares[0] if shares else None, habits)
+class Counter:
+    """Counts in two steps, so that a cluster can add up the first over parts of a log."""
+
+    def __init__(self, log: UserLog, items: int, ordered: bool, window: int, threads: int) -> None:
+        starts = np.append(0, np.cumsum(Rows(log.indptr, log.items, items).column_counts()))
+        places = np.empty(len(log.items), np.uint64)
+        neighbours.place_events(log.indptr, log.items, starts[:-1].copy(), places)
+        self._sequences = Sequences(log.items, starts, places, 0 if ordered else _PAIRS)
+        self._by_offset, self._items = _by_offset(window, ordered), items
+        self._ordered, self._threads = ordered, threads
+        # Each block clears a sum for every item, which must not outweigh its events.
+        self._blocks = row_blocks(starts // (1 + items // 50_000), threads)
+
+    def totals(self) -> NDArray[np.float64]:
+        """For each item: the sums of its row and its column, and the most entries of its row."""
+        totals = np.empty((self._items, 3))
+
+        def fill(block: slice) -> None:
+            neighbours.set_totals(self._sequences, self._by_offset, block.start, totals[block])
+
+        run(fill, self._blocks, self._threads)
+        return totals
+
+    def best(
+        self, totals: NDArray, kept: int, only: NDArray | None, with_transitions: bool
+    ) -> tuple[Rows, NDArray[np.uint16] | None]:
+        """The table and its transitions, from the totals of the whole log."""
+        sequences, by_offset, items = self._sequences, self._by_offset, self._items
+        row_scales = ((totals[:, 0] + _SHRINKAGE) ** _ROW_POWER).astype(np.float32)
+        column_scales = ((totals[:, 1] + _SHRINKAGE) ** _COLUMN_POWER).astype(np.float32)
+        if only is not None:
+            row_scales *= np.bincount(only, minlength=items) > 0
+        room = np.minimum(totals[:, 2].astype(np.int64), min(kept, items)) * (row_scales > 0)
+        room, counts = np.append(0, np.cumsum(room)), np.empty(items, np.int64)
+        entries = [np.empty(room[-1], np.int32), np.empty(room[-1], np.float32)]
+        entries += (
+            [np.empty((room[-1], 3), np.uint16)] if self._ordered and with_transitions else []
+        )
+
+        def fill(block: slice) -> slice:
+            first, scales = room[block.start], (row_scales, column_scales)
+            out = counts[block], [part[first:] for part in entries]
+            size = neighbours.best_neighbours(
+                sequences, by_offset, block.start, *scales, kept, *out
+            )
+            return slice(first, first + size)
+
+        filled = run(fill, self._blocks, self._threads)
+        ids, values, *shares = run(lambda part: _closed_up(part, filled), entries, self._threads)
+        table = Rows(np.append(0, np.cumsum(counts)), ids, items, values)
+        return table, shares[0] if shares else None
 
 
 def _by_offset(window: int, ordered: bool) -> NDArray[np.float32]:

@@ -83,6 +83,10 @@ def neighbours_of(rows: Rows, events: Events, settings: HybridSettings) -> Neigh
     return neighbours_in(settings, log, rows.columns, Clock.from_times(times))
 
 
+def window_of(settings: HybridSettings, clock: Clock) -> int:
+    return settings.window * (1 if clock.unit else _UNORDERED_WINDOW)
+
+
 def neighbours_in(
     settings: HybridSettings,
     log: UserLog,
@@ -92,6 +96,5 @@ def neighbours_in(
     with_transitions: bool = True,
 ) -> Neighbours:
     """As `count_neighbours`, by the settings."""
-    window = settings.window * (1 if clock.unit else _UNORDERED_WINDOW)
-    shape = items, clock.unit > 0, window, settings.neighbours
+    shape = items, clock.unit > 0, window_of(settings, clock), settings.neighbours
     return count_neighbours(log, *shape, thread_count(settings.num_threads), only, with_transitions)

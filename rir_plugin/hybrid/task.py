@@ -47,6 +47,7 @@ class Task:
     target: str | None
     has_places: bool  # its times only count each user's events
     settings: HybridSettings
+    first_times: NDArray[np.float64] | None = None  # of each item, if the log is a sample
 
     @classmethod
     def from_events(
@@ -54,9 +55,11 @@ class Task:
         rows: Rows,
         events: Events | None,
         settings: HybridSettings,
-        generator: np.random.Generator,
+        generator: np.random.Generator | None,
+        kind_counts: dict[str, int] | None = None,
     ) -> "Task":
-        kinds, target = _kinds(events, settings.target)
+        """If the events are a sample, `kind_counts` counts each kind in the whole log."""
+        kinds, target = _kinds(kind_counts or _kind_counts(events), settings.target)
         log, entries, times = training_log(rows, events, kinds, target, generator)
 
         def moment(tenths: int) -> Moment:
@@ -133,11 +136,11 @@ def training_log(
     events: Events | None,
     kinds: list[str],
     target: str | None,
-    generator: np.random.Generator,
+    generator: np.random.Generator | None,
 ) -> tuple[UserLog, NDArray[np.int32], NDArray[np.float64]]:
     """The events of the pairs that train, their entries, and their times in order.
 
-    A pair with no event counts as one of the first. Events with no order are shuffled.
+    A pair with no event counts as one of the first. A generator shuffles events with no order.
     """
     log = Log.from_pairs(rows.indices[:0], rows.indices[:0], 0.0)
     if events is not None:
@@ -149,7 +152,7 @@ def training_log(
         log, lacking = log.take(rows.holds(log.users, log.items)), rows.where(~is_logged[:-1])
         start = log.times.min() if len(log.times) else 0.0
         log = Log.from_pairs(lacking.owners(), lacking.indices, start).then(log)
-    if not len(log.times) or log.times.min() == log.times.max():
+    if generator and (not len(log.times) or log.times.min() == log.times.max()):
         log = log.take(generator.permutation(len(log.users)))
     elif is_logged[:-1].all() and not is_logged[-1]:
         return by_user, entries, increasing(log.times)
@@ -157,15 +160,19 @@ def training_log(
     return by_user, by_user.entries_in(rows), increasing(log.times)
 
 
-def _kinds(events: Events | None, given: str | None) -> tuple[list[str], str | None]:
-    """The kinds that get a signal of their own, and the target."""
+def _kind_counts(events: Events | None) -> dict[str, int]:
     if events is None or events.kinds is None:
-        return [], chosen_target((), given)
+        return {}
     codes, names = Kinds.from_names(events.kinds)
-    target = chosen_target(names, given)
+    return dict(zip(names, np.bincount(codes, None, len(names)).tolist(), strict=True))
+
+
+def _kinds(every: dict[str, int], given: str | None) -> tuple[list[str], str | None]:
+    """The kinds that get a signal of their own, and the target."""
+    target = chosen_target(list(every), given)
     counts = {
         name: count
-        for name, count in zip(names, np.bincount(codes, None, len(names)).tolist(), strict=True)
+        for name, count in every.items()
         if name == target or (count and meaning_of(name) < Meaning.UNDO and (name or not target))
     }
     ranked = sorted(counts, key=lambda kind: (kind != target, -counts[kind], kind))

@@ -1,5 +1,6 @@
 """The item-by-item table of what shares orders."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -37,54 +38,17 @@ class Companions(NamedTuple):
     def from_orders(
         cls, orders: Orders, generator: np.random.Generator, threads: int
     ) -> "Companions":
-        clock, sizes, count = (
-            Clock.from_times(orders.times),
-            orders.items.counts,
-            orders.items.columns,
-        )
-        by_size = np.minimum(_SMALL_ORDER / sizes, 1) ** 0.5
-        decays = (
-            clock.decay(orders.times, life).clip(1e-9) for life in (_HALF_LIFE, _SHARP_HALF_LIFE)
-        )
-        weights = np.column_stack(
-            [sizes * 0 + 1, by_size, *(by_size * decay for decay in decays)]
-        ).astype(np.float32)
-        sums = orders.items.to_scipy().T @ np.column_stack([weights, orders.users >= 0]).astype(
-            float
-        )
-        totals = np.ascontiguousarray(sums[:, :3], np.float32)
-        habits = np.column_stack([sums[:, 3], _user_counts(orders), sums[:, 4]]).astype(np.float32)
+        weights = order_weights(orders, Clock.from_times(orders.times))
+        sums = item_sums(orders, weights)
+        lines, wholes = in_parts(orders.items, lambda entries: generator.random(len(entries)))
+        table = best_companions(lines, weights[wholes], sums, slice(0, lines.columns), threads)
+        return cls.from_sums(table, sums, weights.sum(axis=0, dtype=float))
 
-        lines, wholes = _in_parts(orders.items, generator)
-        of_parts, holders = weights[wholes], lines.transposed()
-        scales = (totals[:, 0] + 3) ** np.float32(-_POWER)
-        counts, every_line = np.empty(count, np.int64), lines.block(slice(0, len(lines)))
-        pairs = np.append(0, np.cumsum(lines.counts[holders.indices]))[holders.indptr]
-
-        def fill(block: slice) -> list[NDArray]:
-            room = np.minimum(np.diff(pairs[block.start : block.stop + 1]), KEPT).sum() + 1
-            ids, shares = np.empty(room, np.int32), np.empty((room, 3), np.uint16)
-            size = order_kernels.best_companions(
-                holders.block(block),
-                every_line,
-                of_parts,
-                totals,
-                scales,
-                block.start,
-                KEPT,
-                counts[block],
-                ids,
-                shares,
-            )
-            return [ids[:size], shares[:size]]
-
-        ids, shares = map(
-            np.concatenate, zip(*run(fill, row_blocks(pairs // 16, threads), threads), strict=True)
-        )
-        table = Rows(np.append(0, np.cumsum(counts)), ids, count, shares)
-        return cls(
-            table, totals, habits, weights[:, :3].sum(axis=0, dtype=float).astype(np.float32)
-        )
+    @classmethod
+    def from_sums(cls, table: Rows, of_items: NDArray, of_orders: NDArray) -> "Companions":
+        """Puts a table together with the `item_sums`, and the sums of all orders' weights."""
+        parts = of_items[:, :3], of_items[:, 3:], of_orders[:3]
+        return cls(table, *(np.ascontiguousarray(part, np.float32) for part in parts))
 
     def grown(self, items: int) -> "Companions":
         if not (more := items - len(self.totals)):
@@ -129,15 +93,54 @@ _KEYS = tuple(
 )
 
 
+def order_weights(orders: Orders, clock: Clock) -> NDArray[np.float32]:
+    """Each order's three weights, and one that only the orders of the last days keep."""
+    by_size = np.minimum(_SMALL_ORDER / orders.items.counts, 1) ** 0.5
+    decays = (clock.decay(orders.times, life).clip(1e-9) for life in (_HALF_LIFE, _SHARP_HALF_LIFE))
+    weights = [np.ones(len(by_size)), by_size, *(by_size * decay for decay in decays)]
+    return np.column_stack(weights).astype(np.float32)
+
+
+def item_sums(orders: Orders, weights: NDArray) -> NDArray[np.float64]:
+    """Each item's totals and then its habits. They add up over sets of users."""
+    sums = orders.items.to_scipy().T @ np.column_stack([weights, orders.users >= 0]).astype(float)
+    return np.insert(sums, 4, _user_counts(orders), axis=1)
+
+
+def best_companions(
+    lines: Rows, weights: NDArray, sums: NDArray, items: slice, threads: int
+) -> Rows:
+    """Those items' rows of the table, from all the parts of orders that hold any of them."""
+    totals = np.ascontiguousarray(sums[:, :3], np.float32)
+    holders, scales = lines.transposed(), (totals[:, 0] + 3) ** np.float32(-_POWER)
+    counts, every_line = np.empty(lines.columns, np.int64), lines.block(slice(0, len(lines)))
+    pairs = np.append(0, np.cumsum(lines.counts[holders.indices]))[holders.indptr]
+
+    def fill(among_items: slice) -> list[NDArray]:
+        block = slice(items.start + among_items.start, items.start + among_items.stop)
+        room = np.minimum(np.diff(pairs[block.start : block.stop + 1]), KEPT).sum() + 1
+        ids, shares = np.empty(room, np.int32), np.empty((room, 3), np.uint16)
+        given = holders.block(block), every_line, weights, totals, scales, block.start, KEPT
+        size = order_kernels.best_companions(*given, counts[block], ids, shares)
+        return [ids[:size], shares[:size]]
+
+    blocks = row_blocks((pairs[items.start : items.stop + 1] - pairs[items.start]) // 16, threads)
+    ids, shares = map(np.concatenate, zip(*run(fill, blocks, threads), strict=True))
+    return Rows(np.append(0, np.cumsum(counts[items])), ids, lines.columns, shares)
+
+
 def _user_counts(orders: Orders) -> NDArray:
     users = (orders.users + 1)[orders.items.owners()]
-    shape = users.max() + 1, orders.items.columns
+    shape = users.max(initial=0) + 1, orders.items.columns
     pairs = csr_matrix((np.ones(len(users), bool), (users, orders.items.indices)), shape)
     return np.bincount(pairs.indices[pairs.indptr[1] :], minlength=shape[1])
 
 
-def _in_parts(lines: Rows, generator: np.random.Generator) -> tuple[Rows, NDArray]:
-    """Deals large orders out into random parts. Returns all parts, and the order of each."""
+def in_parts(lines: Rows, draw: Callable[[NDArray], NDArray]) -> tuple[Rows, NDArray]:
+    """Deals large orders out into random parts. Returns all parts, and the order of each.
+
+    `draw` gives a number from 0 to 1 for each of some entries.
+    """
     sizes = lines.counts
     parts = -(-sizes // LARGEST_ORDER)
     wholes = np.repeat(np.arange(len(lines)), parts)
@@ -145,9 +148,7 @@ def _in_parts(lines: Rows, generator: np.random.Generator) -> tuple[Rows, NDArra
         return lines, wholes
     large = np.flatnonzero(np.repeat(parts > 1, sizes))
     items = lines.indices.copy()
-    items[large] = items[
-        large[np.argsort(lines.owners()[large] + generator.random(len(large)), kind="stable")]
-    ]
+    items[large] = items[large[np.argsort(lines.owners()[large] + draw(large), kind="stable")]]
     places = np.arange(len(wholes)) - (np.cumsum(parts) - parts)[wholes]
     starts = lines.indptr[wholes] + places * sizes[wholes] // parts[wholes]
     return replace(lines, indptr=np.append(starts, len(items)), indices=items), wholes

@@ -1,5 +1,6 @@
 """Learns a cart's heads from later orders, of which a half must predict the rest."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,8 @@ class CartTask(NamedTuple):
     purchases: int | None  # the target's place among the kinds
     has_second_stage: bool
     threads: int
+    # From the orders before a cut, and its time.
+    companions: Callable[[Orders, float], Companions]
 
 
 def learnt_cart_heads(task: CartTask, generator: np.random.Generator) -> CartHeads:
@@ -54,8 +57,9 @@ def learnt_cart_heads(task: CartTask, generator: np.random.Generator) -> CartHea
     if len(later) * _MOST_HALVINGS < FEWEST_LISTS:
         return PRIORS
     earlier = orders.take(np.flatnonzero(~is_later))
-    scorer = CartScorer(Companions.from_orders(earlier, generator, task.threads))
-    histories = _histories(task, earlier, orders.times[is_later][0], orders.users[later])
+    cut = orders.times[is_later][0]
+    scorer = CartScorer(task.companions(earlier, cut))
+    histories = _histories(task, earlier, cut, orders.users[later])
     wanted = min(max(len(orders.items.indices) // _LINES_PER_CASE, _FEWEST_CASES), _MOST_CASES)
     has_past = np.diff(histories.indptr)[orders.users[later]] > 0  # a guest's row is the last
 

@@ -1,5 +1,6 @@
 """All that a hybrid has learnt from orders, and its stored form."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ from ...arrays.state import State, checked_array
 from ...data.events import Events
 from ...data.orders import Orders
 from ..heads import Head, listed_names, network_in, serialised_network
+from ..settings import SECOND_STAGE
 from ..signals import in_order
+from ..task import Task
 from .companions import Companions
-from .learning import CartHeads
+from .learning import CartHeads, CartTask, learnt_cart_heads
 from .signals import CONTEXT, SIGNALS
 
 _NAMES = [signal.name for signal in SIGNALS]
@@ -60,12 +63,35 @@ class OrderState(NamedTuple):
         return cls(Companions.from_serialised(state, items), heads, purchases)
 
 
+def learnt_from_orders(
+    task: Task,
+    events: Events | None,
+    companions: Callable[[Orders, float], Companions],
+    generator: np.random.Generator,
+) -> OrderState | None:
+    """`companions` counts the table from the orders before a time, which may be infinity."""
+    orders = None if task.leaves_out("orders") else orders_to_learn(events, task.rows, task.target)
+    if orders is None:
+        return None
+    purchases = None if task.target is None else task.kinds.index(task.target)
+    sizes, has_second_stage = (len(task.rows), len(task.kinds)), not task.leaves_out(SECOND_STAGE)
+    of_carts = CartTask(
+        orders, task.log, *sizes, purchases, has_second_stage, task.threads, companions
+    )
+    heads = learnt_cart_heads(of_carts, generator)
+    return OrderState(companions(orders, np.inf), heads, purchases)
+
+
+def of_purchases(events: Events, rows: Rows) -> Events:
+    """The events without low ratings, which are no purchases."""
+    return events.take(rows.holds(events.users, events.items)) if events.are_ratings else events
+
+
 def orders_to_learn(events: Events | None, rows: Rows, target: str | None) -> Orders | None:
     """The log's orders, or None where they say little, as among clicks that each have a moment."""
     if events is None or (events.times is None and events.order_ids is None):
         return None
-    if events.are_ratings:  # a low one is no purchase
-        events = events.take(rows.holds(events.users, events.items))
+    events = of_purchases(events, rows)
     if events.order_ids is None and events.guests is None and len(events) > _MANY_EVENTS:
         # A sample of the users tells a log of clicks, in a fraction of the time.
         sizes = Orders.from_events(events.take(events.users % 16 == 0), target).items.counts
