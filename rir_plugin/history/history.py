@@ -99,8 +99,7 @@ class History:
         """What each user is due to buy again, where the events have times."""
         if self.sales is None:
             return None
-        events = events_on(self.events(), self.ledger.users.ids, self.ledger.items.ids)
-        return Due.from_events(events, self.ledger.target)
+        return Due.from_events(self._with_ledger()[0], self.ledger.target)
 
     def due_of(self, user: int) -> Due | None:
         """As `due`, but perhaps for that one row of the ledger alone."""
@@ -251,7 +250,9 @@ class History:
 
     def with_item_ids(self, item_ids: Ids) -> "History":
         """A history with more items after the ledger's, which have no events."""
-        ledger = Ledger.from_interactions(with_items(self.ledger.whole, item_ids))
+        ledger = Ledger.from_interactions(
+            with_items(self.ledger.whole, item_ids), self.ledger.absent
+        )
         return replace(self, ledger=ledger, sales=self.sales and widened(self.sales, len(item_ids)))
 
     def requests_to_forget(self, users: Ids, moment: float) -> Forgotten:
@@ -278,12 +279,20 @@ class History:
         names = np.concatenate([users[others[0]], withheld[others[1]]])
         if not len(rows) and not len(names):
             return history
-        if len(others[0]) == len(users):
+        if len(others[0]) == len(users) and self.ledger.absent is None:
             raise ValueError("these are all the users, and a model needs one; delete it instead")
-        ledger = Ledger.from_interactions(self.ledger.without(names))
+        ledger = Ledger.from_interactions(self.ledger.without(names), self.ledger.absent)
         history = replace(history, stored=store.without(rows), ledger=ledger)
-        sales = self.sales and history._sales_again(self.sales.clock)
+        if self.sales and ledger.absent is not None:  # whose sales can't be counted again
+            sales = exchanging(
+                self.sales, self._with_ledger(), history._with_ledger(), self.sales.clock
+            )
+        else:
+            sales = self.sales and history._sales_again(self.sales.clock)
         return replace(history, sales=sales, has_forgotten_since_fit=True)
+
+    def _with_ledger(self) -> tuple[Events, Ledger]:
+        return events_on(self.events(), self.ledger.users.ids, self.ledger.items.ids), self.ledger
 
     def _sales_again(self, clock: Clock) -> Trend | None:
         records = self.store.records()

@@ -71,6 +71,8 @@ class Ledger:
     newest: float | None  # time of a rating
     audiences: Audiences = field(default_factory=Audiences)
     has_refusals: bool = True  # False if every pair is sure to train, which saves a request time
+    # In a model with only some of its users: the others' part of `counts` and of `buyers`.
+    absent: NDArray[np.int64] | None = None
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
@@ -80,21 +82,26 @@ class Ledger:
             vars(self).update(trained=trained, withheld=withheld, buyers=self.counts)
 
     @classmethod
-    def from_interactions(cls, interactions: Interactions) -> "Ledger":
+    def from_interactions(
+        cls, interactions: Interactions, absent: NDArray | None = None
+    ) -> "Ledger":
         users, items, matrix = (
             IdMap(interactions.user_ids),
             IdMap(interactions.item_ids),
             interactions.matrix,
         )
-        seen = interactions.seen
+        seen, liked = interactions.seen, interactions.liked
         columns = _columns(
             matrix.indices, matrix.data, interactions.rated_at, interactions.standings
         )
-        counts = buyers = interactions.liked.getnnz(axis=0).astype(np.int64)
+        counts = buyers = liked.getnnz(axis=0).astype(np.int64)
         if interactions.standings is not None:
             buyers = np.bincount(
                 matrix.indices[interactions.standings == Standing.HAD], None, len(items)
             )
+        if absent is not None:
+            absent = np.pad(absent, ((0, 0), (0, len(items) - absent.shape[1])))
+            counts, buyers = counts + absent[0], buyers + absent[1]
         times = interactions.rated_at, interactions.withheld and interactions.withheld.rated_at
         ledger = cls(
             users,
@@ -107,7 +114,8 @@ class Ledger:
             interactions.origin,
             float(np.median(matrix.data[:100_000])) if matrix.nnz else 1.0,
             max((float(t.max()) for t in times if t is not None and len(t)), default=None),
-            has_refusals=bool(counts.sum() < matrix.nnz or interactions.withheld),
+            has_refusals=bool(liked.nnz < matrix.nnz or interactions.withheld),
+            absent=absent,
         )
         vars(ledger)["whole"] = interactions
         return ledger

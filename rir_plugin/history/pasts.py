@@ -20,11 +20,19 @@ class Pasts:
     rows: Ragged  # as in Histories, and the moment up to which the counts have decayed
     users: int
     trends: list[Trend]
+    has_absent_users: bool = False  # who count in the trends, and have no history here
 
     @classmethod
-    def from_histories(cls, histories: Histories, items: int) -> "Pasts":
-        trends = trends_of(histories.items, histories.times, items, histories.clock)
-        pasts = cls(Ragged(_entries(histories)), len(histories.indptr) - 1, trends)
+    def from_histories(
+        cls, histories: Histories, items: int, trend_sums: NDArray | None = None
+    ) -> "Pasts":
+        """If these are only some of the users, `trend_sums` has the trends of all."""
+        if trend_sums is None:
+            trends = trends_of(histories.items, histories.times, items, histories.clock)
+        else:
+            trends = trends_from_sums(trend_sums, histories.clock)
+        users = len(histories.indptr) - 1
+        pasts = cls(Ragged(_entries(histories)), users, trends, trend_sums is not None)
         vars(pasts)["whole"] = histories
         return pasts
 
@@ -58,13 +66,30 @@ class Pasts:
             self.rows.replacing(users, _entries(histories)),
             max(self.users, int(users.max(initial=-1)) + 1),
             [trend.adding(sales, items, histories.clock) for trend in self.trends],
+            self.has_absent_users,
         )
+
+    @property
+    def trend_sums(self) -> NDArray[np.float64]:
+        return np.array([trend.totals() for trend in self.trends])
+
+    def with_users(self, kept: NDArray, items: int) -> "Pasts":
+        """The pasts with no trace of the other users."""
+        if not self.has_absent_users:
+            return Pasts.from_histories(self.take(kept), items)
+        leaving = np.setdiff1d(np.arange(self.users), kept)
+        rest = self.replacing(leaving, self.take(np.full(len(leaving), -1)), items)
+        return Pasts.from_histories(self.take(kept), items, rest.trend_sums.clip(0))
 
 
 def trends_of(items: NDArray, times: NDArray, count: int, clock: Clock) -> list[Trend]:
     """The trends of so many items, from each pair's last time. Minus infinity is never."""
     sales = Sales(items, times, np.broadcast_to(1.0, len(items)))
     return [Trend(life, clock, np.empty(0)).adding(sales, count, clock) for life in HALF_LIVES]
+
+
+def trends_from_sums(sums: NDArray[np.float64], clock: Clock) -> list[Trend]:
+    return [Trend(life, clock, row) for life, row in zip(HALF_LIVES, sums, strict=True)]
 
 
 def _entries(histories: Histories) -> Entries:

@@ -1,6 +1,7 @@
 """The trend behind the lists of people of whom nothing is known."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.cuts import increasing
 from ..data.events import Events, events_on, meanings_of
@@ -18,11 +19,14 @@ def best_sellers(events: Events, ledger: Ledger, clock: Clock | None = None) -> 
     if events.times is None:
         return None
     clock = clock or Clock.from_times(increasing(events.times))
-    if not clock.unit:
+    if (nothing := sales_trend(clock, np.zeros(len(ledger.items)))) is None:
         return None
-    nothing = Trend(_HALF_LIFE, clock, np.zeros(len(ledger.items)))
     events = events_on(events, ledger.users.ids, ledger.items.ids)
     return nothing.adding(_sales(events, ledger, nothing, clock), len(ledger.items), clock)
+
+
+def sales_trend(clock: Clock, sums: NDArray[np.float64]) -> Trend | None:
+    return Trend(_HALF_LIFE, clock, sums) if clock.unit else None
 
 
 def exchanging(

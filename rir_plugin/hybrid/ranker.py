@@ -187,6 +187,8 @@ class HybridRanker(FactorRanker):
     def with_users(self, kept: NDArray, history: History) -> HybridRIR:
         """Drops the other users, and counts the tables of items again as a fit would."""
         ledger = history.ledger
+        if ledger.absent is not None:  # the tables need their events too
+            return with_users(self.model, kept, ledger.counts)
         events = events_on(history.events(), ledger.users.ids, ledger.items.ids)
         rows = checked_rows(ledger.whole.liked, "the interactions")
         neighbours = neighbours_of(rows, events, self.model)

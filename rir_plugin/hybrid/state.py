@@ -84,9 +84,9 @@ class HybridState:
         return replace(grown, content=content).with_cold_placed(items[unplaced])
 
     def with_users(self, kept: NDArray, item_counts: NDArray) -> "HybridState":
-        """A state with only these users, whose histories give the trends again."""
+        """A state with only these users."""
         taste = self.taste.with_users(kept, item_counts)
-        pasts = Pasts.from_histories(self.pasts.take(kept), len(item_counts))
+        pasts = self.pasts.with_users(kept, len(item_counts))
         return replace(self, taste=taste, pasts=pasts, cache=Cache())
 
     def serialised(self) -> State:
@@ -97,6 +97,7 @@ class HybridState:
             | content
             | serialised_heads(self.heads, self.kinds, bool(self.content))
             | self.neighbours.serialised()
+            | ({"trend_sums": self.pasts.trend_sums} if self.pasts.has_absent_users else {})
             | (self.orders.serialised() if self.orders else {})
             | {
                 "kinds": self.kinds,
@@ -134,8 +135,11 @@ class HybridState:
             if "cart_weights" in state
             else None
         )
+        trend_sums = None
+        if "trend_sums" in state:
+            trend_sums = checked_array(state, "trend_sums", np.float64, 2, items).clip(0)
         pasts, has_alternatives = (
-            Pasts.from_histories(histories, items),
+            Pasts.from_histories(histories, items, trend_sums),
             state.get("has_alternatives") is True,
         )
         return cls(taste, pasts, neighbours, kinds, heads, content, orders, has_alternatives)

@@ -80,7 +80,12 @@ class FloatState:
                 dropped = f"{side}_factors has been set to None, but this needs them"
                 raise ValueError(NOT_FITTED if self.facts is None else dropped)
             factors = np.asarray(self.assigned(side))
-            if factors.ndim != 2 or not factors.size or not np.isfinite(factors).all():
+            has_no_users = side == "user" and self.facts and not len(self.facts.user_statistics)
+            if (
+                factors.ndim != 2
+                or not (factors.size or has_no_users)
+                or not np.isfinite(factors).all()
+            ):
                 raise ValueError(f"{side}_factors must be a matrix of finite numbers")
             fitted = dtype if self.facts is None else self.facts.user_statistics.dtype
             return np.ascontiguousarray(factors, fitted)
@@ -118,7 +123,9 @@ class FloatState:
             return None
         is_double = getattr(state.get("user_factors"), "dtype", None) == np.float64
         dtype = np.float64 if is_double else np.float32
-        users = checked_array(state, "user_factors", dtype, None, None)
+        # A hybrid from Spark may have none of its users.
+        has_no_users = objective and np.shape(state.get("user_factors", ()))[:1] == (0,)
+        users = checked_array(state, "user_factors", dtype, 0 if has_no_users else None, None)
         items = checked_array(state, "item_factors", dtype, None, users.shape[1])
         if objective is None:
             return cls(users, items)

@@ -79,6 +79,7 @@ def state_beside_model(held: WithIds) -> State:
         "seen_rated_at": seen.rated_at,
         "seen_standings": seen.standings,
         "fitted_counts": held.fitted_counts,
+        "absent_counts": history.ledger.absent,
         "events": events.table,
         "event_names": events.names,
     }
@@ -136,8 +137,11 @@ def with_ids_in(model: Any, state: State) -> WithIds:
     digests = state.get("digests", [])
     if not isinstance(digests, list):
         raise ValueError("the model file's header is damaged: digests is no list")
+    absent = None
+    if "absent_counts" in state:
+        absent = checked_array(state, "absent_counts", np.int64, 2, None)[:, : len(item_ids)]
     ledger, fitted_counts = (
-        Ledger.from_interactions(interactions),
+        Ledger.from_interactions(interactions, absent),
         _optional(state, "fitted_counts", np.int64, len(item_ids)),
     )
     sales = _sales(state, len(item_ids)) if "sales" in state else None

@@ -1,5 +1,6 @@
 """A model as the server's routes use it."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,9 @@ class Served:
         recommender, snapshot = self.recommender, self.snapshot
         if snapshot.ledger.counts.sum() < _FEW_PAIRS:
             snapshot.ranker.histories()  # in one piece after an update, which is quicker to search
-        user, item = (side.names(_FIRST) for side in (snapshot.users, snapshot.items))
-        for include_seen in (False, True):
-            recommender.recommend_one(user[0], 1, include_seen)
+        users, item = (side.names(_FIRST[: len(side)]) for side in (snapshot.users, snapshot.items))
+        for user, include_seen in itertools.product(users, (False, True)):
+            recommender.recommend_one(user, 1, include_seen)
         recommender.recommend_one("\0", 1, history="\0", fallback=True)
         snapshot.catalogue.prepare()
         if snapshot.ranker.capabilities.folds_in:
