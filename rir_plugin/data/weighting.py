@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
@@ -40,6 +41,21 @@ def merged(
     rows = matrix.data if matrix.nnz == len(users) else _ends(users, items, times, last=True)
     matrix.data = values[rows]
     return matrix, None if times is None else times[rows]
+
+
+def completed(
+    values: NDArray, users: NDArray, items: NDArray, are_ratings: bool, usual: float | None = None
+) -> NDArray | None:
+    """An event with no value counts 1. Among ratings it must not replace its pair's rating.
+
+    A pair that has none gets the `usual` one, which is by default the median of these.
+    """
+    if not are_ratings:
+        return np.nan_to_num(values, nan=1.0)
+    if usual is None and np.isnan(values).all():
+        return None
+    rated = pd.Series(values).groupby([users, items]).transform("last")
+    return pd.Series(values).fillna(rated).fillna(usual or np.nanmedian(values)).to_numpy()
 
 
 def has_repeats(users: NDArray, items: NDArray) -> bool:

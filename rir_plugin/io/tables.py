@@ -5,13 +5,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..data.events import Events
 from ..data.interactions import Origin
 from ..data.summary import Summary
-from ..data.weighting import has_repeats
+from ..data.weighting import completed, has_repeats
 from . import cells
 from .columns import Choice, Earlier, Labels, choose_columns, likely_places, list_columns
 from .conversion import Table, Times, converted
@@ -88,7 +87,7 @@ def events_and_rows(source: Source, request: Request) -> tuple[Events, NDArray |
     _warn_if_many(table.counts, rows, guests is not None)
     if values is not None and (lacking := int(np.isnan(values).sum())):
         summary["events_without_a_value"] = lacking
-        values = _completed(values, users, items, latest)
+        values = completed(values, users, items, latest)
     origin: Origin = {
         # A query may hold a secret, and is for one day's rows as often as not.
         "options": {k: v for k, v in request.options.given.items() if k not in ("table", "query")},
@@ -186,18 +185,6 @@ def _places(source: Source, request: Request) -> Choice:
 def _look_like_ratings(values: NDArray) -> bool:
     """Whether values lie on a short scale, and mostly high on it, unlike counts."""
     return bool(0 <= values.min() < values.max() <= 10 and np.median(values) > values.max() / 2 > 1)
-
-
-def _completed(
-    values: NDArray, users: NDArray, items: NDArray, are_ratings: bool
-) -> NDArray | None:
-    """An event with no value counts 1. Among ratings it must not replace its pair's rating."""
-    if not are_ratings:
-        return np.nan_to_num(values, nan=1.0)
-    if np.isnan(values).all():
-        return None
-    rated = pd.Series(values).groupby([users, items]).transform("last")
-    return pd.Series(values).fillna(rated).fillna(np.nanmedian(values)).to_numpy()
 
 
 def _warn_if_many(counts: dict[str, int], rows: int, has_guests: bool) -> None:
