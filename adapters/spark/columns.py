@@ -1,10 +1,21 @@
 """Checks on a user's data frame, made once and before any block is built."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import DataType, FloatType, IntegralType, LongType, NumericType, StringType
+from pyspark.sql.types import (
+    DataType,
+    FloatType,
+    FractionalType,
+    IntegralType,
+    LongType,
+    NumericType,
+    StringType,
+)
+
+_BLANK = r"(?U)\A\s*\z"
 
 
 class Checked(NamedTuple):
@@ -38,7 +49,7 @@ def ids(frame: DataFrame, name: str) -> Checked:
     """
     column, kind = quoted(name), type_of(frame, name)
     if isinstance(kind, StringType):
-        bad = column.isNull() | column.rlike(r"(?U)\A\s*\z")
+        bad = lacking(frame, name)
         return Checked(column.cast("string"), bad, f"the column {name!r} has a null or blank id")
     if isinstance(kind, IntegralType):
         return Checked(column, column.isNull(), f"the column {name!r} has a null id")
@@ -55,6 +66,26 @@ def ids(frame: DataFrame, name: str) -> Checked:
     return Checked(column.cast("long"), bad, problem)
 
 
+def matching(frame: DataFrame, name: str, id_type: DataType, may_lack: bool = False) -> Column:
+    """The ids in a column, to match with a model's. Unless they `may_lack`, a null one raises."""
+    checked = ids(frame, name)
+    if may_lack:
+        checked = checked._replace(bad=checked.bad & ~lacking(frame, name))
+    if isinstance(id_type, StringType):
+        return checked.or_error().cast("string")
+    if isinstance(type_of(frame, name), StringType):
+        raise ValueError(f"the column {name!r} holds text, but the model's ids are integers")
+    return checked.or_error()
+
+
+def lacking(frame: DataFrame, name: str) -> Column:
+    """Whether a cell is null, blank or NaN, which pandas puts for a missing number."""
+    column, kind = quoted(name), type_of(frame, name)
+    if isinstance(kind, StringType):
+        return column.isNull() | column.rlike(_BLANK)
+    return column.isNull() | (sql.isnan(column) if isinstance(kind, FractionalType) else False)
+
+
 def values(frame: DataFrame, name: str) -> Checked:
     kind = type_of(frame, name)
     if not isinstance(kind, NumericType) and kind.typeName() != "boolean":
@@ -64,6 +95,18 @@ def values(frame: DataFrame, name: str) -> Checked:
     return Checked(column, bad, f"the column {name!r} has a value that is null, NaN or infinite")
 
 
+def counted(frame: DataFrame, checks: Collection[Checked], *more: Column) -> tuple[int, list[Any]]:
+    """Reads a frame once, and raises for its first fault. Returns its length and `more`."""
+    faults = (sql.count_if(check.bad) for check in checks)
+    rows, *counts = frame.agg(sql.count("*"), *faults, *more).head()
+    if not rows:
+        raise ValueError("the data frame is empty, so there is nothing to fit")
+    for check, count in zip(checks, counts, strict=False):
+        if count:
+            raise ValueError(f"{check.problem}, in {count:,} of {rows:,} rows")
+    return rows, counts[len(checks) :]
+
+
 def interactions(frame: DataFrame, user: str, item: str, value: str) -> tuple[DataFrame, int]:
     """A frame with the columns user, item and value, and its length. It reads it once."""
     if user.lower() == item.lower():
@@ -71,12 +114,6 @@ def interactions(frame: DataFrame, user: str, item: str, value: str) -> tuple[Da
     columns = {"user": ids(frame, user), "item": ids(frame, item)}
     if value:
         columns["value"] = values(frame, value)
-    counts = frame.agg(sql.count("*"), *(sql.count_if(c.bad) for c in columns.values())).head()
-    rows, *faults = counts
-    if not rows:
-        raise ValueError("the data frame is empty, so there is nothing to fit")
-    for column, count in zip(columns.values(), faults, strict=True):
-        if count:
-            raise ValueError(f"{column.problem}, in {count:,} of {rows:,} rows")
+    rows, _ = counted(frame, columns.values())
     chosen = {"value": sql.lit(1.0)} | {name: column.value for name, column in columns.items()}
     return frame.select(*(column.alias(name) for name, column in chosen.items())), rows

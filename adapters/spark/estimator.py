@@ -1,6 +1,5 @@
 """The estimator."""
 
-import warnings
 from typing import Any
 
 from pyspark.ml import Estimator
@@ -11,7 +10,7 @@ from . import columns
 from .graph import ENTRY_BYTES, MOST_BLOCK_BYTES, Graph
 from .model import SparkRIRModel
 from .params import FitParams, documenting_params
-from .storage import Storage, can_cut_lineage
+from .storage import Storage, check_interval
 from .tables import Tables
 from .training import train
 
@@ -35,35 +34,6 @@ class SparkRIR(Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritabl
         super().__init__()
         self._put(params)
 
-    def setParams(self, **params: Any) -> "SparkRIR":
-        """Sets several parameters, or none if one is refused.
-
-        Args:
-            **params: As for the constructor.
-
-        Returns:
-            This estimator.
-
-        Raises:
-            ValueError: If a value is not valid.
-            TypeError: If a name is unknown.
-        """
-        return self._put(params)
-
-    def setNumBlocks(self, value: int) -> "SparkRIR":
-        """Sets numUserBlocks and numItemBlocks.
-
-        Args:
-            value: The number of blocks on each side.
-
-        Returns:
-            This estimator.
-
-        Raises:
-            ValueError: If it is not from 1 to 100,000.
-        """
-        return self._put({"numUserBlocks": value, "numItemBlocks": value})
-
     def _fit(self, dataset: DataFrame) -> SparkRIRModel:
         context, settings = dataset.sparkSession.sparkContext, self._settings()
         blocks, interval = (
@@ -78,15 +48,10 @@ class SparkRIR(Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritabl
             raise ValueError(
                 f"{rows:,} rows need numUserBlocks and numItemBlocks of at least {needed}"
             )
-        if 0 < interval < settings.iterations and not can_cut_lineage(context):
-            message = "checkpointInterval has no effect on a cluster without setCheckpointDir"
-            warnings.warn(message, stacklevel=3)
+        check_interval(context, interval, settings.iterations)
         with Storage(context) as storage:
             graph = Graph.from_frame(frame, settings, blocks, storage)
             tables = Tables.from_fit(
                 frame, graph, train(graph, settings, interval, storage), settings
             )
-        model = SparkRIRModel(tables, self.uid)
-        for param in filter(self.isSet, model.params):
-            model.set(param, self.getOrDefault(param))
-        return model
+        return self._with_params(SparkRIRModel(tables, self.uid))

@@ -4,6 +4,7 @@ import uuid
 from typing import Any
 
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
+from pyspark.sql import DataFrame
 
 from rir_plugin.settings import from_values, plain_values
 from rir_plugin.solvers.objective import Objective
@@ -15,8 +16,8 @@ from .tables import ITEM_COLUMNS, USER_COLUMNS, Tables, schema
 FORMAT_VERSION = 1
 
 
-class Writer(MLWriter):
-    """Saves a SparkRIRModel as a folder."""
+class WholeWriter(MLWriter):
+    """Saves a model as a folder, whole or not at all."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -38,6 +39,10 @@ class Writer(MLWriter):
         if not system.rename(draft, location):
             raise OSError(f"the model is in {draft.toString()}, and could not be moved to {path}")
 
+
+class Writer(WholeWriter):
+    """Saves a SparkRIRModel."""
+
     def saveImpl(self, path: str) -> None:
         tables = self._model._tables
         tables.users.write.parquet(f"{path}/users")
@@ -52,8 +57,11 @@ class Writer(MLWriter):
         DefaultParamsWriter.saveMetadata(self._model, path, self.sc, {"rir": ours})
 
 
-class Reader(MLReader):
-    """Loads a SparkRIRModel from its folder."""
+class CheckingReader(MLReader):
+    """Loads a model from its folder, whose metadata has our part under `key`."""
+
+    key: str
+    version: int
 
     def __init__(self, kind: Any) -> None:
         super().__init__()
@@ -61,27 +69,38 @@ class Reader(MLReader):
 
     def load(self, path: str) -> Any:
         metadata = DefaultParamsReader.loadMetadata(str(path), self.sc)
-        if "rir" not in metadata:
-            raise ValueError(f"{path} holds a {metadata['class']}, not a SparkRIRModel")
+        if self.key not in metadata:
+            raise ValueError(f"{path} holds a {metadata['class']}, not a {self._kind.__name__}")
         try:
-            model = self._kind(self._tables(path, metadata["rir"]), metadata["uid"])
+            if (version := metadata[self.key]["format_version"]) > self.version:
+                raise ValueError(
+                    f"{path} has format version {version}, newer than the {self.version} that "
+                    "this release reads; upgrade rir-plugin"
+                )
+            model = self._kind(self._fitted(path, metadata[self.key]), metadata["uid"])
         except (KeyError, TypeError) as error:
             raise ValueError(f"the metadata in {path} is damaged: {error}") from None
         DefaultParamsReader.getAndSetParams(model, metadata)
         return model
 
-    def _tables(self, path: str, ours: dict[str, Any]) -> Tables:
-        if ours["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"{path} has format version {ours['format_version']}, newer than the "
-                f"{FORMAT_VERSION} that this release reads; upgrade rir-plugin"
-            )
+    def _fitted(self, path: str, ours: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def _table(self, path: str) -> DataFrame:
+        # An option of its own, or Spark would serve what it cached of an earlier model here.
+        return self.sparkSession.read.option("rirLoad", uuid.uuid4().hex).parquet(path)
+
+
+class Reader(CheckingReader):
+    """Loads a SparkRIRModel."""
+
+    key, version = "rir", FORMAT_VERSION
+
+    def _fitted(self, path: str, ours: dict[str, Any]) -> Tables:
         settings = from_values(RIRSettings, ours["settings"])
         objective, frames = Objective.checked(ours["objective"]), []
         for name, columns in (("users", USER_COLUMNS), ("items", ITEM_COLUMNS)):
-            # An option of its own, or Spark would serve what it cached of an earlier model here.
-            reader = self.sparkSession.read.option("rirLoad", uuid.uuid4().hex)
-            frame = reader.parquet(f"{path}/{name}")
+            frame = self._table(f"{path}/{name}")
             whole = frame.schema == schema(frame.schema["id"].dataType, columns) and (
                 frame.where(f"size(features) = {settings.factors}").count() == ours[name]
             )

@@ -17,6 +17,7 @@ from rir_plugin.solvers.problem import unit_sums, units_from, with_strengths
 from rir_plugin.solvers.settings import RIRSettings
 
 from .layout import Block, split_by_user
+from .packing import unpacked
 from .storage import Storage, by_block, routed
 
 # Spark can't pass a value of 2 GB to Python, and a block is one value.
@@ -47,7 +48,14 @@ class Graph:
         cls, frame: DataFrame, settings: RIRSettings, counts: tuple[int, int], storage: Storage
     ) -> "Graph":
         """Lays out a frame from `columns.interactions`. `counts` has the numbers of blocks."""
-        users = storage.hold(_user_blocks(frame, counts, settings))
+        return cls.from_users(_user_blocks(frame, counts, settings), settings, counts, storage)
+
+    @classmethod
+    def from_users(
+        cls, users: RDD, settings: RIRSettings, counts: tuple[int, int], storage: Storage
+    ) -> "Graph":
+        """Lays out the items' side too, from a Block of users in each partition."""
+        storage.hold(users)
         shares = routed(users.flatMap(lambda pair: pair[1].shares(pair[0])), counts[1])
         items = storage.hold(
             by_block(
@@ -91,7 +99,7 @@ def _user_blocks(frame: DataFrame, counts: tuple[int, int], settings: RIRSetting
     )
     pieces = marked.mapInArrow(split_by_user, "block long, table binary").rdd
     return by_block(
-        lambda _, got: _fitting(Block.of_users(got, counts[1]), settings, "User"),
+        lambda _, got: _fitting(Block.of_users(map(unpacked, got), counts[1]), settings, "User"),
         routed(pieces, counts[0]),
     )
 

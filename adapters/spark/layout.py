@@ -18,7 +18,7 @@ from rir_plugin.data.encoding import sorted_distinct
 from rir_plugin.data.weighting import summed
 from rir_plugin.solvers.blocks import Routes
 
-from .packing import packed, unpacked
+from .packing import packed
 
 _ROWS_AT_ONCE = 1 << 21
 
@@ -69,9 +69,9 @@ class Block:
     seeds: NDArray[np.uint64]
 
     @classmethod
-    def of_users(cls, pieces: Iterable[bytes], item_blocks: int) -> "Block":
-        tables = list(map(unpacked, pieces))
-        if not tables:
+    def of_users(cls, pieces: Iterable[pa.Table], item_blocks: int) -> "Block":
+        """The block of some tables with the columns user, item, value and seed."""
+        if not (tables := [table for table in pieces if len(table)]):
             return cls._empty(item_blocks)
         table = pa.concat_tables(tables)
         (users, user_ids), (items, item_ids) = (

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from pyspark.ml import Model
 from pyspark.ml.util import MLReadable, MLWritable
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, FloatType, StringType, StructType
+from pyspark.sql.types import ArrayType, FloatType, StructType
 
 from rir_plugin.arrays.rows import MOST_IDS
 from rir_plugin.settings import FLAG, whole
@@ -81,7 +81,9 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
             ValueError: If numItems is below 1, or the column is missing or of another type.
         """
         users = self._tables.users
-        asked = dataset.select(_key(dataset, self.getUserCol(), users).alias("id"))
+        asked = dataset.select(
+            columns.matching(dataset, self.getUserCol(), users.schema[0].dataType).alias("id")
+        )
         return self._recommend(
             users.join(asked, "id", "semi"), asked.count(), numItems, excludeSeen
         )
@@ -117,16 +119,14 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
         return Reader(cls)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        name = self.getPredictionCol()
-        if name.lower() in map(str.lower, dataset.columns):
-            raise ValueError(f"the column {name!r} exists already; choose another predictionCol")
+        name = self._new_column(dataset)
         joined, added = dataset, []
         for column, table in (
             (self.getUserCol(), self.userFactors),
             (self.getItemCol(), self.itemFactors),
         ):
             key, vector = (f"rir_{uuid.uuid4().hex}" for _ in range(2))
-            matches = _key(dataset, column, table) == sql.col(key)
+            matches = columns.matching(dataset, column, table.schema[0].dataType) == sql.col(key)
             joined = joined.join(table.toDF(key, vector), matches, "left")
             added += [key, vector]
         products = sql.zip_with(added[1], added[3], lambda user, item: user * item)
@@ -143,13 +143,3 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
         pair = StructType().add(self.getItemCol(), self._tables.items.schema["id"].dataType)
         best = sql.col("best").cast(ArrayType(pair.add("rating", FloatType())))
         return lists.select(sql.col("id").alias(self.getUserCol()), best.alias("recommendations"))
-
-
-def _key(dataset: DataFrame, name: str, table: DataFrame) -> Column:
-    """The ids in a column, to match with a table's."""
-    ids = columns.ids(dataset, name).or_error()
-    if isinstance(table.schema["id"].dataType, StringType):
-        return ids.cast("string")
-    if isinstance(columns.type_of(dataset, name), StringType):
-        raise ValueError(f"the column {name!r} holds text, but the model's ids are integers")
-    return ids

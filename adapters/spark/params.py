@@ -6,8 +6,10 @@ from functools import partial
 from typing import Any, ClassVar
 
 from pyspark.ml.param import Param, Params
+from pyspark.sql import DataFrame
 
-from rir_plugin.settings import Check, Documented, describe, one_of, whole, with_entries
+from rir_plugin.hybrid.settings import HybridSettings
+from rir_plugin.settings import Check, Documented, describe, one_of, optional, whole, with_entries
 from rir_plugin.solvers.settings import RIRSettings
 
 # Spark's name for each setting that it offers.
@@ -23,13 +25,25 @@ _SETTINGS = {
     "positiveExponent": "positive_exponent",
     "negativeExponent": "negative_exponent",
 }
+_HYBRID_SETTINGS = _SETTINGS | {
+    name: name for name in ("target", "horizon", "neighbours", "window", "without")
+}
 _COLUMN = Check("the name of a column", str.__str__)
 _COLD_START = Check('"nan" or "drop"', lambda value: one_of("nan", "drop").clean(str.lower(value)))
 _BLOCKS = whole(1, 100_000)
 _INTERVAL = Check("-1 or at least 1", lambda value: -1 if value == -1 else whole(1).clean(value))
 
 Declared = dict[str, tuple[Any, Check, str]]  # default, check and meaning
-_FIELDS = {field.name: field for field in dataclasses.fields(RIRSettings)}
+
+
+def _of_settings(kind: Any, names: dict[str, str]) -> Declared:
+    fields = {field.name: field for field in dataclasses.fields(kind)}
+    return {
+        name: (field.default, field.metadata["check"], field.metadata["meaning"])
+        for name, field in ((name, fields[ours]) for name, ours in names.items())
+    }
+
+
 _FOR_MODELS: Declared = {
     "userCol": ("user", _COLUMN, "Column of user ids: text or whole numbers."),
     "itemCol": ("item", _COLUMN, "Column of item ids, likewise."),
@@ -42,10 +56,19 @@ _FOR_FITS: Declared = {
     "numUserBlocks": (10, _BLOCKS, "Tasks that share the users."),
     "numItemBlocks": (10, _BLOCKS, "Tasks that share the items."),
     "checkpointInterval": (10, _INTERVAL, "Epochs between cuts of the lineage; -1 for none."),
-} | {
-    name: (field.default, field.metadata["check"], field.metadata["meaning"])
-    for name, field in ((name, _FIELDS[ours]) for name, ours in _SETTINGS.items())
-}
+} | _of_settings(RIRSettings, _SETTINGS)
+_BY_NAME = ' None takes one with a usual name, and "" none.'
+_BY_SIZE = " None takes one for each 2.5 million rows."
+_FOR_HYBRIDS: Declared = {
+    "timeCol": (None, optional(_COLUMN), "Column of times." + _BY_NAME),
+    "ratingCol": (None, optional(_COLUMN), "Column of ratings or quantities." + _BY_NAME),
+    "kindCol": (None, optional(_COLUMN), "Column of kinds of event." + _BY_NAME),
+    "orderCol": (None, optional(_COLUMN), "Column of order ids." + _BY_NAME),
+    "sampleEvents": (1_000_000, whole(100), "About how many events the weights are learnt from."),
+    "numUserBlocks": (None, optional(_BLOCKS), "Tasks that share the users." + _BY_SIZE),
+    "numItemBlocks": (None, optional(_BLOCKS), "Tasks that share the items." + _BY_SIZE),
+} | _of_settings(HybridSettings, _HYBRID_SETTINGS)
+_FOR_HYBRIDS["maxIter"] = (*_FOR_HYBRIDS["maxIter"][:2], "Epochs of the taste's fit.")
 _FOR_EVALUATORS: Declared = {
     "userCol": _FOR_MODELS["userCol"],
     "ratingCol": ("rating", _COLUMN, "Column that is above 0 for what a user liked."),
@@ -131,11 +154,60 @@ class EvaluatorParams(_CheckedParams):
 class ModelParams(_CheckedParams):
     """The Params that a fitted model shares with its estimator."""
 
+    def _new_column(self, dataset: DataFrame) -> str:
+        name = self.getOrDefault("predictionCol")
+        if name.lower() in map(str.lower, dataset.columns):
+            raise ValueError(f"the column {name!r} exists already; choose another predictionCol")
+        return name
+
 
 @_declaring(_FOR_FITS)
 class FitParams(ModelParams):
     """The Params of SparkRIR."""
 
+    def setParams(self, **params: Any) -> Any:
+        """Sets several parameters, or none if one is refused.
+
+        Args:
+            **params: As for the constructor.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: If a value is not valid.
+            TypeError: If a name is unknown.
+        """
+        return self._put(params)
+
+    def setNumBlocks(self, value: int) -> Any:
+        """Sets numUserBlocks and numItemBlocks.
+
+        Args:
+            value: The number of blocks on each side.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: If it is not from 1 to 100,000.
+        """
+        return self._put({"numUserBlocks": value, "numItemBlocks": value})
+
+    def _with_params(self, model: Any) -> Any:
+        for param in filter(self.isSet, model.params):
+            model.set(param, self.getOrDefault(param))
+        return model
+
     def _settings(self) -> RIRSettings:
         chosen = {ours: self.getOrDefault(name) for name, ours in _SETTINGS.items()}
         return RIRSettings(**chosen, random_state=self.getOrDefault("seed") % 2**64)
+
+
+@_declaring(_FOR_HYBRIDS)
+class HybridParams(FitParams):
+    """The Params of SparkHybridRIR."""
+
+    def _settings(self) -> HybridSettings:
+        chosen = {ours: self.getOrDefault(name) for name, ours in _HYBRID_SETTINGS.items()}
+        return HybridSettings(**chosen, random_state=self.getOrDefault("seed") % 2**64)

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -23,6 +24,12 @@ def can_cut_lineage(context: SparkContext) -> bool:
     return bool(context.getCheckpointDir()) or context.master.partition("[")[0] == "local"
 
 
+def check_interval(context: SparkContext, interval: int, epochs: int) -> None:
+    if 0 < interval < epochs and not can_cut_lineage(context):
+        message = "checkpointInterval has no effect on a cluster without setCheckpointDir"
+        warnings.warn(message, stacklevel=4)
+
+
 def pinned(frame: DataFrame) -> DataFrame:
     """Computes a frame at once and, where that is safe, frees it of what it came from."""
     context = frame.sparkSession.sparkContext
@@ -40,7 +47,7 @@ def routed(pairs: RDD, blocks: int) -> RDD:
 
 
 @functools.cache
-def _settle_worker() -> None:
+def settle_worker() -> None:
     """Keeps a worker's imports out of its garbage collections.
 
     Spark collects garbage after each task, and walking all imports outlasts most tasks.
@@ -59,7 +66,7 @@ def by_block(task: Callable[[int, Iterator[Any]], Any], *sources: RDD) -> RDD:
         joined = joined.union(source)
 
     def run(block: int, pairs: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
-        _settle_worker()
+        settle_worker()
         result = task(block, (value for _, value in pairs))
         for _ in pairs:  # Spark starts a new worker after any that left input unread
             pass
@@ -69,7 +76,7 @@ def by_block(task: Callable[[int, Iterator[Any]], Any], *sources: RDD) -> RDD:
 
 
 class Storage:
-    """The RDDs that a fit has cached or checkpointed.
+    """The RDDs and frames that a fit has cached or checkpointed.
 
     As a context manager, it releases whatever it still holds.
     """
@@ -88,7 +95,7 @@ class Storage:
         for name in list(self._files):
             self.drop_checkpoints(name, keep=0)
 
-    def hold(self, rdd: RDD) -> RDD:
+    def hold(self, rdd: RDD | DataFrame) -> Any:
         self._held.append(rdd.persist(StorageLevel.MEMORY_AND_DISK))
         return rdd
 

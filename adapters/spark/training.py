@@ -39,9 +39,12 @@ class Moving:
 
 
 def train(
-    graph: Graph, settings: RIRSettings, interval: int, storage: Storage
+    graph: Graph, settings: RIRSettings, interval: int, storage: Storage, with_users: bool = True
 ) -> tuple[Moving, Moving]:
-    """Runs SquareSolver's steps on blocks. Returns users and items, not yet all computed."""
+    """Runs SquareSolver's steps on blocks. Returns users and items, not yet all computed.
+
+    Unless `with_users`, it leaves out the users' last step.
+    """
     rank, objective, plan = settings.factors, graph.objective, PLANS[settings.solver]
     basis = expected_basis(graph.items.count, rank, np.float32)
     starts = (
@@ -69,6 +72,8 @@ def train(
         last = epoch == settings.iterations
         cut = interval > 0 and epoch % interval == 0 and not last
         basis = half_step(items, users, basis, plan, cut)
+        if last and not with_users:
+            break
         basis = half_step(users, items, basis, converging(rank, np.float32) if last else plan, cut)
         # Each side's steps read the other's, so an old file is needed until both have a new one.
         for side in (users, items):
