@@ -1,4 +1,4 @@
-"""RIR as a `pyspark.ml` estimator, in place of MLlib's ALS (docs/spark.md)."""
+"""RIR and the hybrid as `pyspark.ml` estimators, in place of MLlib's ALS (docs/spark.md)."""
 
 import importlib.util
 
@@ -7,6 +7,8 @@ if importlib.util.find_spec("pyspark") is None:
 
 from .estimator import SparkRIR
 from .evaluator import UserAUCEvaluator
+from .hybrid.estimator import SparkHybridRIR
+from .hybrid.model import SparkHybridRIRModel
 from .model import SparkRIRModel
 
-__all__ = ["SparkRIR", "SparkRIRModel", "UserAUCEvaluator"]
+__all__ = ["SparkHybridRIR", "SparkHybridRIRModel", "SparkRIR", "SparkRIRModel", "UserAUCEvaluator"]

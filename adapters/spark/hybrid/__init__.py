@@ -1,0 +1,1 @@
+"""SparkHybridRIR. It schedules what is in `rir_plugin.hybrid.shards`."""

@@ -1,0 +1,59 @@
+"""The items' side of the taste, fitted to the shards' pairs as SparkRIR fits it."""
+
+import pickle
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pandas.util import hash_array
+from pyspark import TaskContext
+
+from rir_plugin.hybrid.parts import Taste
+from rir_plugin.hybrid.shards.shard import Shard
+from rir_plugin.runtime.threads import even_blocks, thread_count
+from rir_plugin.solvers.settings import RIRSettings
+
+from ..graph import Graph
+from ..layout import Block
+from ..storage import Storage, by_block, routed
+from ..training import train
+from .blocks import Blocks
+
+_ROWS_AT_ONCE = 1 << 14
+
+
+def fitted_taste(
+    shards: Blocks, items: int, settings: RIRSettings, blocks: tuple[int, int], interval: int
+) -> Taste:
+    """Each partition has at most one shard, which becomes a block of users."""
+    rank, seed = settings.factors, hash_array(np.array([settings.random_state], np.uint64))
+
+    def laid_out(shard: Shard) -> pa.Table:
+        rows = shard.rows
+        values = np.ones(len(rows.indices)) if rows.values is None else rows.values
+        seeds = hash_array(np.arange(items, dtype=np.uint64) + seed)[rows.indices]
+        pairs = {"user": rows.owners(), "item": rows.indices, "value": values, "seed": seeds}
+        block = Block.of_users([pa.table(pairs)], blocks[1])
+        return pa.table(
+            {"number": [TaskContext.get().partitionId()], "block": [pickle.dumps(block)]}
+        )
+
+    def of_users(_: int, received: Iterator[bytes]) -> Block:
+        return next(map(pickle.loads, received), None) or Block.of_users([], blocks[1])
+
+    def of_items(_: int, received: Iterator[Any]) -> list[Any]:
+        block, vectors = next(received), next(received).vectors
+        parts = block.ids.to_numpy(False), block.rows.counts, vectors[:, :rank]
+        return [[part[rows] for part in parts] for rows in even_blocks(len(vectors), _ROWS_AT_ONCE)]
+
+    pieces = shards.map(laid_out).to_frame("number long, block binary").rdd
+    factors, counts = np.zeros((items, rank), np.float32), np.zeros(items, np.int64)
+    with Storage(pieces.context) as storage:
+        users = by_block(of_users, routed(pieces, blocks[0]))
+        graph = Graph.from_users(users, settings, blocks, storage)
+        _, fitted = train(graph, settings, interval, storage, with_users=False)
+        parts = by_block(of_items, graph.items.blocks, fitted.factors).flatMap(lambda pair: pair[1])
+        for numbers, users_of_items, vectors in parts.toLocalIterator(True):
+            factors[numbers], counts[numbers] = vectors, users_of_items
+    return Taste(factors, counts, graph.objective, thread_count(settings.num_threads))
