@@ -35,13 +35,13 @@ class Cost(NamedTuple):
     driver_heap: float  # after a collection, at the peak
 
 
-def start_spark(master: str) -> SparkSession:
+def start_spark(master: str, with_pages: bool = False) -> SparkSession:
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     settings = {
         "spark.executor.memory": "6g",
         "spark.executorEnv.OPENBLAS_NUM_THREADS": 1,
         "spark.sql.execution.arrow.pyspark.enabled": True,
-        "spark.ui.enabled": False,
+        "spark.ui.enabled": with_pages,
         "spark.ui.showConsoleProgress": False,
         "spark.log.level": "ERROR",
     }
@@ -66,7 +66,13 @@ def generate(path: Path, interactions: int, blocks: list[int]) -> dict[int, tupl
     return predicted
 
 
-def cost_of(session: SparkSession, fit: Callable[[], Any]) -> Cost:
+def is_of_fit(name: str) -> bool:
+    """Whether a stored RDD is one of a fit's blocks, and no table of its model."""
+    return name == "PythonRDD" or "piece" in name
+
+
+def cost_of(session: SparkSession, fit: Callable[[], Any], use: Callable[[], Any] = str) -> Cost:
+    """`use` runs after the fit, while its results are still stored."""
     context, done, peaks = session.sparkContext, threading.Event(), [(0, 0)]
     status, jvm = context._jsc.sc().statusStore(), context._jvm
     pools = jvm.java.lang.management.ManagementFactory.getMemoryPoolMXBeans()
@@ -79,7 +85,7 @@ def cost_of(session: SparkSession, fit: Callable[[], Any]) -> Cost:
     def watch() -> None:
         while not done.wait(0.25):
             held = context._jsc.sc().getRDDStorageInfo()
-            stored = sum(r.memSize() + r.diskSize() for r in held if r.name() == "PythonRDD")
+            stored = sum(r.memSize() + r.diskSize() for r in held if is_of_fit(r.name()))
             usages = filter(None, (pool.getCollectionUsage() for pool in pools))
             peaks.append((stored, sum(usage.getUsed() for usage in usages)))
 
@@ -88,9 +94,11 @@ def cost_of(session: SparkSession, fit: Callable[[], Any]) -> Cost:
     time = seconds(fit)
     done.set()
     watcher.join()
+    cost = Cost(time, shuffled() - before, *np.max(peaks, axis=0))
+    use()
     for rdd in context._jsc.getPersistentRDDs().values():
         rdd.unpersist(True)
-    return Cost(time, shuffled() - before, *np.max(peaks, axis=0))
+    return cost
 
 
 def epoch_of(session: SparkSession, model: Any, frame: Any, more: int) -> tuple[Cost, Cost]:

@@ -58,7 +58,7 @@ _FOR_FITS: Declared = {
     "checkpointInterval": (10, _INTERVAL, "Epochs between cuts of the lineage; -1 for none."),
 } | _of_settings(RIRSettings, _SETTINGS)
 _BY_NAME = ' None takes one with a usual name, and "" none.'
-_BY_SIZE = " None takes one for each 2.5 million rows."
+_BY_SIZE = " None takes one for each 5 million rows."
 _FOR_HYBRIDS: Declared = {
     "timeCol": (None, optional(_COLUMN), "Column of times." + _BY_NAME),
     "ratingCol": (None, optional(_COLUMN), "Column of ratings or quantities." + _BY_NAME),

@@ -39,17 +39,25 @@ class Moving:
 
 
 def train(
-    graph: Graph, settings: RIRSettings, interval: int, storage: Storage, with_users: bool = True
+    graph: Graph,
+    settings: RIRSettings,
+    interval: int,
+    storage: Storage,
+    with_users: bool = True,
+    warm_start: Callable[[Block, NDArray], None] | None = None,
 ) -> tuple[Moving, Moving]:
     """Runs SquareSolver's steps on blocks. Returns users and items, not yet all computed.
 
-    Unless `with_users`, it leaves out the users' last step.
+    Unless `with_users`, it leaves out the users' last step. `warm_start` changes the cold start
+    of a block of items.
     """
     rank, objective, plan = settings.factors, graph.objective, PLANS[settings.solver]
     basis = expected_basis(graph.items.count, rank, np.float32)
     starts = (
         by_block(lambda _, got: _user_start(next(got), rank), graph.users.blocks),
-        by_block(lambda _, got: _item_start(next(got), rank, objective), graph.items.blocks),
+        by_block(
+            lambda _, got: _item_start(next(got), rank, objective, warm_start), graph.items.blocks
+        ),
     )
     users = Moving("users", graph.users.links, HalfStep.users, starts[0], basis.rotation)
     items = Moving("items", graph.items.links, HalfStep.items, starts[1], basis.rotation)
@@ -67,7 +75,11 @@ def train(
         storage.release(earlier)
         return Basis.from_moments(sums, rank, np.float32)
 
-    basis = half_step(users, items, basis, plan, cut=False)
+    if warm_start:
+        basis = Basis.from_moments(_summed_moments(items.factors), rank, np.float32)
+    basis = half_step(
+        users, items, basis, converging(rank, np.float32) if warm_start else plan, False
+    )
     for epoch in range(1, settings.iterations + 1):
         last = epoch == settings.iterations
         cut = interval > 0 and epoch % interval == 0 and not last
@@ -85,10 +97,17 @@ def _user_start(block: Block, rank: int) -> Factors:
     return Factors(padded_zeros(len(block.rows), rank, np.float32), None, block.routes)
 
 
-def _item_start(block: Block, rank: int, objective: Objective) -> Factors:
-    """A block's cold start. An item's depends on its id and the seed, and not on its block."""
+def _item_start(
+    block: Block,
+    rank: int,
+    objective: Objective,
+    warm_start: Callable[[Block, NDArray], None] | None,
+) -> Factors:
+    """A block's start. An item's depends on its id and the seed, and not on its block."""
     vectors = padded_zeros(len(block.rows), rank, np.float32)
     fill_random(vectors, block.seeds, rank, task_threads())
+    if warm_start:
+        warm_start(block, vectors)
     return Factors(vectors, objective.negative_weights(block.rows.counts, np.float32), block.routes)
 
 

@@ -18,7 +18,7 @@ from .settings import RIRSettings
 from .square import SquareSolver
 from .steps import PLANS
 
-_OF_COLD_START = 0.1  # the size of a new item's start, beside items that are fitted
+OF_COLD_START = 0.1  # the size of a new item's start, beside items that are fitted
 
 
 def memory_to_fit(
@@ -60,7 +60,7 @@ def start_solver(
         fill_random(items, seeds, factors, threads)
 
     solver = _solver_on(rows, settings, users, items, fill)
-    if item_factors is not None and _has_left_zero(item_factors):
+    if item_factors is not None and has_left_zero(item_factors):
         for start, given in ((users, user_factors), (items, item_factors)):
             if given is not None:
                 start[: len(given), :factors] = given[: len(start)]
@@ -72,7 +72,7 @@ def start_solver(
 def continued_solver(earlier: SquareSolver, rows: Rows, settings: RIRSettings) -> SquareSolver:
     """A solver for more entries of the same users and items. It takes over the earlier factors."""
     items = earlier.item_factors
-    if not _has_left_zero(items[:: max(len(items) // 1000, 1)]):
+    if not has_left_zero(items[:: max(len(items) // 1000, 1)]):
         return start_solver(rows, settings)
 
     def fill(seeds: NDArray[np.uint64], threads: int) -> None:
@@ -80,12 +80,12 @@ def continued_solver(earlier: SquareSolver, rows: Rows, settings: RIRSettings) -
         unused = np.flatnonzero(earlier.problem.item_counts == 0)
         starts = padded_zeros(len(unused), settings.factors, settings.dtype)
         fill_random(starts, seeds[unused], settings.factors, threads)
-        items[unused] = _OF_COLD_START * starts
+        items[unused] = OF_COLD_START * starts
 
     return _solver_on(rows, settings, earlier.user_factors, items, fill)
 
 
-def _has_left_zero(item_factors: NDArray) -> bool:
+def has_left_zero(item_factors: NDArray) -> bool:
     """Zero is a stationary point, so a model that shrank to it starts cold."""
     return bool(np.abs(item_factors).max(initial=0) > 1e-6)
 

@@ -17,7 +17,7 @@ from rir_plugin.solvers.fold_in import UserFoldIn
 
 from .blocks import Shared
 from .counting import Counting
-from .taste import fitted_taste
+from .taste import ClusterTaste
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ClusterCutter:
     task: Task
     keys: NDArray[np.uint64]  # of its users
     counting: Counting
-    blocks: tuple[int, int]
+    taste: ClusterTaste
 
     def cut(
         self,
@@ -45,15 +45,14 @@ class ClusterCutter:
         earlier = replace(self.counting, shards=self.counting.shards.map(self._before(pairs)))
         theirs = items_of(task, pairs, users, has_sessions)
         counts = earlier.counts(task.settings, clock, theirs, has_sessions)
-        settings = replace(task.settings, iterations=min(epochs, task.settings.iterations))
-        taste = fitted_taste(earlier.shards, earlier.items, settings, self.blocks, -1)
+        taste = self.taste.at_cut(earlier.shards, epochs)
         folding = UserFoldIn(taste.objective, taste.factors, taste.counts, task.threads)
         tastes = folding.solve(pairs.seen.take(users), task.threads).factors
         log = task.log.where(pairs.is_earlier).take(users)
         queries = queries_of(task, users, tastes, Histories.from_log(log, len(task.kinds), clock))
         geometry = Geometry.from_factors(taste.factors, taste.counts, task.threads)
         trends = trends_from_sums(counts.trend_sums, clock)
-        return Cut(pairs, Scorer(geometry, taste.counts, trends, counts.neighbours), queries, None)
+        return Cut(pairs, Scorer(geometry, counts.users, trends, counts.neighbours), queries, None)
 
     def _before(self, pairs: Pairs) -> Callable[[Shard], Shard]:
         """What cuts a shard: by time, but for the sampled users, whose events are marked."""

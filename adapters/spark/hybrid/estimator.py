@@ -12,7 +12,7 @@ from .fitting import Plan, fit_on_spark
 from .log import PARAMS, checked_log, chosen_columns
 from .model import SparkHybridRIRModel
 
-_USUAL_ROWS, _MOST_ROWS = 2_500_000, 20_000_000  # of a block
+_USUAL_ROWS, _MOST_ROWS = 5_000_000, 20_000_000  # of a block
 
 
 @documenting_params

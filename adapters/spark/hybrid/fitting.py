@@ -38,7 +38,7 @@ from .cutting import ClusterCutter
 from .fitted import Fitted, people_with_tastes
 from .log import CheckedLog, Spelling
 from .people import People, Vocabulary, in_order
-from .taste import fitted_taste
+from .taste import ClusterTaste
 
 _LONGEST = 0.1  # of the sample: a user with more events is left out of it
 
@@ -76,16 +76,14 @@ def fit_on_spark(log: CheckedLog, settings: HybridSettings, plan: Plan) -> Fitte
 
         counts = counting.counts(settings, task.clock)
         buyers, sales = counting.summed(lambda shard: shard.sold.toarray().T, 2, False).T
-        taste = fitted_taste(
-            counting.shards, items, settings, plan.blocks, plan.checkpoint_interval
-        )
+        tastes = ClusterTaste(items, settings, plan.blocks, plan.checkpoint_interval)
         generator = np.random.default_rng(settings.random_state)
         cutter: Cutter = LocalCutter(task, GrowingTaste(settings), False)
         if not sample.is_whole:
             task = replace(task, first_times=counts.first_times)
-            cutter = ClusterCutter(task, sample.keys, counting, plan.blocks)
+            cutter = ClusterCutter(task, sample.keys, counting, tastes)
         heads, _ = learnt_heads(task, lessons_of(task, cutter, generator), lambda: None, generator)
-        orders = _from_orders(sample, counting, generator)
+        taste, orders = tastes.finished(counting.shards), _from_orders(sample, counting, generator)
 
         nobody = Histories.from_log(task.log.take(np.empty(0, int)), len(task.kinds), task.clock)
         pasts = Pasts.from_histories(nobody, items, counts.trend_sums)
@@ -138,7 +136,7 @@ def _sample(
         raise ValueError(
             "all pairs are negative feedback"
             if rows <= wanted
-            else f"the sample lacks users, who may have up to {longest:,} events; raise sampleEvents"
+            else f"no user of up to {longest:,} events was sampled; raise sampleEvents"
         )
     task = Task.from_events(merged.rows, merged.events, settings, None, log.kind_counts)
     vocabulary = vocabulary._replace(origin=merged.pairs.origin)

@@ -2,10 +2,12 @@
 
 import pickle
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pandas.util import hash_array
 from pyspark import TaskContext
 
@@ -13,21 +15,69 @@ from rir_plugin.hybrid.parts import Taste
 from rir_plugin.hybrid.shards.shard import Shard
 from rir_plugin.runtime.threads import even_blocks, thread_count
 from rir_plugin.solvers.settings import RIRSettings
+from rir_plugin.solvers.start import OF_COLD_START, has_left_zero
 
 from ..graph import Graph
 from ..layout import Block
 from ..storage import Storage, by_block, routed
 from ..training import train
-from .blocks import Blocks
+from .blocks import Blocks, Shared
 
 _ROWS_AT_ONCE = 1 << 14
 
 
-def fitted_taste(
-    shards: Blocks, items: int, settings: RIRSettings, blocks: tuple[int, int], interval: int
+class ClusterTaste:
+    """Fits the taste at the cuts and then on all events. Each fit goes on from the one before."""
+
+    def __init__(
+        self, items: int, settings: RIRSettings, blocks: tuple[int, int], interval: int
+    ) -> None:
+        self._items, self._settings, self._blocks, self._interval = (
+            items,
+            settings,
+            blocks,
+            interval,
+        )
+        self._latest: Taste | None = None
+        self._epochs = 0
+
+    def at_cut(self, shards: Blocks, epochs: int) -> Taste:
+        """The taste after so many epochs in all. An earlier cut's serves if it has had them."""
+        if (more := min(epochs, self._settings.iterations) - self._epochs) > 0 or not self._latest:
+            return self._going_on(shards, more)
+        return self._latest
+
+    def finished(self, shards: Blocks) -> Taste:
+        iterations = self._settings.iterations
+        return self._going_on(shards, max(iterations - self._epochs, -(-iterations // 2)))
+
+    def _going_on(self, shards: Blocks, epochs: int) -> Taste:
+        settings, self._epochs = replace(self._settings, iterations=epochs), self._epochs + epochs
+        self._latest = _fitted(
+            shards, self._items, settings, self._blocks, self._interval, self._latest
+        )
+        return self._latest
+
+
+def _fitted(
+    shards: Blocks,
+    items: int,
+    settings: RIRSettings,
+    blocks: tuple[int, int],
+    interval: int,
+    earlier: Taste | None,
 ) -> Taste:
     """Each partition has at most one shard, which becomes a block of users."""
     rank, seed = settings.factors, hash_array(np.array([settings.random_state], np.uint64))
+    context = shards.frame.sparkSession.sparkContext
+    start = Shared(context, earlier) if earlier and has_left_zero(earlier.factors) else None
+
+    def warm_start(block: Block, vectors: NDArray) -> None:
+        assert start
+        taste, numbers = start.value, block.ids.to_numpy(False).astype(int)
+        is_fitted = taste.counts[numbers] > 0
+        vectors *= OF_COLD_START
+        vectors[is_fitted, :rank] = taste.factors[numbers[is_fitted]]
 
     def laid_out(shard: Shard) -> pa.Table:
         rows = shard.rows
@@ -49,10 +99,10 @@ def fitted_taste(
 
     pieces = shards.map(laid_out).to_frame("number long, block binary").rdd
     factors, counts = np.zeros((items, rank), np.float32), np.zeros(items, np.int64)
-    with Storage(pieces.context) as storage:
+    with Storage(context) as storage:
         users = by_block(of_users, routed(pieces, blocks[0]))
         graph = Graph.from_users(users, settings, blocks, storage)
-        _, fitted = train(graph, settings, interval, storage, with_users=False)
+        _, fitted = train(graph, settings, interval, storage, False, start and warm_start)
         parts = by_block(of_items, graph.items.blocks, fitted.factors).flatMap(lambda pair: pair[1])
         for numbers, users_of_items, vectors in parts.toLocalIterator(True):
             factors[numbers], counts[numbers] = vectors, users_of_items
