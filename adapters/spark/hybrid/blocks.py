@@ -81,7 +81,7 @@ class Blocks:
     def collect(self, most_bytes: float) -> list[Any]:
         """The values, in order. Large ones come part by part, within Spark's limit on a result."""
         pieces = self.map(lambda value: (0, value))._pieces()
-        if most_bytes <= 2 * _BYTES_AT_ONCE:
+        if most_bytes <= 4 * _BYTES_AT_ONCE:
             rows = _rows(pieces.toArrow().to_batches())
         else:
             parts = int(most_bytes // _BYTES_AT_ONCE)

@@ -19,6 +19,7 @@ from rir_plugin.hybrid.shards.shard import (
     FIRST_TIME,
     OF_HABITS,
     OF_NEARNESS,
+    OF_SALES,
     OF_TRENDS,
     USERS,
     Shard,
@@ -30,12 +31,26 @@ from .blocks import Blocks, Shared
 
 
 class Counts(NamedTuple):
-    """All that is counted of the items from users' histories."""
+    """The sums of all shards, with a row for each item."""
 
-    users: NDArray[np.int64]
-    first_times: NDArray[np.float64]  # infinity for an item with no event
-    trend_sums: NDArray[np.float64]
-    neighbours: Neighbours
+    sums: NDArray[np.float64]
+    clock: Clock
+
+    @property
+    def users(self) -> NDArray[np.int64]:
+        return self.sums[:, USERS].astype(np.int64)
+
+    @property
+    def first_times(self) -> NDArray[np.float64]:
+        return np.where(self.sums[:, EVENTS], self.sums[:, FIRST_TIME], np.inf)
+
+    @property
+    def trend_sums(self) -> NDArray[np.float64]:
+        return self.sums[:, OF_TRENDS].T.copy()
+
+    @property
+    def buyers_and_sales(self) -> NDArray[np.float64]:
+        return self.sums[:, OF_SALES].T.copy()
 
 
 @dataclass(frozen=True)
@@ -73,16 +88,24 @@ class Counting:
             whole[span] = total
         return whole
 
-    def counts(
+    def counts(self, settings: HybridSettings, clock: Clock) -> Counts:
+        window = window_of(settings, clock)
+        sums = self.summed(lambda s: s.sums(clock, window, task_threads()), OF_SALES.stop, True)
+        return Counts(sums, clock)
+
+    def neighbours(
         self,
         settings: HybridSettings,
-        clock: Clock,
+        counts: Counts,
         only: NDArray | None = None,
         with_transitions: bool = True,
-    ) -> Counts:
-        """With `only`, all other items have no neighbours."""
-        window, is_ordered = window_of(settings, clock), clock.unit > 0
-        sums = self.summed(lambda s: s.sums(clock, window, task_threads()), OF_NEARNESS.stop, True)
+    ) -> Neighbours:
+        """With `only`, the rows of all other items are empty."""
+        sums, window, is_ordered = (
+            counts.sums,
+            window_of(settings, counts.clock),
+            counts.clock.unit > 0,
+        )
         is_wanted, totals = sums[:, EVENTS] > 0, sums[:, OF_NEARNESS].copy()
         if only is not None:
             is_wanted &= np.bincount(only, minlength=self.items) > 0
@@ -92,14 +115,11 @@ class Counting:
         empty += [np.empty((0, 3), np.uint16)] * (is_ordered and with_transitions)
         most = np.minimum(totals[is_wanted, 2], kept).sum()
         indptr, (ids, values, *shares) = self._table(job, NeighbourJob.sent, empty, most)
-        neighbours = Neighbours(
+        return Neighbours(
             Rows(indptr, ids, self.items, values),
             shares[0] if shares else None,
             sums[:, OF_HABITS].copy() if is_ordered else None,
         )
-        first_times = np.where(sums[:, EVENTS], sums[:, FIRST_TIME], np.inf)
-        users = sums[:, USERS].astype(np.int64)
-        return Counts(users, first_times, sums[:, OF_TRENDS].T.copy(), neighbours)
 
     def companions(self, clock: Clock, before: float) -> Companions:
         """The table of the orders before that time."""

@@ -43,8 +43,11 @@ class ClusterCutter:
         meanwhile()
         task, clock = self.task, pairs.moment.clock
         earlier = replace(self.counting, shards=self.counting.shards.map(self._before(pairs)))
-        theirs = items_of(task, pairs, users, has_sessions)
-        counts = earlier.counts(task.settings, clock, theirs, has_sessions)
+        counts, theirs = (
+            earlier.counts(task.settings, clock),
+            items_of(task, pairs, users, has_sessions),
+        )
+        neighbours = earlier.neighbours(task.settings, counts, theirs, has_sessions)
         taste = self.taste.at_cut(earlier.shards, epochs)
         folding = UserFoldIn(taste.objective, taste.factors, taste.counts, task.threads)
         tastes = folding.solve(pairs.seen.take(users), task.threads).factors
@@ -52,7 +55,7 @@ class ClusterCutter:
         queries = queries_of(task, users, tastes, Histories.from_log(log, len(task.kinds), clock))
         geometry = Geometry.from_factors(taste.factors, taste.counts, task.threads)
         trends = trends_from_sums(counts.trend_sums, clock)
-        return Cut(pairs, Scorer(geometry, counts.users, trends, counts.neighbours), queries, None)
+        return Cut(pairs, Scorer(geometry, counts.users, trends, neighbours), queries, None)
 
     def _before(self, pairs: Pairs) -> Callable[[Shard], Shard]:
         """What cuts a shard: by time, but for the sampled users, whose events are marked."""

@@ -33,7 +33,7 @@ from rir_plugin.settings import plain_values
 
 from ..storage import Storage
 from .blocks import Blocks, Shared
-from .counting import Counting
+from .counting import Counting, Counts
 from .cutting import ClusterCutter
 from .fitted import Fitted, people_with_tastes
 from .log import CheckedLog, Spelling
@@ -69,39 +69,44 @@ def fit_on_spark(log: CheckedLog, settings: HybridSettings, plan: Plan) -> Fitte
         people = rows.map(lambda table: People.from_rows(table, spelling)).held(storage)
         item_ids, items = _item_ids(people, spelling)
         sample = _sample(people, item_ids, items, log, settings, plan.sample_events)
-        task, vocabulary, shared_ids = sample.task, sample.vocabulary, Shared(context, item_ids)
+        shared_ids, vocabulary = Shared(context, item_ids), sample.vocabulary
         tables = people.map(lambda part: part.numbered(shared_ids.value))
         shards, sales_clock = _shards(tables, sample)
         counting = Counting(shards.held(storage), items, plan.blocks[1])
-
-        counts = counting.counts(settings, task.clock)
-        buyers, sales = counting.summed(lambda shard: shard.sold.toarray().T, 2, False).T
-        tastes = ClusterTaste(items, settings, plan.blocks, plan.checkpoint_interval)
-        generator = np.random.default_rng(settings.random_state)
-        cutter: Cutter = LocalCutter(task, GrowingTaste(settings), False)
-        if not sample.is_whole:
-            task = replace(task, first_times=counts.first_times)
-            cutter = ClusterCutter(task, sample.keys, counting, tastes)
-        heads, _ = learnt_heads(task, lessons_of(task, cutter, generator), lambda: None, generator)
-        taste, orders = tastes.finished(counting.shards), _from_orders(sample, counting, generator)
-
-        nobody = Histories.from_log(task.log.take(np.empty(0, int)), len(task.kinds), task.clock)
-        pasts = Pasts.from_histories(nobody, items, counts.trend_sums)
-        parts = _without_users(taste), pasts, counts.neighbours, task.kinds, heads
-        model = with_state(
-            HybridRIR(**plain_values(settings)), HybridState(*parts, None, orders, True)
-        )
-        bare = without_users(
-            model,
-            (item_ids.to_numpy(False), spelling.kind_names),
-            vocabulary.origin,
-            np.array([counts.users, buyers], np.int64),
-            sales_trend(sales_clock, sales.copy()),
-        )
+        counts = counting.counts(settings, sample.task.clock)
+        state, taste = _trained(sample, counting, counts, plan)
         frame = people_with_tastes(tables, log.frame.schema, vocabulary, taste)
+    buyers, sales = counts.buyers_and_sales
+    bare = without_users(
+        with_state(HybridRIR(**plain_values(settings)), state),
+        (item_ids.to_numpy(False), spelling.kind_names),
+        vocabulary.origin,
+        np.array([counts.users, buyers], np.int64),
+        sales_trend(sales_clock, sales),
+    )
     summary: dict[str, Any] = log.summary | {"sampled_events": len(sample.merged.events)}
     summary |= {"users": frame.where("features is not null").count(), "items": items}
     return Fitted(frame, bare, log.frame.schema["item"].dataType, summary)
+
+
+def _trained(
+    sample: _Sample, counting: Counting, counts: Counts, plan: Plan
+) -> tuple[HybridState, Taste]:
+    """The state of a hybrid with no users, and the taste to fold them into."""
+    task, settings = sample.task, sample.task.settings
+    tastes = ClusterTaste(counting.items, settings, plan.blocks, plan.checkpoint_interval)
+    generator = np.random.default_rng(settings.random_state)
+    cutter: Cutter = LocalCutter(task, GrowingTaste(settings), False)
+    if not sample.is_whole:
+        task = replace(task, first_times=counts.first_times)
+        cutter = ClusterCutter(task, sample.keys, counting, tastes)
+    heads, _ = learnt_heads(task, lessons_of(task, cutter, generator), lambda: None, generator)
+    taste, orders = tastes.finished(counting.shards), _from_orders(sample, counting, generator)
+    neighbours = counting.neighbours(settings, counts)
+    nobody = Histories.from_log(task.log.take(np.empty(0, int)), len(task.kinds), task.clock)
+    pasts = Pasts.from_histories(nobody, counting.items, counts.trend_sums)
+    parts = _without_users(taste), pasts, neighbours, task.kinds, heads
+    return HybridState(*parts, orders=orders, has_alternatives=True), taste
 
 
 def _item_ids(people: Blocks, spelling: Spelling) -> tuple[pa.Array, int]:

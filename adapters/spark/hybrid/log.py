@@ -78,13 +78,16 @@ def checked_log(
     """Reads the frame once, and again if it has kinds."""
     is_guest, cells = lacking(frame, names["user"]), _cells(frame, names)
     value = {role: cell.value for role, cell in cells.items()}
-    nothing, are_ratings = sql.lit(None).cast("double"), is_rating(names.get("value", ""))
-    time, has_order = value.get("time", nothing), value.get("order", nothing).isNotNull()
+    are_ratings, zero = is_rating(names.get("value", "")), sql.lit(0)
+    time = value.get("time", zero)
+    has_order = value["order"].isNotNull() if "order" in names else sql.lit(False)
     facts = (
         *(sql.count_if(is_guest), sql.count_if(is_guest & has_order), sql.min(time), sql.max(time)),
-        sql.approx_count_distinct(sql.when(is_guest, time % _DAY)),
-        sql.approx_count_distinct(value.get("kind", nothing)),
-        sql.percentile_approx(value["value"] if are_ratings and "kind" in names else nothing, 0.5),
+        sql.approx_count_distinct(sql.when(is_guest, time % _DAY), 0.2),
+        sql.approx_count_distinct(value["kind"]) if "kind" in names else zero,
+        sql.percentile_approx(value["value"], 0.5)
+        if are_ratings and "kind" in names
+        else sql.lit(None),
     )
     rows, (guests, in_orders, first, last, moments, kinds, usual_rating) = columns.counted(
         frame, cells.values(), *facts

@@ -21,7 +21,7 @@ from .merging import Merged
 
 # The columns of a shard's `sums`. All add up over shards, but for the first time.
 FIRST_TIME, EVENTS, USERS = map(HABITS.index, ("first time", "events", "users"))
-OF_HABITS, OF_TRENDS, OF_NEARNESS = slice(0, 6), slice(6, 8), slice(8, 11)
+OF_HABITS, OF_TRENDS, OF_NEARNESS, OF_SALES = slice(0, 6), slice(6, 8), slice(8, 11), slice(11, 13)
 
 
 class Shard(NamedTuple):
@@ -62,9 +62,10 @@ class Shard(NamedTuple):
         return Shard(self.rows.where(is_left), self.log.where(is_kept), entries, self.keys)
 
     def sums(self, clock: Clock, window: int, threads: int) -> NDArray[np.float64]:
-        """For each item: its habits, its trends and its totals of nearness."""
+        """For each item: its habits, its trends, its totals of nearness and any sales."""
         items = self.rows.columns
         trends = trends_in(self.rows, self.entries, self.log, clock)
         nearness = Counter(self.log, items, clock.unit > 0, window, threads).totals()
         of_trends = (trend.totals() for trend in trends)
-        return np.column_stack([habits_of(self.log, items), *of_trends, nearness])
+        sold = np.zeros((2, items)) if self.sold is None else self.sold.toarray()
+        return np.column_stack([habits_of(self.log, items), *of_trends, nearness, *sold])
