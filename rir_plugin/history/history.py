@@ -283,6 +283,7 @@ class History:
             raise ValueError("these are all the users, and a model needs one; delete it instead")
         ledger = Ledger.from_interactions(self.ledger.without(names), self.ledger.absent)
         history = replace(history, stored=store.without(rows), ledger=ledger)
+        sales: Trend | None
         if self.sales and ledger.absent is not None:  # whose sales can't be counted again
             sales = exchanging(
                 self.sales, self._with_ledger(), history._with_ledger(), self.sales.clock

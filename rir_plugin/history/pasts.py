@@ -78,7 +78,7 @@ class Pasts:
         if not self.has_absent_users:
             return Pasts.from_histories(self.take(kept), items)
         leaving = np.setdiff1d(np.arange(self.users), kept)
-        rest = self.replacing(leaving, self.take(np.full(len(leaving), -1)), items)
+        rest = self.replacing(leaving, self.take(np.full(len(leaving), self.users)), items)
         return Pasts.from_histories(self.take(kept), items, rest.trend_sums.clip(0))
 
 

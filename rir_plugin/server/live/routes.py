@@ -59,7 +59,8 @@ class Writes:
         """Marks them, and waits for the keeper, which would go on even if this worker died."""
         snapshot, names = self.feed.served.snapshot, as_ids(users)
         stored = self.feed.users_in_file
-        if len(np.setdiff1d(stored.find(names), -1)) == len(stored):
+        are_all = len(np.setdiff1d(stored.find(names), -1)) == len(stored)
+        if are_all and snapshot.ledger.absent is None:
             raise BadField(
                 "users", "these are all the users of the model file, and a model needs one"
             )
