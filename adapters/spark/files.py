@@ -77,13 +77,13 @@ class CheckingReader(MLReader):
                     f"{path} has format version {version}, newer than the {self.version} that "
                     "this release reads; upgrade rir-plugin"
                 )
-            model = self._kind(self._fitted(path, metadata[self.key]), metadata["uid"])
+            model = self._kind(self._contents(path, metadata[self.key]), metadata["uid"])
         except (KeyError, TypeError) as error:
             raise ValueError(f"the metadata in {path} is damaged: {error}") from None
         DefaultParamsReader.getAndSetParams(model, metadata)
         return model
 
-    def _fitted(self, path: str, ours: dict[str, Any]) -> Any:
+    def _contents(self, path: str, ours: dict[str, Any]) -> Any:
         raise NotImplementedError
 
     def _table(self, path: str) -> DataFrame:
@@ -96,7 +96,7 @@ class Reader(CheckingReader):
 
     key, version = "rir", FORMAT_VERSION
 
-    def _fitted(self, path: str, ours: dict[str, Any]) -> Tables:
+    def _contents(self, path: str, ours: dict[str, Any]) -> Tables:
         settings = from_values(RIRSettings, ours["settings"])
         objective, frames = Objective.checked(ours["objective"]), []
         for name, columns in (("users", USER_COLUMNS), ("items", ITEM_COLUMNS)):

@@ -294,7 +294,7 @@ def test_bad_parameters_are_named(frame):
 def test_the_docs_examples_run_and_keep_only_the_model_cached(spark, plays, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     plays.to_csv("plays.csv", index=False)
-    (_, code), (_, tuning) = EXAMPLE.findall((ROOT / "docs" / "spark.md").read_text("utf-8"))
+    (_, code), _, (_, tuning) = EXAMPLE.findall((ROOT / "docs" / "spark.md").read_text("utf-8"))
     before, names = cached(spark), {}
     # Java has a working folder of its own.
     exec(

@@ -114,7 +114,7 @@ class Counting:
         empty: list[NDArray] = [np.empty(0, np.int32), np.empty(0, np.float32)]
         empty += [np.empty((0, 3), np.uint16)] * (is_ordered and with_transitions)
         most = np.minimum(totals[is_wanted, 2], kept).sum()
-        indptr, (ids, values, *shares) = self._table(job, NeighbourJob.sent, empty, most)
+        indptr, (ids, values, *shares) = self._counted_table(job, NeighbourJob.sent, empty, most)
         return Neighbours(
             Rows(indptr, ids, self.items, values),
             shares[0] if shares else None,
@@ -139,11 +139,13 @@ class Counting:
         sums, shares = np.hsplit(counting.summed(sums_of, 9, False), [6])
         job = CompanionJob(even_ranges(sums[:, 0], self.ranges), sums)
         empty: list[NDArray] = [np.empty(0, np.int32), np.empty((0, 3), np.uint16)]
-        most = KEPT * np.count_nonzero(sums[:, 0])
-        indptr, (ids, values) = counting._table(job, lambda j, part: j.sent(*part), empty, most)
+        most = KEPT * int(np.count_nonzero(sums[:, 0]))
+        indptr, (ids, values) = counting._counted_table(
+            job, lambda j, part: j.sent(*part), empty, most
+        )
         return Companions.from_sums(Rows(indptr, ids, self.items, values), sums, shares.sum(axis=0))
 
-    def _table(
+    def _counted_table(
         self, job: Any, send: Callable[[Any, Any], Any], empty: list[NDArray], most_entries: float
     ) -> tuple[NDArray[np.int64], list[NDArray]]:
         """A table's offsets, and the columns of its entries, which are like those in `empty`."""

@@ -24,7 +24,7 @@ class Writer(WholeWriter):
     """Saves a SparkHybridRIRModel."""
 
     def saveImpl(self, path: str) -> None:
-        fitted: Fitted = self._model._fitted
+        fitted: Fitted = self._model._trained
         fitted.people.write.parquet(f"{path}/people")
         with tempfile.TemporaryDirectory() as folder:
             fitted.bare.save(file := Path(folder, _ITEMS))
@@ -44,7 +44,7 @@ class Reader(CheckingReader):
 
     key, version = _KEY, FORMAT_VERSION
 
-    def _fitted(self, path: str, ours: dict[str, Any]) -> Fitted:
+    def _contents(self, path: str, ours: dict[str, Any]) -> Fitted:
         system, location = file_system(self.sc, f"{path}/{_ITEMS}")
         if not all(
             system.exists(location.getParent().suffix(n)) for n in ("/people", f"/{_ITEMS}")

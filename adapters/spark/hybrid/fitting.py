@@ -144,7 +144,7 @@ def _sample(
             else f"no user of up to {longest:,} events was sampled; raise sampleEvents"
         )
     task = Task.from_events(merged.rows, merged.events, settings, None, log.kind_counts)
-    vocabulary = vocabulary._replace(origin=merged.pairs.origin)
+    vocabulary = vocabulary._replace(origin=merged.pairs.origin or {})
     return _Sample(merged, _keys(table, merged), task, vocabulary, rows <= wanted)
 
 

@@ -193,11 +193,11 @@ def _kinds(
         return {}, [], [], []
     is_valued = sql.col("value") != 0 if "value" in frame.columns else sql.lit(True)
     by_kind = frame.groupBy(sql.coalesce("kind", sql.lit("")))
-    spellings, counts, valued = zip(
+    spellings, *of_spellings = zip(
         *sorted(by_kind.agg(sql.count("user"), sql.count_if(is_valued)).collect()), strict=True
     )
     codes, names = Kinds.from_names(np.array(spellings, object))
-    counts, valued = (np.bincount(codes, part, len(names)).astype(int) for part in (counts, valued))
+    counts, valued = (np.bincount(codes, part, len(names)).astype(int) for part in of_spellings)
     is_valueless = [
         not (count or are_ratings) and meaning_of(name) < Meaning.PURCHASE
         for name, count in zip(names, valued, strict=True)

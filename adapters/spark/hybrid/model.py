@@ -33,14 +33,14 @@ class SparkHybridRIRModel(Model, ModelParams, MLReadable, MLWritable):
 
     def __init__(self, fitted: Fitted, uid: str | None = None) -> None:
         ModelParams.__init__(self, uid)
-        self._fitted = fitted
+        self._trained = fitted
 
     @property
     def summary(self) -> dict[str, Any]:
         """The columns that the fit read, its target, and counts of what it kept and skipped."""
-        origin = self._fitted.vocabulary.origin
+        origin = self._trained.vocabulary.origin
         names = origin["labels"] | origin.get("identities", {})
-        return {"columns": names, "target": origin["target"]} | self._fitted.summary
+        return {"columns": names, "target": origin["target"]} | self._trained.summary
 
     def recommendForAllUsers(self, numItems: int, excludeSeen: bool = False) -> DataFrame:
         """Every user's best items.
@@ -55,7 +55,7 @@ class SparkHybridRIRModel(Model, ModelParams, MLReadable, MLWritable):
         Raises:
             ValueError: If numItems is below 1.
         """
-        return self._recommend(self._fitted.users, numItems, excludeSeen)
+        return self._recommend(self._trained.users, numItems, excludeSeen)
 
     def recommendForUserSubset(
         self, dataset: DataFrame, numItems: int, excludeSeen: bool = False
@@ -73,7 +73,7 @@ class SparkHybridRIRModel(Model, ModelParams, MLReadable, MLWritable):
         Raises:
             ValueError: If numItems is below 1, or the column is missing or of another type.
         """
-        return self._recommend(self._among(self._fitted.users, dataset), numItems, excludeSeen)
+        return self._recommend(self._among(self._trained.users, dataset), numItems, excludeSeen)
 
     def to_local(self, users: object = None) -> Recommender:
         """Brings the model to the driver, with all of its users, some or none.
@@ -89,14 +89,14 @@ class SparkHybridRIRModel(Model, ModelParams, MLReadable, MLWritable):
             MemoryError: If it would not fit in the driver's memory.
             ValueError: If the frame's column is missing or of another type.
         """
-        people = self._fitted.people
+        people = self._trained.people
         if isinstance(users, DataFrame):
             people = self._among(people, users)
         elif users is not None:
             ids = pa.table({"text": pa.array(as_ids(users), pa.string())})
             asked = people.sparkSession.createDataFrame(ids)
             people = people.join(asked, sql.col("id").cast("string") == asked["text"], "semi")
-        snapshot = self._fitted.snapshot_with(people, users is None)
+        snapshot = self._trained.snapshot_with(people, users is None)
         return holding(replace(snapshot, summary=self.summary | {"users": len(snapshot.users)}))
 
     def write(self) -> Writer:
@@ -117,12 +117,12 @@ class SparkHybridRIRModel(Model, ModelParams, MLReadable, MLWritable):
         return Reader(cls)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        name, users = self._new_column(dataset), self._fitted.users
+        name, users = self._new_column(dataset), self._trained.users
         user = columns.matching(dataset, self.getUserCol(), users.schema[0].dataType, True)
-        item = columns.matching(dataset, self.getItemCol(), self._fitted.item_type).cast("string")
+        item = columns.matching(dataset, self.getItemCol(), self._trained.item_type).cast("string")
         asked = dataset.groupBy(user.alias("asking")).agg(sql.collect_set(item).alias("asked"))
         added = [f"rir_{uuid.uuid4().hex}" for _ in range(3)]
-        scores = scored(self._fitted, users.join(asked, sql.col("id") == sql.col("asking")))
+        scores = scored(self._trained, users.join(asked, sql.col("id") == sql.col("asking")))
         matches = (user == sql.col(added[0])) & (item == sql.col(added[1]))
         how = "inner" if self.getColdStartStrategy() == "drop" else "left"
         joined = dataset.join(scores.toDF(*added), matches, how)
@@ -134,8 +134,8 @@ class SparkHybridRIRModel(Model, ModelParams, MLReadable, MLWritable):
         return people.join(dataset.select(ids.alias("id")), "id", "semi")
 
     def _recommend(self, users: DataFrame, count: int, unseen: bool) -> DataFrame:
-        count = min(whole(1, MOST_IDS).validate("numItems", count), len(self._fitted.bare.items))
-        lists = best_items(self._fitted, users, count, not FLAG.validate("excludeSeen", unseen))
-        pair = StructType().add(self.getItemCol(), self._fitted.item_type)
+        count = min(whole(1, MOST_IDS).validate("numItems", count), len(self._trained.bare.items))
+        lists = best_items(self._trained, users, count, not FLAG.validate("excludeSeen", unseen))
+        pair = StructType().add(self.getItemCol(), self._trained.item_type)
         best = sql.col("best").cast(ArrayType(pair.add("rating", FloatType())))
         return lists.select(sql.col("id").alias(self.getUserCol()), best.alias("recommendations"))

@@ -1,7 +1,7 @@
 """A table with a row of events for each user and each guest (docs/reference/files.md)."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +38,7 @@ class Vocabulary(NamedTuple):
     def events(self, people: pa.Table, item_ids: Ids | None = None) -> Events:
         """The events of a table whose guests come last. Numbers stand in for any ids not given."""
         count = len(people) - people["id"].null_count
-        ids = np.arange(count), np.arange(self.all_items)
+        ids: tuple[Any, Any] = np.arange(count), np.arange(self.all_items)
         if item_ids is not None:
             ids = people["id"][:count].cast(pa.large_string()).to_numpy(), item_ids
         users, guests = self._events(people[:count], *ids), None
@@ -86,7 +86,7 @@ class People(NamedTuple):
             owners -= 1
             owners[is_guest] = len(ids) - 1 + places
             ids = pa.concat_arrays([ids[1:], pa.nulls(len(guests), ids.type)])
-        columns = {"item": items} | _details(rows, spelling)
+        columns: dict[str, Any] = {"item": items} | _details(rows, spelling)
         # Of one moment's events, a view comes before its purchase. Else the order is as if random.
         meanings = np.array([*map(meaning_of, spelling.kind_names)], np.int8)
         ties = [

@@ -53,13 +53,13 @@ class ClusterTaste:
 
     def _going_on(self, shards: Blocks, epochs: int) -> Taste:
         settings, self._epochs = replace(self._settings, iterations=epochs), self._epochs + epochs
-        self._latest = _fitted(
+        self._latest = _taste_of(
             shards, self._items, settings, self._blocks, self._interval, self._latest
         )
         return self._latest
 
 
-def _fitted(
+def _taste_of(
     shards: Blocks,
     items: int,
     settings: RIRSettings,
@@ -102,7 +102,7 @@ def _fitted(
     with Storage(context) as storage:
         users = by_block(of_users, routed(pieces, blocks[0]))
         graph = Graph.from_users(users, settings, blocks, storage)
-        _, fitted = train(graph, settings, interval, storage, False, start and warm_start)
+        _, fitted = train(graph, settings, interval, storage, False, warm_start if start else None)
         parts = by_block(of_items, graph.items.blocks, fitted.factors).flatMap(lambda pair: pair[1])
         for numbers, users_of_items, vectors in parts.toLocalIterator(True):
             factors[numbers], counts[numbers] = vectors, users_of_items
