@@ -19,7 +19,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--shares", type=float, nargs="+", default=[1, 0.25])
     options = arguments.parse_args()
-    session, ratios = start_spark(f"local-cluster[{options.threads},1,2048]"), []
+    session, ratios = start_spark(f"local-cluster[{options.threads},1,6144]"), []
     print_header("Log", "One machine", *(f"Sampling {share:.0%}" for share in options.shares))
     for path in options.data:
         events = read_events(path)
