@@ -14,7 +14,7 @@ PYTHONS ?= 3.10 3.14
 IN_PARALLEL := -q --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 READY := $(VENV)/tools $(VENV)/built
 
-.PHONY: demo test lint docs assembled sanitize check-packages test-pandas-3 test-lowest test-pythons test-neon
+.PHONY: demo test lint docs assembled sanitize check-packages test-pandas-3 test-lowest test-pythons test-neon test-cluster
 .NOTPARALLEL:
 
 demo: $(VENV)/built
@@ -79,6 +79,10 @@ test-pythons: | $(BIN)/python
 
 test-neon: $(READY)
 	.ci/test-neon $(BIN)/python $(CURDIR)/tests/solvers $(CURDIR)/tests/search $(CURDIR)/tests/hybrid
+
+# It needs root, for the network namespaces.
+test-cluster: $(READY)
+	$(BIN)/python benchmarks/spark_hosts.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
