@@ -46,6 +46,13 @@ def routed(pairs: RDD, blocks: int) -> RDD:
     return pairs.partitionBy(blocks, int)
 
 
+def part_by_part(rdd: RDD) -> Iterator[Any]:
+    """The values, two partitions at a time. `toLocalIterator` keeps them all in Java's heap."""
+    numbers = range(rdd.getNumPartitions())
+    for first in numbers[::2]:
+        yield from rdd.context.runJob(rdd, iter, list(numbers[first : first + 2]))
+
+
 @functools.cache
 def settle_worker() -> None:
     """Keeps a worker's imports out of its garbage collections.

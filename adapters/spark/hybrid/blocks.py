@@ -14,21 +14,31 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructType
 
-from ..storage import Storage, settle_worker
+from ..storage import Storage, part_by_part, settle_worker
 
 Value = TypeVar("Value")
 Batches = Iterator[pa.RecordBatch]
 # A value is pickled and cut into rows, so that Java's heap never needs the whole of one.
 _PIECES = "route long, source int, value int, place int, piece binary"
-_PIECE_BYTES, _BYTES_AT_ONCE = 1 << 22, 1 << 25
+_PIECE_BYTES, _BYTES_AT_ONCE = 1 << 22, 1 << 24
 _unpickled: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
 
 class Shared(Generic[Value]):
-    """A value that is broadcast in pieces. A worker unpickles it once."""
+    """A value that is broadcast in pieces. A worker unpickles it once.
+
+    As a context manager, it frees the driver's heap of it at the end.
+    """
 
     def __init__(self, context: SparkContext, value: Value) -> None:
         self._pieces = [context.broadcast(piece) for piece in _cut(value, _BYTES_AT_ONCE)]
+
+    def __enter__(self) -> "Shared[Value]":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for piece in self._pieces:
+            piece.destroy()
 
     @property
     def value(self) -> Value:
@@ -79,13 +89,13 @@ class Blocks:
         return Blocks(pieces.repartition(count, "route"), received)
 
     def collect(self, most_bytes: float) -> list[Any]:
-        """The values, in order. Large ones come part by part, within Spark's limit on a result."""
+        """The values, in order. Large ones come in small parts, which a default driver can take."""
         pieces = self.map(lambda value: (0, value))._pieces()
-        if most_bytes <= 4 * _BYTES_AT_ONCE:
+        if most_bytes <= 2 * _BYTES_AT_ONCE:
             rows = _rows(pieces.toArrow().to_batches())
         else:
             parts = int(most_bytes // _BYTES_AT_ONCE)
-            rows = list(pieces.repartition(parts, "source", "value", "place").toLocalIterator())
+            rows = list(part_by_part(pieces.repartition(parts).rdd))
         return [value for _, value in _joined(rows)]
 
     def to_frame(self, schema: StructType | str) -> DataFrame:

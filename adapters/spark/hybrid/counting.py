@@ -149,10 +149,12 @@ class Counting:
         self, job: Any, send: Callable[[Any, Any], Any], empty: list[NDArray], most_entries: float
     ) -> tuple[NDArray[np.int64], list[NDArray]]:
         """A table's offsets, and the columns of its entries, which are like those in `empty`."""
-        shared = Shared(self.shards.frame.sparkSession.sparkContext, job)
-        received = self.shards.flat_map(lambda shard: send(shared.value, shard)).routed(self.ranges)
-        rows = received.map(lambda got: (got[0], shared.value.rows(*got, task_threads())))
-        parts = dict(rows.collect(14 * most_entries + 8 * self.items))
+        with Shared(self.shards.frame.sparkSession.sparkContext, job) as shared:
+            sent = self.shards.flat_map(lambda shard: send(shared.value, shard))
+            rows = sent.routed(self.ranges).map(
+                lambda got: (got[0], shared.value.rows(*got, task_threads()))
+            )
+            parts = dict(rows.collect(14 * most_entries + 8 * self.items))
         lengths, columns = np.zeros(self.items, np.int64), []
         for number, part in parts.items():
             lengths[job.ranges[number]] = part.pop(0)

@@ -42,13 +42,15 @@ class ClusterCutter:
     ) -> Cut:
         meanwhile()
         task, clock = self.task, pairs.moment.clock
-        earlier = replace(self.counting, shards=self.counting.shards.map(self._before(pairs)))
-        counts, theirs = (
-            earlier.counts(task.settings, clock),
-            items_of(task, pairs, users, has_sessions),
-        )
-        neighbours = earlier.neighbours(task.settings, counts, theirs, has_sessions)
-        taste = self.taste.at_cut(earlier.shards, epochs)
+        theirs, by_key = items_of(task, pairs, users, has_sessions), np.argsort(self.keys)
+        marks = Rows(task.log.indptr, task.log.items, 0, pairs.is_earlier).take(by_key)
+        shards, time = self.counting.shards, pairs.moment.time
+        with Shared(shards.frame.sparkSession.sparkContext, (self.keys[by_key], marks)) as shared:
+            shards = shards.map(lambda shard: _before(shard, time, *shared.value))
+            earlier = replace(self.counting, shards=shards)
+            counts = earlier.counts(task.settings, clock)
+            neighbours = earlier.neighbours(task.settings, counts, theirs, has_sessions)
+            taste = self.taste.at_cut(shards, epochs)
         folding = UserFoldIn(taste.objective, taste.factors, taste.counts, task.threads)
         tastes = folding.solve(pairs.seen.take(users), task.threads).factors
         log = task.log.where(pairs.is_earlier).take(users)
@@ -57,18 +59,13 @@ class ClusterCutter:
         trends = trends_from_sums(counts.trend_sums, clock)
         return Cut(pairs, Scorer(geometry, counts.users, trends, neighbours), queries, None)
 
-    def _before(self, pairs: Pairs) -> Callable[[Shard], Shard]:
-        """What cuts a shard: by time, but for the sampled users, whose events are marked."""
-        by_key, log, time = np.argsort(self.keys), self.task.log, pairs.moment.time
-        marks = Rows(log.indptr, log.items, 0, pairs.is_earlier).take(by_key)
-        context = self.counting.shards.frame.sparkSession.sparkContext
-        shared = Shared(context, (self.keys[by_key], marks))
 
-        def before(shard: Shard) -> Shard:
-            (keys, marks), is_earlier = shared.value, shard.log.times < time
-            places = keys.searchsorted(shard.keys).clip(max=len(keys) - 1)
-            is_sampled = keys[places] == shard.keys
-            is_earlier[shard.log.for_each_event(is_sampled)] = marks.take(places[is_sampled]).values
-            return shard.where(is_earlier)
-
-        return before
+def _before(shard: Shard, time: float, keys: NDArray, marks: Rows) -> Shard:
+    """Cuts a shard by time. The sampled users, who have these increasing keys, go by marks."""
+    is_earlier, places = (
+        shard.log.times < time,
+        keys.searchsorted(shard.keys).clip(max=len(keys) - 1),
+    )
+    is_sampled = keys[places] == shard.keys
+    is_earlier[shard.log.for_each_event(is_sampled)] = marks.take(places[is_sampled]).values
+    return shard.where(is_earlier)

@@ -19,7 +19,7 @@ from rir_plugin.solvers.start import OF_COLD_START, has_left_zero
 
 from ..graph import Graph
 from ..layout import Block
-from ..storage import Storage, by_block, routed
+from ..storage import Storage, by_block, part_by_part, routed
 from ..training import train
 from .blocks import Blocks, Shared
 
@@ -70,10 +70,11 @@ def _taste_of(
     """Each partition has at most one shard, which becomes a block of users."""
     rank, seed = settings.factors, hash_array(np.array([settings.random_state], np.uint64))
     context = shards.frame.sparkSession.sparkContext
-    start = Shared(context, earlier) if earlier and has_left_zero(earlier.factors) else None
+    is_warm = earlier is not None and has_left_zero(earlier.factors)
+    parts_at_end = items // _ROWS_AT_ONCE // 4 + 1
 
     def warm_start(block: Block, vectors: NDArray) -> None:
-        assert start
+        assert start.value
         taste, numbers = start.value, block.ids.to_numpy(False).astype(int)
         is_fitted = taste.counts[numbers] > 0
         vectors *= OF_COLD_START
@@ -92,18 +93,22 @@ def _taste_of(
     def of_users(_: int, received: Iterator[bytes]) -> Block:
         return next(map(pickle.loads, received), None) or Block.of_users([], blocks[1])
 
-    def of_items(_: int, received: Iterator[Any]) -> list[Any]:
+    def of_items(number: int, received: Iterator[Any]) -> list[Any]:
+        """The factors in small parts, which a default driver can take."""
         block, vectors = next(received), next(received).vectors
         parts = block.ids.to_numpy(False), block.rows.counts, vectors[:, :rank]
-        return [[part[rows] for part in parts] for rows in even_blocks(len(vectors), _ROWS_AT_ONCE)]
+        spans = enumerate(even_blocks(len(vectors), _ROWS_AT_ONCE), number)
+        return [(n % parts_at_end, [part[rows] for part in parts]) for n, rows in spans]
 
     pieces = shards.map(laid_out).to_frame("number long, block binary").rdd
     factors, counts = np.zeros((items, rank), np.float32), np.zeros(items, np.int64)
-    with Storage(context) as storage:
+    with Shared(context, earlier) as start, Storage(context) as storage:
         users = by_block(of_users, routed(pieces, blocks[0]))
         graph = Graph.from_users(users, settings, blocks, storage)
-        _, fitted = train(graph, settings, interval, storage, False, warm_start if start else None)
+        _, fitted = train(
+            graph, settings, interval, storage, False, warm_start if is_warm else None
+        )
         parts = by_block(of_items, graph.items.blocks, fitted.factors).flatMap(lambda pair: pair[1])
-        for numbers, users_of_items, vectors in parts.toLocalIterator(True):
+        for _, (numbers, users_of_items, vectors) in part_by_part(routed(parts, parts_at_end)):
             factors[numbers], counts[numbers] = vectors, users_of_items
     return Taste(factors, counts, graph.objective, thread_count(settings.num_threads))
