@@ -11,7 +11,7 @@ from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
-from common import parser, print_header, print_row, seconds
+from common import against, parser, print_header, print_row, seconds
 from pyspark.ml.recommendation import ALS
 from pyspark.sql import DataFrame, SparkSession
 from rir_plugin.adapters.spark import SparkHybridRIR
@@ -91,15 +91,19 @@ def measure(session: SparkSession, frame: DataFrame, size: int, model: float, op
         )
 
     cost = cost_of(session, fit, recommend)
-    times = [f"{time:.1f}" for time in (cost.seconds, lists[1])]
-    worst = worst_stage(session, before)[0]
-    if size == options.peer_at:
-        for place, theirs in enumerate(peer_seconds(frame, options)):
-            times[place] += f"; {theirs:.0f} ({theirs / float(times[place]):.1f}x)"
     print_row(
-        *(f"{size:,}", *times, f"{worst:.1f}x", f"{cost.shuffled / 1e6:,.0f} ({model / 1e6:,.0f})"),
-        *(f"{cost.stored / 1e6:,.0f}", f"{cost.driver_heap / 1e6:.0f}, {lists[0]:.0f}"),
+        *(
+            f"{size:,}",
+            f"{cost.seconds:.1f}",
+            f"{lists[1]:.1f}",
+            f"{worst_stage(session, before)[0]:.1f}x",
+        ),
+        *(f"{cost.shuffled / 1e6:,.0f} ({model / 1e6:,.0f})", f"{cost.stored / 1e6:,.0f}"),
+        f"{cost.driver_heap / 1e6:.0f}, {lists[0]:.0f}",
     )
+    if size == options.peer_at:
+        both = zip(peer_seconds(frame, options), (cost.seconds, lists[1]), strict=True)
+        print_row("MLlib's", *(against(theirs, ours, 1) for theirs, ours in both), *[""] * 4)
 
 
 def main() -> None:
@@ -118,7 +122,7 @@ def main() -> None:
     lapack = session.sparkContext._jvm.dev.ludovic.netlib.lapack.LAPACK.getInstance()
     print(f"MLlib solves with {lapack.getClass().getSimpleName()}.\n")
     print_header(
-        *("Events", "Fit (s); MLlib's", "Top tens (s); MLlib's", "Longest task over the median"),
+        *("Events", "Fit (s)", "Top tens (s)", "Longest task over the median"),
         *("Shuffled (MB)", "Stored (MB)", "Driver's heap, Python (MB)"),
     )
     with tempfile.TemporaryDirectory() as folder:
