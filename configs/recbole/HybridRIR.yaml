@@ -18,5 +18,6 @@ neighbours: 150  # kept for each item
 window: 10  # the most places between neighbours
 without: ''  # signals to leave out, such as trend+repeats
 blend: null  # weights in place of fitted ones
+tilt: null  # amounts to add to the fitted weights
 feature_kinds: null  # for the fields of the .item file that load_col names, such as {stock: rules}
 confidence_field: null

@@ -16,4 +16,5 @@ neighbours: 150
 window: 10
 without: ''
 blend: null
+tilt: null
 feature_kinds: null
