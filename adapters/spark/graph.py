@@ -59,7 +59,8 @@ class Graph:
         shares = routed(users.flatMap(lambda pair: pair[1].shares(pair[0])), counts[1])
         items = storage.hold(
             by_block(
-                lambda _, got: _fitting(Block.of_items(got, counts[0]), settings, "Item"), shares
+                lambda _, got: checked_size(Block.of_items(got, counts[0]), settings, "Item"),
+                shares,
             )
         )
         shaped = Objective.shaped_by(settings)
@@ -99,12 +100,14 @@ def _user_blocks(frame: DataFrame, counts: tuple[int, int], settings: RIRSetting
     )
     pieces = marked.mapInArrow(split_by_user, "block long, table binary").rdd
     return by_block(
-        lambda _, got: _fitting(Block.of_users(map(unpacked, got), counts[1]), settings, "User"),
+        lambda _, got: checked_size(
+            Block.of_users(map(unpacked, got), counts[1]), settings, "User"
+        ),
         routed(pieces, counts[0]),
     )
 
 
-def _fitting(block: Block, settings: RIRSettings, side: str) -> Block:
+def checked_size(block: Block, settings: RIRSettings, side: str) -> Block:
     size = len(block.rows.indices) * ENTRY_BYTES + block.ids.nbytes + block.item_ids.nbytes
     size += len(block.rows) * 4 * (settings.factors + 24) + block.seeds.nbytes
     if size > MOST_BLOCK_BYTES:

@@ -17,7 +17,7 @@ from rir_plugin.runtime.threads import even_blocks, thread_count
 from rir_plugin.solvers.settings import RIRSettings
 from rir_plugin.solvers.start import OF_COLD_START, has_left_zero
 
-from ..graph import Graph
+from ..graph import Graph, checked_size
 from ..layout import Block
 from ..storage import Storage, by_block, part_by_part, routed
 from ..training import train
@@ -85,7 +85,7 @@ def _taste_of(
         values = np.ones(len(rows.indices)) if rows.values is None else rows.values
         seeds = hash_array(np.arange(items, dtype=np.uint64) + seed)[rows.indices]
         pairs = {"user": rows.owners(), "item": rows.indices, "value": values, "seed": seeds}
-        block = Block.of_users([pa.table(pairs)], blocks[1])
+        block = checked_size(Block.of_users([pa.table(pairs)], blocks[1]), settings, "User")
         return pa.table(
             {"number": [TaskContext.get().partitionId()], "block": [pickle.dumps(block)]}
         )
