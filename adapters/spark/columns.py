@@ -91,8 +91,12 @@ def values(frame: DataFrame, name: str) -> Checked:
     if not isinstance(kind, NumericType) and kind.typeName() != "boolean":
         raise ValueError(f"the column {name!r} must hold numbers, not {kind.simpleString()}")
     column = quoted(name).cast("double")
-    bad = column.isNull() | ~(sql.abs(column) < float("inf"))  # to Spark, NaN is above infinity
-    return Checked(column, bad, f"the column {name!r} has a value that is null, NaN or infinite")
+    return finite(column, f"the column {name!r} has a value that is null, NaN or infinite")
+
+
+def finite(numbers: Column, problem: str) -> Checked:
+    bad = numbers.isNull() | ~(sql.abs(numbers) < float("inf"))  # to Spark, NaN is above infinity
+    return Checked(numbers, bad, problem)
 
 
 def counted(frame: DataFrame, checks: Collection[Checked], *more: Column) -> tuple[int, list[Any]]:

@@ -40,11 +40,6 @@ def _numbered(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, pa.Recor
         first += len(batch)
 
 
-def _distinct(numbers: NDArray, count: int) -> NDArray[np.int32]:
-    is_dense = len(numbers) > count
-    return (np.flatnonzero(np.bincount(numbers)) if is_dense else np.unique(numbers)).astype("i4")
-
-
 def _nothing() -> Rows:
     return Rows(np.zeros(1, np.int64), np.empty(0, np.int32), 0, np.empty(0))
 
@@ -99,7 +94,7 @@ class Block:
         starts = np.searchsorted(homes[order], np.arange(item_blocks + 1))
         by_item = matrix.tocsc()
         spans = itertools.pairwise(by_item.indptr[starts])
-        routes = [_distinct(by_item.indices[first:end], len(user_ids)) for first, end in spans]
+        routes = [np.unique(by_item.indices[first:end]).astype(np.int32) for first, end in spans]
         rows = checked_rows(matrix, "the interactions")
         return cls(user_ids, rows, starts, routes, item_ids.take(order), seeds[order])
 

@@ -7,7 +7,6 @@ from pyspark.ml import Model
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, FloatType, StructType
 
 from rir_plugin.arrays.rows import MOST_IDS
 from rir_plugin.settings import FLAG, whole
@@ -140,6 +139,4 @@ class SparkRIRModel(Model, ModelParams, MLReadable, MLWritable):
         count = whole(1, MOST_IDS).validate("numItems", count)
         users = users.select("id", "features", *["seen"] * FLAG.validate("excludeSeen", unseen))
         lists = best_items(self._tables, users, min(most, self._tables.user_count), count)
-        pair = StructType().add(self.getItemCol(), self._tables.items.schema["id"].dataType)
-        best = sql.col("best").cast(ArrayType(pair.add("rating", FloatType())))
-        return lists.select(sql.col("id").alias(self.getUserCol()), best.alias("recommendations"))
+        return self._named_lists(lists, self._tables.items.schema["id"].dataType)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from pyspark.ml.param import Param, Params
 from pyspark.sql import DataFrame
+from pyspark.sql.types import ArrayType, DataType, FloatType, StructType
 
 from rir_plugin.hybrid.settings import HybridSettings
 from rir_plugin.settings import Check, Documented, describe, one_of, optional, whole, with_entries
@@ -160,6 +161,12 @@ class ModelParams(_CheckedParams):
             raise ValueError(f"the column {name!r} exists already; choose another predictionCol")
         return name
 
+    def _named_lists(self, lists: DataFrame, item_type: DataType) -> DataFrame:
+        """Gives the columns id and best the names that the Params ask for."""
+        pair = StructType().add(self.getOrDefault("itemCol"), item_type).add("rating", FloatType())
+        best = lists["best"].cast(ArrayType(pair)).alias("recommendations")
+        return lists.select(lists["id"].alias(self.getOrDefault("userCol")), best)
+
 
 @_declaring(_FOR_FITS)
 class FitParams(ModelParams):
@@ -200,8 +207,12 @@ class FitParams(ModelParams):
         return model
 
     def _settings(self) -> RIRSettings:
-        chosen = {ours: self.getOrDefault(name) for name, ours in _SETTINGS.items()}
-        return RIRSettings(**chosen, random_state=self.getOrDefault("seed") % 2**64)
+        return RIRSettings(**self._values_of(_SETTINGS))
+
+    def _values_of(self, names: dict[str, str]) -> dict[str, Any]:
+        """These Params and the seed, under the names of our settings."""
+        chosen = {ours: self.getOrDefault(name) for name, ours in names.items()}
+        return chosen | {"random_state": self.getOrDefault("seed") % 2**64}
 
 
 @_declaring(_FOR_HYBRIDS)
@@ -209,5 +220,4 @@ class HybridParams(FitParams):
     """The Params of SparkHybridRIR."""
 
     def _settings(self) -> HybridSettings:
-        chosen = {ours: self.getOrDefault(name) for name, ours in _HYBRID_SETTINGS.items()}
-        return HybridSettings(**chosen, random_state=self.getOrDefault("seed") % 2**64)
+        return HybridSettings(**self._values_of(_HYBRID_SETTINGS))

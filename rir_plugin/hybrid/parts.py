@@ -61,8 +61,8 @@ class GrowingTaste:
         return Taste.from_solver(ended), ended.user_factors[:, : ended.factors]
 
     def finished(self, rows: Rows) -> SquareSolver:
-        solver, iterations = self._going_on(rows), self._settings.iterations
-        for _ in solver.run(max(iterations - self._epochs, -(-iterations // 2)), with_loss=False):
+        solver = self._going_on(rows)
+        for _ in solver.run(last_epochs(self._settings.iterations, self._epochs), with_loss=False):
             pass
         self._latest = None
         return solver
@@ -73,6 +73,11 @@ class GrowingTaste:
         else:
             self._latest = continued_solver(self._latest, rows, self._settings)
         return self._latest
+
+
+def last_epochs(iterations: int, spent: int) -> int:
+    """The epochs on all events: those that the cuts have left, and at least half."""
+    return max(iterations - spent, -(-iterations // 2))
 
 
 def neighbours_of(rows: Rows, events: Events, settings: HybridSettings) -> Neighbours:

@@ -73,7 +73,8 @@ def with_users_back(
         guests=store_with(None, events.guests),
     )
 
-    rows, known = checked_rows(pairs.liked, "the pairs"), events_on(events, *_ids_of(pairs))
+    rows = checked_rows(pairs.liked, "the pairs")
+    known = events_on(events, pairs.user_ids, pairs.item_ids)
     log = training_log(rows, known, state.kinds, ledger.target, None)[0]
     histories = Histories.from_log(log, len(state.kinds), state.pasts.clock)
     pasts = Pasts.from_histories(histories, items, None if is_everyone else state.pasts.trend_sums)
@@ -81,7 +82,3 @@ def with_users_back(
     taste = FloatState(tastes, state.taste.item_factors, facts)
     model = with_state(bare.model, replace(state, taste=taste, pasts=pasts, cache=Cache()))
     return Snapshot(model, history, summary=bare.summary)
-
-
-def _ids_of(pairs: Interactions) -> tuple[Ids, Ids]:
-    return pairs.user_ids, pairs.item_ids

@@ -13,7 +13,7 @@ from rir_plugin.solvers import quantised
 from support import spark_session
 from support.paths import EXAMPLE, ROOT, SAVED
 from support.reference import Reference
-from support.spark_session import factors
+from support.spark_session import factors, listed
 
 try:
     from pyspark.ml import Pipeline, PipelineModel
@@ -74,10 +74,6 @@ def model(trainer, frame):
 
 def cached(spark):
     return set(spark.sparkContext._jsc.getPersistentRDDs())
-
-
-def listed(frame):
-    return {row[0]: [tuple(pair) for pair in row[1]] for row in frame.collect()}
 
 
 def test_it_minimises_the_literal_objective_as_one_machine_does(frame, log):

@@ -11,6 +11,7 @@ from rir_plugin.models.base import state_of
 from support import spark_session
 from support.paths import EXAMPLE, ROOT, SAVED
 from support.shop import grocer_log, shop_log
+from support.spark_session import listed
 
 try:
     from pyspark.ml import Pipeline, PipelineModel
@@ -83,10 +84,6 @@ def dense(rows):
     table = np.zeros((len(rows), len(rows), *rows.values.shape[1:]))
     table[rows.owners(), rows.indices] = rows.values
     return table
-
-
-def listed(frame):
-    return {row[0]: [tuple(pair) for pair in row[1]] for row in frame.collect()}
 
 
 def test_it_reads_and_counts_as_one_machine_does(model, local, log):

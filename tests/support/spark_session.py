@@ -53,3 +53,7 @@ def factors(model):
     """The users' and the items', in the order of their ids."""
     frames = (model.userFactors, model.itemFactors)
     return [np.array([row.features for row in sorted(frame.collect())]) for frame in frames]
+
+
+def listed(frame):
+    return {row[0]: [tuple(pair) for pair in row[1]] for row in frame.collect()}

@@ -63,8 +63,9 @@ def chosen_columns(frame: DataFrame, given: dict[str, str | None]) -> dict[str, 
         ranks = {name: _RANKS[role](name) for name in frame.columns if name.lower() not in taken}
         least = min((fit for fit in ranks.values() if fit is not None), default=-1)
         if len(best := [name for name in ranks if ranks[name] == least]) > 1:
-            raise ValueError(f"{' and '.join(best)} could each be {PARAMS[role]}; name one, or ''")
-        chosen |= dict.fromkeys([role] * len(best), "".join(best))
+            raise ValueError(f"{' and '.join(best)} could each be {PARAMS[role]}; set it to one")
+        if best:
+            chosen[role] = best[0]
     roles: dict[str, str] = {}
     for role, name in chosen.items():
         if (other := roles.setdefault(str(name).lower(), role)) != role:
@@ -174,8 +175,7 @@ def _values(frame: DataFrame, name: str, may_lack: bool) -> Checked:
 
 
 def _finite(numbers: Column, name: str, what: str) -> Checked:
-    bad = numbers.isNull() | ~(sql.abs(numbers) < float("inf"))  # to Spark, NaN is above infinity
-    return Checked(numbers, bad, f"the column {name!r} has a cell that is null, or not {what}")
+    return columns.finite(numbers, f"the column {name!r} has a cell that is null, or not {what}")
 
 
 def _texts(frame: DataFrame, name: str) -> Checked:

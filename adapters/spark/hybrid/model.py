@@ -9,7 +9,6 @@ from pyspark.ml import Model
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, FloatType, StructType
 
 from rir_plugin.arrays.rows import MOST_IDS
 from rir_plugin.data.spelling import as_ids
@@ -136,6 +135,4 @@ class SparkHybridRIRModel(Model, ModelParams, MLReadable, MLWritable):
     def _recommend(self, users: DataFrame, count: int, unseen: bool) -> DataFrame:
         count = min(whole(1, MOST_IDS).validate("numItems", count), len(self._trained.bare.items))
         lists = best_items(self._trained, users, count, not FLAG.validate("excludeSeen", unseen))
-        pair = StructType().add(self.getItemCol(), self._trained.item_type)
-        best = sql.col("best").cast(ArrayType(pair.add("rating", FloatType())))
-        return lists.select(sql.col("id").alias(self.getUserCol()), best.alias("recommendations"))
+        return self._named_lists(lists, self._trained.item_type)

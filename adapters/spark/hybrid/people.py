@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pandas.util import hash_array
 
 from rir_plugin.arrays.rows import grouped
-from rir_plugin.data.encoding import distinct
+from rir_plugin.data.encoding import distinct, sorted_distinct
 from rir_plugin.data.events import Events
 from rir_plugin.data.id_map import Ids
 from rir_plugin.data.interactions import Origin
@@ -139,9 +139,8 @@ def _with_items(table: pa.Table, items: NDArray) -> pa.Table:
 def _texts(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
     """Each cell's place among the sorted texts, and those. Null is ""."""
     places, cells = distinct(column)
-    texts = cells.cast(pa.large_string()).fill_null("")
-    order = pc.sort_indices(texts).to_numpy()
-    return np.argsort(order).astype(np.int32)[places], texts.take(order)
+    ranks, texts = sorted_distinct(cells.cast(pa.large_string()).fill_null(""))
+    return ranks[places], texts
 
 
 def _details(rows: pa.Table, spelling: Spelling) -> dict[str, NDArray]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pandas.util import hash_array
 from pyspark import TaskContext
 
-from rir_plugin.hybrid.parts import Taste
+from rir_plugin.hybrid.parts import Taste, last_epochs
 from rir_plugin.hybrid.shards.shard import Shard
 from rir_plugin.runtime.threads import even_blocks, thread_count
 from rir_plugin.solvers.settings import RIRSettings
@@ -48,8 +48,7 @@ class ClusterTaste:
         return self._latest
 
     def finished(self, shards: Blocks) -> Taste:
-        iterations = self._settings.iterations
-        return self._going_on(shards, max(iterations - self._epochs, -(-iterations // 2)))
+        return self._going_on(shards, last_epochs(self._settings.iterations, self._epochs))
 
     def _going_on(self, shards: Blocks, epochs: int) -> Taste:
         settings, self._epochs = replace(self._settings, iterations=epochs), self._epochs + epochs
