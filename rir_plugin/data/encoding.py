@@ -16,9 +16,28 @@ def distinct(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
         return np.empty(0, np.int32), pa.array([], column.type)
     if column.type in (pa.string(), pa.large_string()):
         return _distinct_texts(column.cast(pa.large_string()))  # together they may pass 2 GB
+    if pa.types.is_signed_integer(column.type) and not column.null_count:
+        lowest, highest = pc.min_max(column).as_py().values()
+        if highest - lowest < 2 * len(column):
+            return _distinct_in_range(column, lowest, highest - lowest + 1)
     chunks = column.dictionary_encode(null_encoding="encode").chunks
     # All chunks share the last one's dictionary, so there is nothing to unify.
     return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary
+
+
+def _distinct_in_range(
+    column: pa.ChunkedArray, lowest: int, span: int
+) -> tuple[NDArray[np.int32], pa.Array]:
+    """Serial numbers index a table, which is several times as quick as hashing them."""
+    parts = [batch[0].to_numpy() for batch in pa.table({"id": column}).to_batches(_ROWS_AT_ONCE)]
+    is_used, places = np.zeros(span, bool), np.empty(len(column), np.int32)
+    for numbers in parts:
+        is_used[numbers - np.array([lowest])] = True
+    ranks, first = np.cumsum(is_used, dtype=np.int32) - 1, 0
+    for numbers in parts:
+        places[first : first + len(numbers)] = ranks[numbers - np.array([lowest])]
+        first += len(numbers)
+    return places, pa.array(np.flatnonzero(is_used) + lowest, column.type)
 
 
 def _distinct_texts(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:

@@ -46,6 +46,8 @@ class Forgotten:
 
     def unwanted(self, events: Events) -> NDArray[np.bool_]:
         """Marks their events, but for those that are timed after their request."""
+        if not self.until:
+            return np.zeros(len(events), bool)
         ends = self.times_of(events.user_ids)[events.users]
         return ~np.isnan(ends) if events.times is None else events.times <= ends
 

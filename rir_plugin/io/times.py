@@ -77,11 +77,12 @@ def to_times(
     if pa.types.is_temporal(column.type):
         return _from_temporal(column, zone)
 
+    places: NDArray | slice
     if cells.is_text(column) or (form and form not in _UNITS):
         places, texts = cells.distinct_texts(column)
         numbers = cells.read_numbers(texts, ".")
     else:
-        places, texts = np.arange(len(column), dtype=np.int32), None
+        places, texts = slice(None), None
         numbers = column.cast(pa.float64(), safe=False).to_numpy()
 
     def require(good: NDArray[np.bool_], problem: str, skippable: bool = True) -> None:
@@ -92,8 +93,10 @@ def to_times(
         seconds = numbers / _UNITS[form]
     elif form:
         seconds = _by_format(texts, form, zone)
+    elif (is_number := np.isfinite(numbers)).all() and len(numbers):
+        seconds = _from_numbers(numbers, zone, require, order)
     else:
-        seconds, is_number = np.full(len(numbers), np.nan), np.isfinite(numbers)
+        seconds = np.full(len(numbers), np.nan)
         if is_number.any():
             seconds = _from_numbers(np.where(is_number, numbers, np.nan), zone, require, order)
         if texts is not None and not is_number.all():
@@ -158,8 +161,10 @@ def _from_numbers(
             full[:, known] = np.array(list(readings.values()))[:, places]
             return _only_reading(dict(zip(readings, full, strict=True)), require, order)
 
+    if low >= 0 and _units_of(low) == _units_of(high):
+        return numbers / _units_of(high)
     sizes = np.abs(numbers)
-    units = np.array(list(_UNITS.values()))[np.searchsorted([1e11, 1e14, 1e17], sizes, "right")]
+    units = _units_of(sizes)
     likely = _is_likely(numbers / units)
     if not likely.any() or np.ptp(units[likely]) == 0:
         return numbers / units[np.nanargmax(sizes)]
@@ -167,6 +172,11 @@ def _from_numbers(
         likely | ~(sizes > 0), "whose unit is in doubt; give --time-format s, ms, us or ns", False
     )
     return numbers / units
+
+
+def _units_of(sizes: Seconds | np.floating) -> NDArray:
+    """How many of the unit that suits each size make a second."""
+    return np.array(list(_UNITS.values()))[np.searchsorted([1e11, 1e14, 1e17], sizes, "right")]
 
 
 def _date_readings(
