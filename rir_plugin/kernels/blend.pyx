@@ -169,15 +169,15 @@ cdef class Blender:
         cdef Py_ssize_t count = self.items.count, width = self.items.width
         cdef Py_ssize_t touched = in_blocks(count + 2) + SKETCH_BLOCK  # of which little is used
         profile.size = 1
-        profile.places = <int32_t*>space.scratch.take(count, 4)
-        profile.slots = <int32_t*>space.scratch.take(count, 4)
+        profile.places = <int32_t*>space.scratch.take_table(count, 4)
+        profile.slots = <int32_t*>space.scratch.take_table(count, 4)
         profile.vectors = <float*>space.scratch.take(<int>VECTORS * width, 4)
         profile.touched = <int32_t*>space.scratch.take(touched, 4)
         profile.in_row = <int32_t*>space.scratch.take(touched, 4)
         profile.sums = <float*>space.scratch.take(touched, 4)
         profile.recent_sums = <float*>space.scratch.take(touched, 4)
         profile.links = <float*>space.scratch.take(touched * <int>LINK_WIDTH, 4)
-        profile.totals = <float*>space.scratch.take(2 * count, 4)
+        profile.totals = <float*>space.scratch.take_table(2 * count, 4)
         space.added = <float*>space.scratch.take(touched, 4)
         space.bounds = <float*>space.scratch.take(touched, 4)
         space.listed = <int32_t*>space.scratch.take(touched, 4)
@@ -397,7 +397,7 @@ cdef class Blender:
     ) noexcept nogil:
         """Scores the other items that could enter the list. They get the lowest correction."""
         cdef Py_ssize_t room = in_blocks(shelves.count), width = self.items.width
-        cdef Py_ssize_t k, place, shelf, first, opened
+        cdef Py_ssize_t k, place, shelf, first, opened, listed
         cdef Reach reach = Reach(
             dot[float](space.dense, space.dense, width),
             dot[float](space.dense, space.dense + width, width),
@@ -433,7 +433,11 @@ cdef class Blender:
                 shelves.cells + shelf * shelves.groups * GROUP_BYTES, shelves.scales + first,
                 shelves.missed[shelf], shelves.lengths + first, shelves.biases + first,
                 shelves.groups, levels, sketched, shelves.longest[shelf], bounds)
-            for place in range(list_from(bounds, SKETCH_BLOCK, floor, places)):
+            listed = list_from(bounds, SKETCH_BLOCK, floor, places)
+            for place in range(listed):
+                item = shelves.items[first + places[place]]
+                prefetch_vector[float](self.items.directions + item * width, width)
+            for place in range(listed):
                 item = shelves.items[first + places[place]]
                 if not space.profile.slots[item] and allows(barred, item):
                     keep_if_better(best, shelves.biases[first + places[place]]
@@ -621,7 +625,8 @@ cdef inline bint allows(const Barred* barred, int32_t item) noexcept nogil:
 
 cdef inline void fetch_item(const Items* items, Py_ssize_t item) noexcept nogil:
     prefetch_vector[float](items.directions + item * items.width, items.width)
-    prefetch_vector[float](items.signals + item * items.signal_count, 1)
+    prefetch_vector[float](items.signals + item * items.signal_count, items.signal_count)
+    prefetch_vector[float](items.lengths + item, 1)
 
 
 cdef inline void empty(Best* best) noexcept nogil:

@@ -23,6 +23,7 @@ cdef extern from "simd/vector.h" nogil:
 cdef extern from "simd/buffer.h" nogil:
     cdef cppclass Scratch:
         void* take(Py_ssize_t count, Py_ssize_t size) except +
+        void* take_table(Py_ssize_t count, Py_ssize_t size) except +
 
 
 cdef extern from "simd/gather.h" nogil:

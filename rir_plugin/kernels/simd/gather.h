@@ -28,6 +28,7 @@ RIR_INLINE void prefetch_vector(const T* vector, Width width) {
     constexpr Index line = 64 / sizeof(T);
     RIR_UNROLL for (Index k = 0; k < 4 * line; k += line)
         if (k < width) __builtin_prefetch(vector + k);
+    asm volatile("");  // or GCC drops a caller that only prefetches, as one with no effect
 }
 
 template <class T, class Width>
