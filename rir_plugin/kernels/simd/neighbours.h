@@ -43,12 +43,19 @@ class RowCounter {
     Index add_up(int32_t item, Index first, Index end) {
         const Counting job = this->job;
         Sums* const sums = by_item;
+        const bool is_far = job.item_count * sizeof(Sums) > 3'000'000;  // from the core's own caches
         int32_t* next = touched;
         sums[item][0] = 1;  // so that it is never listed as its own neighbour
         for (Index e = first; e < end; ++e) {
             const Index later = job.places[std::min(e + 12, job.place_count - 1)].at;
             __builtin_prefetch(job.items + std::max<Index>(later - 8, 0));
             __builtin_prefetch(job.items + std::min(later + 8, job.place_count));
+            if (is_far) {
+                const Place soon = job.places[std::min(e + 4, job.place_count - 1)];
+                const int32_t* other = job.items + soon.at - std::min<Index>(soon.before, job.window);
+                for (; other <= job.items + soon.at + std::min<Index>(soon.after, job.window); ++other)
+                    __builtin_prefetch(sums + *other);
+            }
             const Place place = job.places[e];
             const float share = share_of(place, job.window, job.pairs);
             const Index last = std::min<Index>(place.after, job.window);
@@ -68,7 +75,7 @@ class RowCounter {
 
   public:
     explicit RowCounter(const Counting& job)
-        : job(job), by_item(take<Sums>()), listed(take<Sums>()), touched(take<int32_t>()),
+        : job(job), by_item(static_cast<Sums*>(scratch.take_table(job.item_count + 1, sizeof(Sums)))), listed(take<Sums>()), touched(take<int32_t>()),
           keys(take<int32_t>()), chosen(take<int32_t>()) {}
 
     Index write_row(int32_t item, Index first, Index end, float row_scale, int32_t* ids, float* values,
