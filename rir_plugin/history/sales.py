@@ -6,12 +6,14 @@ from numpy.typing import NDArray
 from ..data.cuts import increasing
 from ..data.events import Events, events_on, meanings_of
 from ..data.kinds import Meaning
+from ..runtime.threads import even_blocks
 from .histories import Clock
 from .ledger import Ledger
 from .trend import Sales, Trend
 
 _HALF_LIFE = 0.1  # in the events' median age
 _DAY, _AGE_BITS = 86_400, 12  # a log of a few weeks has shorter days
+_EVENTS_AT_ONCE = 1 << 15  # whose intermediate results stay in the cache
 
 
 def best_sellers(events: Events, ledger: Ledger, clock: Clock | None = None) -> Trend | None:
@@ -53,15 +55,21 @@ def _sales(events: Events, ledger: Ledger, trend: Trend, clock: Clock) -> Sales:
     if (meanings := meanings_of(events, ledger.target)) is not None:
         is_sale &= meanings == Meaning.PURCHASE if ledger.target else meanings < Meaning.UNDO
     day, bits = min(_DAY, clock.unit * trend.half_life / 10), len(events.item_ids).bit_length()
-    keys = (events.users.astype(np.int64) << bits | events.items) << _AGE_BITS
-    keys |= ((clock.present - events.times) / day).clip(0, (1 << _AGE_BITS) - 1).astype(np.int16)
-    keys = keys[is_sale]
+    keys = np.empty(len(events), np.int64)
+    for block in even_blocks(len(keys), _EVENTS_AT_ONCE):
+        pairs = events.users[block].astype(np.int64) << bits | events.items[block]
+        days = ((clock.present - events.times[block]) / day).clip(0, (1 << _AGE_BITS) - 1)
+        keys[block] = np.where(is_sale[block], pairs << _AGE_BITS | days.astype(np.int16), -1)
     keys.sort()
-    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
-    ages = (keys & (1 << _AGE_BITS) - 1).astype(np.int16)
-    bought = (keys >> _AGE_BITS & (1 << bits) - 1).astype(np.int32)
+    keys = keys[keys.searchsorted(0) :]
+    is_first = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+    ages = (keys.astype(np.int16) & (1 << _AGE_BITS) - 1)[is_first]
+    keys >>= _AGE_BITS
+    bought = (keys.astype(np.int32) & (1 << bits) - 1)[is_first]
     if ledger.has_refusals or ledger.target:
-        users, owners = np.unique(keys >> _AGE_BITS + bits, return_inverse=True)
+        users, owners = np.unique(keys[is_first] >> bits, return_inverse=True)
         stands = ledger.purchases(users).holds(owners, bought)
         bought, ages = bought[stands], ages[stands]
-    return Sales(bought, clock.present - ages * float(day), np.broadcast_to(1.0, len(bought)))
+    del keys
+    times = clock.present - np.arange(1 << _AGE_BITS) * float(day)
+    return Sales(bought, times[ages], np.broadcast_to(1.0, len(bought)))
