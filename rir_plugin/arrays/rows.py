@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..kernels import sparse
 from ..kernels.arguments import RowBlock
-from ..runtime.threads import run
+from ..runtime.threads import even_blocks, run
 
 MOST_IDS = 2**31 - 1
 
@@ -151,6 +151,17 @@ def grouped(keys: NDArray, count: int) -> tuple[NDArray[np.int64], NDArray[np.in
     indptr, order = np.append(0, np.cumsum(counts)), np.empty(len(keys), np.int32)
     sparse.order_by_key(keys, indptr[:-1].copy(), order)
     return indptr, order
+
+
+def gathered(column: NDArray, order: NDArray[np.int32], threads: int) -> NDArray:
+    """`column[order]`, for an order from `grouped`. Threads share the waits for memory."""
+    column, result = np.ascontiguousarray(column), np.empty(len(order), column.dtype)
+
+    def gather(block: slice) -> None:
+        column.take(order[block], out=result[block], mode="clip")  # the default mode buffers
+
+    run(gather, even_blocks(len(order), 1 << 17), threads)
+    return result
 
 
 def checked_rows(matrix: SparseMatrix, name: str) -> Rows:

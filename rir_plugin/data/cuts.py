@@ -15,7 +15,9 @@ def later_events(times: NDArray, share: float, groups: NDArray | None = None) ->
     if not len(times):
         return later
     if groups is None:
-        return _later_of_all(times, share)
+        in_order = increasing(times)
+        count = count_before_cut(in_order, share)
+        return times >= in_order[count] if count < len(times) else later
     order = np.lexsort((times, groups))
     owners, times, sizes = groups[order], times[order], np.bincount(groups)
     ends = np.cumsum(sizes)
@@ -31,14 +33,15 @@ def later_events(times: NDArray, share: float, groups: NDArray | None = None) ->
     return later
 
 
-def _later_of_all(times: NDArray, share: float) -> NDArray[np.bool_]:
-    """The cut lies just before or just after the moment at that share, so nothing is sorted."""
+def count_before_cut(times: NDArray, share: float) -> int:
+    """How many of some increasing times are not among their `later_events`."""
     count = len(times)
-    place = min(int(count - share * count), count - 1)
-    moment = np.partition(times, place)[place]
-    cuts = [later for later in (times > moment, times >= moment) if 0 < later.sum() < count]
-    nothing = np.zeros(count, bool)
-    return min(cuts, key=lambda later: abs(later.sum() - share * count), default=nothing)
+    if not count:
+        return 0
+    moment = times[min(int(count - share * count), count - 1)]
+    cuts = int(times.searchsorted(moment, "right")), int(times.searchsorted(moment))
+    inner = [cut for cut in cuts if 0 < cut < count]
+    return min(inner, key=lambda cut: abs(count - cut - share * count), default=count)
 
 
 def last_events(times: NDArray, users: NDArray) -> NDArray[np.bool_]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays.rows import Rows, grouped, offsets_where
+from ..arrays.rows import Rows, gathered, grouped, offsets_where
 from ..data.events import Events
 from ..data.kinds import Kinds, Meaning, folded
 from ..kernels import histories
@@ -60,12 +60,16 @@ class Log(NamedTuple):
     def by_time(self) -> "Log":
         return self.take(np.argsort(self.times, kind="stable"))
 
-    def by_user(self, users: int) -> "UserLog":
+    def by_user(self, users: int, threads: int = 1) -> "UserLog":
         indptr, order = grouped(self.users, users)
-        times = self.times[order]
-        if not np.isin(np.flatnonzero(times[1:] < times[:-1]) + 1, indptr).all():
-            return self.by_time().by_user(users)
-        return UserLog(indptr, self.items[order], times, self.kinds[order])
+        times = gathered(self.times, order, threads)
+        goes_back = np.concatenate([[False], times[1:] < times[:-1], [False]])
+        goes_back[indptr] = False
+        if goes_back.any():
+            del order, times
+            return self.by_time().by_user(users, threads)
+        items, kinds = (gathered(column, order, threads) for column in (self.items, self.kinds))
+        return UserLog(indptr, items, times, kinds)
 
     @classmethod
     def from_pairs(cls, users: NDArray, items: NDArray, moment: float) -> "Log":

@@ -15,6 +15,7 @@ from ..data.kinds import folded
 from ..data.options import Weighting
 from ..data.summary import Summary
 from ..runtime.locks import cached_property
+from ..runtime.memory import MANY_EVENTS, return_freed_memory
 from ..runtime.threads import run, thread_count
 from .doubtful_times import DATES_FROM, believed_count
 from .due import Due, Gaps
@@ -73,7 +74,9 @@ class History:
             lambda: best_sellers(events, ledger),
             lambda: EventStore.of_events(events),
         ]
-        sales, store = run(lambda job: job(), jobs, thread_count())
+        if is_large := len(events) >= MANY_EVENTS:
+            return_freed_memory()
+        sales, store = run(lambda job: job(), jobs, 1 if is_large else thread_count())
         times = None if events.times is None else increasing(events.times)
         end = None if times is None else float(times[believed_count(times) - 1])
         return cls(store, ledger, sales, fitted_until=end, guests=store_with(None, events.guests))

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.patched import Entries, Ragged
-from ..arrays.rows import grouped
+from ..arrays.rows import gathered, grouped
 from ..data.events import Events
 from ..data.id_map import IdMap, Ids
+from ..runtime.threads import thread_count
 from .records import Records
 
 
@@ -42,7 +43,8 @@ class EventStore:
     ) -> "EventStore":
         indptr, order = grouped(records.users, len(user_ids))
         columns = {"items": records.items} | records.known_columns()
-        rows = Ragged(Entries(indptr, [column[order] for column in columns.values()]))
+        by_user = [gathered(column, order, thread_count()) for column in columns.values()]
+        rows = Ragged(Entries(indptr, by_user))
         return cls(IdMap(user_ids), IdMap(item_ids), kind_names, (*columns,), rows, len(order))
 
     @classmethod

@@ -73,12 +73,12 @@ class Cutter(Protocol):
         users: NDArray,
         epochs: int,
         meanwhile: Callable[[], object],
-        has_sessions: bool,
+        of_sessions: NDArray[np.int32] | None,
     ) -> Cut:
         """The signals for these users, with a taste of so many epochs.
 
-        `meanwhile` is other work to do beside that. It `has_sessions` if later events are to join
-        the histories, for the next event's sake.
+        `meanwhile` is other work to do beside that. `of_sessions` has the items of any later events
+        that are to join the histories, for the next event's sake.
         """
 
 
@@ -95,36 +95,39 @@ class LocalCutter(NamedTuple):
         users: NDArray,
         epochs: int,
         meanwhile: Callable[[], object],
-        has_sessions: bool,
+        of_sessions: NDArray[np.int32] | None,
     ) -> Cut:
         task, clock, kinds = self.task, pairs.moment.clock, len(self.task.kinds)
-        log, items = task.log.where(pairs.is_earlier), task.rows.columns
-        theirs = items_of(task, pairs, users, has_sessions)
+        theirs, has_sessions = items_of(pairs, users, of_sessions), of_sessions is not None
 
         def of_taste() -> tuple:
             fitted, tastes = self.taste.at_cut(pairs.seen, epochs, users)
             return fitted, tastes, Geometry.from_factors(*fitted[:2], task.threads)
 
-        def of_histories() -> tuple:
+        def of_histories(log: UserLog) -> tuple:
             trends = trends_in(task.rows, task.entries[pairs.is_earlier], log, clock)
             every = Histories.from_log(log, kinds, clock) if self.with_parts else None
             return every, Histories.from_log(log.take(users), kinds, clock), trends
 
-        (fitted, tastes, geometry), _, neighbours, (every, histories, trends) = task.together(
-            of_taste,
-            meanwhile,
-            lambda: neighbours_in(task.settings, log, items, clock, theirs, has_sessions),
-            of_histories,
+        def of_log() -> list:
+            log, items = task.log.where(pairs.is_earlier), task.rows.columns
+            return task.together(
+                lambda: of_histories(log),
+                lambda: neighbours_in(task.settings, log, items, clock, theirs, has_sessions),
+            )
+
+        _, ((every, histories, trends), neighbours), (fitted, tastes, geometry) = task.in_stages(
+            [meanwhile, of_log], [of_taste]
         )
         scorer = Scorer(geometry, fitted.counts, trends, neighbours)
         queries = queries_of(task, users, tastes, histories)
         return Cut(pairs, scorer, queries, every and Parts(fitted, every, neighbours))
 
 
-def items_of(task: Task, pairs: Pairs, users: NDArray, has_sessions: bool) -> NDArray[np.int32]:
+def items_of(pairs: Pairs, users: NDArray, of_sessions: NDArray | None) -> NDArray[np.int32]:
     """The items whose neighbours these users' lists need."""
     theirs = replace(pairs.seen, values=None).take(users).indices
-    return np.append(theirs, task.log.items[~pairs.is_earlier]) if has_sessions else theirs
+    return theirs if of_sessions is None else np.append(theirs, of_sessions)
 
 
 def trends_in(rows: Rows, entries: NDArray, log: UserLog, clock: Clock) -> list[Trend]:

@@ -26,8 +26,6 @@ from .signals import declared
 from .state import HybridState
 from .task import Task
 
-_MANY_EVENTS = 3_000_000
-
 
 class _ItemTable:
     """An item table that is encoded by the first of two threads to need it."""
@@ -50,10 +48,11 @@ def fit_hybrid(
 
     def learnt() -> list:
         taste = GrowingTaste(settings)
-        lessons = lessons_of(task, LocalCutter(task, taste, columns is not None), generator)
-        return task.together(
-            partial(learnt_heads, task, lessons, lambda: table.features, generator),
-            partial(finished, taste),
+        # In a list, so that they are gone once the heads are learnt.
+        lessons = [lessons_of(task, LocalCutter(task, taste, columns is not None), generator)]
+        return task.in_stages(
+            [lambda: learnt_heads(task, lessons.pop(), lambda: table.features, generator)],
+            [partial(finished, taste)],
         )
 
     def finished(taste: GrowingTaste) -> tuple[FloatState, Content | None]:
@@ -65,12 +64,12 @@ def fit_hybrid(
         histories = Histories.from_log(task.log, len(task.kinds), task.clock)
         return Pasts.from_histories(histories, rows.columns)
 
-    jobs = learnt, partial(_from_orders, task, events), pasts_of_all
-    last = partial(neighbours_in, settings, task.log, rows.columns, task.clock)
-    if len(task.log.items) < _MANY_EVENTS:
-        of_learning, orders, pasts, neighbours = task.together(*jobs, last)
-    else:  # so that the cuts' tables are gone before those of all events come
-        of_learning, (orders, pasts, neighbours) = learnt(), task.together(*jobs[1:], last)
+    of_learning, orders, neighbours, pasts = task.in_stages(
+        [learnt],
+        [partial(_from_orders, task, events)],
+        [partial(neighbours_in, settings, task.log, rows.columns, task.clock)],
+        [pasts_of_all],
+    )
     (heads, content_weights), (taste, content) = of_learning
     heads = {kind: head._replace(weights=head.weights + tilt) for kind, head in heads.items()}
     state = HybridState(taste, pasts, neighbours, task.kinds, heads, None, orders, True)

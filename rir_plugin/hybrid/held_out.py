@@ -9,21 +9,28 @@ from numpy.typing import NDArray
 from ..arrays.rows import Rows, offsets_where
 from ..kernels.arguments import SessionEvents, UserQueries
 from .heads import PERIOD
+from .periods import MOST_USERS
 from .task import SHARE, Moment, Task
 
 # A case for each user and for so many pairs, which is how the rest of a fit's time grows.
 _FEWEST_CASES, _MOST_CASES, _PAIRS_PER_CASE = 2000, 30_000, 50
 _LONGEST_SESSION = 30  # of a user's held-out events; their later ones are no cases
+_PERIOD_USERS = 2 * MOST_USERS  # of whom some take only what they have had
 
 
 class HeldOut(NamedTuple):
-    """Marks on a log's events. Each user's held-out events are their last ones."""
+    """Marks on a log's events. Each user's held-out events are their last ones.
+
+    On a large log, only a sample of those users is learnt from, so that the cut needs the
+    neighbours of few items. All but `is_aside` and `moment` is of that sample.
+    """
 
     is_aside: NDArray[np.bool_]
     is_later: NDArray[np.bool_]  # after the cut in time, for the coming days
     moment: Moment  # of that cut
     users: NDArray[np.int32]  # who have both
     cases: NDArray[np.int64]  # the held-out events to predict as a next event, by place among them
+    items: NDArray[np.int32]  # of the held-out events
 
 
 def case_count(rows: Rows) -> int:
@@ -36,8 +43,11 @@ def held_out(task: Task, generator: np.random.Generator) -> HeldOut:
     log, (time, clock) = task.log, task.moments[0]
     if not task.clock.unit:
         is_later = generator.random(len(log.items)) < SHARE
-        users = np.flatnonzero(np.diff(offsets_where(log.indptr, is_later))).astype(np.int32)
-        return HeldOut(is_later, is_later, Moment(np.inf, task.clock), users, np.empty(0, np.int64))
+        aside = np.diff(offsets_where(log.indptr, is_later))
+        is_asked = _asked_users(task, is_later, 0 * aside, generator)
+        users, none = np.flatnonzero((aside > 0) & is_asked).astype(np.int32), aside[:0]
+        of_asked = is_later & log.for_each_event(is_asked)
+        return HeldOut(is_later, of_asked, Moment(np.inf, task.clock), users, none, log.items[:0])
     if PERIOD not in task.horizons:
         time, clock = np.inf, task.clock
     is_later, lengths = log.times >= time, np.diff(log.indptr)
@@ -52,13 +62,35 @@ def held_out(task: Task, generator: np.random.Generator) -> HeldOut:
         dormant = generator.permutation(np.flatnonzero((aside == 0) & (lengths > 1)))
         dormant, each = dormant[:lacking], -(-lacking // max(len(dormant), 1))
         aside[dormant] = np.clip(lengths[dormant] * SHARE, 1, each)
-    counts = case_counts()
+    is_asked = _asked_users(task, is_later, case_counts(), generator)
+    counts = case_counts() * is_asked
     firsts = np.cumsum(aside) - aside + (aside == lengths) - (np.cumsum(counts) - counts)
     cases = generator.permutation(np.repeat(firsts, counts) + np.arange(counts.sum()))[:wanted]
     runs = np.column_stack([lengths - aside, aside]).ravel()
     is_aside = np.repeat(np.tile([False, True], len(lengths)), runs)
-    users = np.flatnonzero((aside > 0) & (aside < lengths)).astype(np.int32)
-    return HeldOut(is_aside, is_later, Moment(time, clock), users, cases)
+    users = np.flatnonzero((aside > 0) & (aside < lengths) & is_asked).astype(np.int32)
+    of_asked = log.for_each_event(is_asked)
+    items = log.items[is_aside & of_asked]
+    return HeldOut(is_aside, is_later & of_asked, Moment(time, clock), users, cases, items)
+
+
+def _asked_users(
+    task: Task, is_later: NDArray[np.bool_], cases: NDArray, generator: np.random.Generator
+) -> NDArray[np.bool_]:
+    """Marks enough users for both horizons, given each one's number of cases."""
+    log, is_asked = task.log, np.full(len(cases), not task.is_large)
+    if not task.is_large:
+        return is_asked
+    later = np.diff(offsets_where(log.indptr, is_later))
+    has_period = (later > 0) & (later < np.diff(log.indptr))
+    if task.target is not None:
+        is_target = log.kinds == task.kinds.index(task.target)
+        has_period &= np.diff(offsets_where(log.indptr, is_later & is_target)) > 0
+    order = generator.permutation(np.flatnonzero(has_period | (cases > 0)))
+    is_asked[order[has_period[order]][:_PERIOD_USERS]] = True
+    order = order[cases[order] > 0]
+    is_asked[order[: np.cumsum(cases[order]).searchsorted(case_count(task.rows)) + 1]] = True
+    return is_asked
 
 
 class NextCases(NamedTuple):

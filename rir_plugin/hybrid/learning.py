@@ -61,12 +61,13 @@ def lessons_of(task: Task, cutter: Cutter, generator: np.random.Generator) -> Le
         users = np.flatnonzero((later := pairs.unseen).counts)
         if len(users := np.sort(generator.permutation(users)[:MOST_USERS])):
             later = later.where(np.isin(later.owners(), users))
-            signals = cutter.cut(pairs, users, _EARLIER_EPOCHS, learn, False)[1:3]
+            signals = cutter.cut(pairs, users, _EARLIER_EPOCHS, learn, None)[1:3]
             waiting.append(Period(*signals, later, pairs.barred))
             del signals
+        del pairs, later, is_earlier, is_later  # before the next cut needs as much
     has_next = NEXT in task.horizons
     pairs = Pairs.from_marks(task, ~marks.is_aside, marks.is_later, marks.moment)
-    cut = cutter.cut(pairs, marks.users, _CUT_EPOCHS, learn, has_next)
+    cut = cutter.cut(pairs, marks.users, _CUT_EPOCHS, learn, marks.items if has_next else None)
     return Lessons(cut, next_cases(task, marks, cut.users, generator) if has_next else None, unseen)
 
 

@@ -1,7 +1,8 @@
 """The item-by-item table of what comes near what (docs/method.md)."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,9 +70,13 @@ def count_neighbours(
     Unless the log is `ordered`, it is shuffled, and the window samples each user's pairs.
     With `only`, the rows of all other items are empty.
     """
-    counter = Counter(log, items, ordered, window, threads)
+    jobs: list[Callable[[], Any]] = [
+        lambda: Counter(log, items, ordered, window, threads),
+        lambda: habits_of(log, items) if ordered else None,
+    ]
+    counter, habits = run(lambda job: job(), jobs, threads)
     table, transitions = counter.best(counter.totals(), kept, only, with_transitions)
-    return Neighbours(table, transitions, habits_of(log, items) if ordered else None)
+    return Neighbours(table, transitions, habits)
 
 
 class Counter:

@@ -11,7 +11,7 @@ from ..history.histories import Clock, Histories, UserLog
 from ..runtime.threads import thread_count
 from ..solvers.objective import Objective
 from ..solvers.square import SquareSolver
-from ..solvers.start import continued_solver, start_solver
+from ..solvers.start import Reached, continued_solver, start_solver
 from .neighbours import Neighbours, count_neighbours
 from .settings import HybridSettings
 from .task import training_log
@@ -49,7 +49,7 @@ class GrowingTaste:
 
     def __init__(self, settings: HybridSettings) -> None:
         self._settings, self._epochs = settings, 0
-        self._latest: SquareSolver | None = None
+        self._latest: Reached | None = None
 
     def at_cut(self, rows: Rows, epochs: int, users: NDArray) -> tuple[Taste, NDArray]:
         """The items' side and these users' factors, after about so many epochs in all."""
@@ -58,6 +58,7 @@ class GrowingTaste:
         for _ in range(epochs - 1):
             solver.epoch()
         ended, self._epochs = solver.ended_for(users), self._epochs + epochs
+        self._latest = Reached.by(solver)
         return Taste.from_solver(ended), ended.user_factors[:, : ended.factors]
 
     def finished(self, rows: Rows) -> SquareSolver:
@@ -69,10 +70,8 @@ class GrowingTaste:
 
     def _going_on(self, rows: Rows) -> SquareSolver:
         if self._latest is None:
-            self._latest = start_solver(rows, self._settings)
-        else:
-            self._latest = continued_solver(self._latest, rows, self._settings)
-        return self._latest
+            return start_solver(rows, self._settings)
+        return continued_solver(self._latest, rows, self._settings)
 
 
 def last_epochs(iterations: int, spent: int) -> int:

@@ -43,11 +43,13 @@ def memory(clock: Clock) -> Memory:
 
 
 def user_queries(tastes: NDArray, histories: Histories) -> UserQueries:
-    repeats = np.column_stack(
-        [np.ones(len(histories.items), np.float32), np.log1p(histories.counts)]
-    )
+    repeats = np.ones((len(histories.items), 1 + histories.counts.shape[1]), np.float32)
+    for block in even_blocks(len(repeats), 1 << 16):
+        repeats[block, 1:] = np.log1p(histories.counts[block])
     rows = np.arange(len(tastes), dtype=np.int32)
-    tastes = padded_copy(tastes, np.float32)
+    if tastes.shape[1] != padded_width(tastes.shape[1]):
+        tastes = padded_copy(tastes, np.float32)
+    tastes = np.ascontiguousarray(tastes, np.float32)
     return UserQueries(tastes, histories.indptr, histories.items, histories.times, repeats, rows)
 
 

@@ -1,6 +1,6 @@
 """What a hybrid's fit is given, and what its settings make of the signals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays.rows import Rows
-from ..data.cuts import are_places, increasing, later_events
+from ..data.cuts import are_places, count_before_cut, increasing
 from ..data.events import Events
 from ..data.kinds import Kinds, Meaning, chosen_target, meaning_of
 from ..history.histories import MOST_KINDS, Clock, Log, UserLog
+from ..runtime.memory import MANY_EVENTS, return_freed_memory
 from ..runtime.threads import run, thread_count
 from ..solvers.objective import Objective
 from .heads import HORIZONS, NEXT, PERIOD, ListKind
@@ -60,13 +61,14 @@ class Task:
     ) -> "Task":
         """If the events are a sample, `kind_counts` counts each kind in the whole log."""
         kinds, target = _kinds(kind_counts or _kind_counts(events), settings.target)
-        log, entries, times = training_log(rows, events, kinds, target, generator)
+        threads = thread_count(settings.num_threads)
+        log, entries, times = training_log(rows, events, kinds, target, generator, threads)
 
         def moment(tenths: int) -> Moment:
-            count = len(times) - np.count_nonzero(later_events(times, tenths * SHARE))
-            return Moment(times[count:].min(initial=np.inf), Clock.from_times(times[:count]))
+            count = count_before_cut(times, tenths * SHARE)
+            return Moment(times[count:][:1].min(initial=np.inf), Clock.from_times(times[:count]))
 
-        moments = run(moment, range(1, _CUTS + 1), thread_count(settings.num_threads))
+        moments = run(moment, range(1, _CUTS + 1), threads)
         has_places = events is not None and are_places(events.times, events.users)
         if not Objective.shaped_by(settings).has_confidences:
             rows = replace(rows, values=None)
@@ -86,6 +88,20 @@ class Task:
     def together(self, *jobs: Callable[[], Any]) -> list[Any]:
         """Runs jobs side by side, since each has steps that use one core."""
         return run(lambda job: job(), jobs, self.threads)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.log.items) >= MANY_EVENTS
+
+    def in_stages(self, *stages: Sequence[Callable[[], Any]]) -> list[Any]:
+        """As `together`. On a large log, each stage's memory is free before the next one starts."""
+        if not self.is_large:
+            return self.together(*(job for stage in stages for job in stage))
+        results = []
+        for stage in stages:
+            return_freed_memory()
+            results += self.together(*stage)
+        return results
 
     def leaves_out(self, group: str) -> bool:
         return group in self.settings.without.split("+")
@@ -137,6 +153,7 @@ def training_log(
     kinds: list[str],
     target: str | None,
     generator: np.random.Generator | None,
+    threads: int = 1,
 ) -> tuple[UserLog, NDArray[np.int32], NDArray[np.float64]]:
     """The events of the pairs that train, their entries, and their times in order.
 
@@ -145,7 +162,7 @@ def training_log(
     log = Log.from_pairs(rows.indices[:0], rows.indices[:0], 0.0)
     if events is not None:
         log = Log.from_events(events, kinds, 0.0, target)
-    by_user = log.by_user(len(rows))
+    by_user = log.by_user(len(rows), threads)
     entries, is_logged = by_user.entries_in(rows), np.zeros(len(rows.indices) + 1, bool)
     is_logged[entries] = True
     if is_logged[-1] or not is_logged[:-1].all():
@@ -156,7 +173,7 @@ def training_log(
         log = log.take(generator.permutation(len(log.users)))
     elif is_logged[:-1].all() and not is_logged[-1]:
         return by_user, entries, increasing(log.times)
-    by_user = log.by_user(len(rows))
+    by_user = log.by_user(len(rows), threads)
     return by_user, by_user.entries_in(rows), increasing(log.times)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -69,7 +69,19 @@ def start_solver(
     return solver
 
 
-def continued_solver(earlier: SquareSolver, rows: Rows, settings: RIRSettings) -> SquareSolver:
+class Reached(NamedTuple):
+    """All of a solver that a later one goes on from. The rest takes as much memory again."""
+
+    user_factors: NDArray
+    item_factors: NDArray
+    item_counts: NDArray[np.int64]
+
+    @classmethod
+    def by(cls, solver: SquareSolver) -> "Reached":
+        return cls(solver.user_factors, solver.item_factors, solver.problem.item_counts)
+
+
+def continued_solver(earlier: Reached, rows: Rows, settings: RIRSettings) -> SquareSolver:
     """A solver for more entries of the same users and items. It takes over the earlier factors."""
     items = earlier.item_factors
     if not has_left_zero(items[:: max(len(items) // 1000, 1)]):
@@ -77,7 +89,7 @@ def continued_solver(earlier: SquareSolver, rows: Rows, settings: RIRSettings) -
 
     def fill(seeds: NDArray[np.uint64], threads: int) -> None:
         """Or new users who have only new items would stay at zero."""
-        unused = np.flatnonzero(earlier.problem.item_counts == 0)
+        unused = np.flatnonzero(earlier.item_counts == 0)
         starts = padded_zeros(len(unused), settings.factors, settings.dtype)
         fill_random(starts, seeds[unused], settings.factors, threads)
         items[unused] = OF_COLD_START * starts

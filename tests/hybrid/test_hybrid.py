@@ -194,11 +194,6 @@ def test_weights_are_read_by_name_and_a_signal_that_a_file_lacks_counts_nothing(
         HybridRIR.from_state(state | {"signals": ["weather", *state["signals"][1:]]})
 
 
-def test_a_large_logs_fit_in_stages_gives_the_same_lists(shop, monkeypatch):
-    monkeypatch.setattr("rir_plugin.hybrid.fitting._MANY_EVENTS", 0)
-    assert_frame_equal(all_lists(fitted()), all_lists(shop), check_exact=True)
-
-
 def test_a_catalogue_that_is_new_since_the_last_cut_gets_a_taste():
     generator = np.random.default_rng(0)
     users = np.sort(generator.integers(2000, size=20_000))

@@ -38,18 +38,18 @@ class ClusterCutter:
         users: NDArray,
         epochs: int,
         meanwhile: Callable[[], object],
-        has_sessions: bool,
+        of_sessions: NDArray[np.int32] | None,
     ) -> Cut:
         meanwhile()
         task, clock = self.task, pairs.moment.clock
-        theirs, by_key = items_of(task, pairs, users, has_sessions), np.argsort(self.keys)
+        theirs, by_key = items_of(pairs, users, of_sessions), np.argsort(self.keys)
         marks = Rows(task.log.indptr, task.log.items, 0, pairs.is_earlier).take(by_key)
         shards, time = self.counting.shards, pairs.moment.time
         with Shared(shards.frame.sparkSession.sparkContext, (self.keys[by_key], marks)) as shared:
             shards = shards.map(lambda shard: _before(shard, time, *shared.value))
             earlier = replace(self.counting, shards=shards)
             counts = earlier.counts(task.settings, clock)
-            neighbours = earlier.neighbours(task.settings, counts, theirs, has_sessions)
+            neighbours = earlier.neighbours(task.settings, counts, theirs, of_sessions is not None)
             taste = self.taste.at_cut(shards, epochs)
         folding = UserFoldIn(taste.objective, taste.factors, taste.counts, task.threads)
         tastes = folding.solve(pairs.seen.take(users), task.threads).factors
