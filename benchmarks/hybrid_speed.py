@@ -5,6 +5,7 @@ as 1e6 in place of a log generates one with so many events and short histories. 
 """
 
 import re
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from rir_plugin import HybridRIR, Recommender
 from rir_plugin.experiments.synthetic import short_histories
+from rir_plugin.runtime.memory import return_freed_memory
 
 _MOST_PAIRS = 500_000_000  # of items and of the users whose top tens stand for everyone's
 
@@ -25,7 +27,10 @@ def peak_gigabytes() -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1e6
 
 
-def measure(name: str, log: pd.DataFrame, threads: int, rounds: int, peer_epochs: int) -> None:
+def measure(
+    name: str, log: pd.DataFrame | Path, threads: int, rounds: int, peer_epochs: int
+) -> None:
+    return_freed_memory()
     Path("/proc/self/clear_refs").write_text("5")  # which forgets the earlier peak
     shop = Recommender(HybridRIR(num_threads=threads))
     ours, peak = [seconds(lambda: shop.fit(log, False))], peak_gigabytes()
@@ -57,12 +62,13 @@ def measure(name: str, log: pd.DataFrame, threads: int, rounds: int, peer_epochs
         times = in_turns(rounds, {n: lambda s=s, t=timer: t(*s) for n, s in sides.items()})
         our_time = times.pop("ours")
         cells += [f"{our_time * 1e6:.0f}", against(min(times.values()), our_time, 1e-6)]
-    print_row(name, f"{len(log):,}", f"{matrix.shape[1]:,}", *cells)
+    print_row(name, f"{shop.summary['rows']:,}", f"{matrix.shape[1]:,}", *cells)
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--peer-epochs", type=int, default=15, help="fewer are scaled up to 15")
+    arguments.add_argument("--parquet", action="store_true", help="fit from a file, not a frame")
     options = arguments.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     titles = "Fit (s)", "implicit", "Peak GB", "One top ten (µs)", "implicit", "Each, of many"
@@ -71,7 +77,11 @@ def main() -> None:
         is_file = Path(name).exists()
         log = pd.read_parquet(name) if is_file else short_histories(int(float(name)))
         title = Path(name).stem if is_file else "generated"
-        measure(title, log, options.threads, options.rounds, options.peer_epochs)
+        with tempfile.TemporaryDirectory() as folder:
+            if options.parquet:
+                log.to_parquet(path := Path(folder, "log.parquet"))
+                log = path
+            measure(title, log, options.threads, options.rounds, options.peer_epochs)
 
 
 if __name__ == "__main__":
