@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..settings import documenting
 from .cuts import later_events
 from .id_map import IdMap, Ids
-from .interactions import Interactions, Origin
+from .interactions import Interactions, Origin, Pairs
 from .kinds import Kinds, Meaning, chosen_target
 from .options import Weighting
 from .standing import Standing, Standings, highest_low_rating, standings_of, with_low_ratings
@@ -27,6 +27,8 @@ from .weighting import (
 
 class NothingLeft(ValueError):
     """The error for events of which no interaction is left to train on."""
+
+    withheld: Pairs | None = None  # their pairs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,7 +210,11 @@ class Events:
         interactions = withholding(interactions, keep)
         interactions = interactions if keep_ids else without_unused_ids(interactions)
         if not interactions.matrix.nnz:
-            raise NothingLeft("no interactions are left: " + describe_losses(interactions.summary))
+            error = NothingLeft(
+                "no interactions are left: " + describe_losses(interactions.summary)
+            )
+            error.withheld = interactions.withheld
+            raise error
         users, items = interactions.matrix.shape
         sizes: Summary = {"users": users, "items": items, "interactions": interactions.matrix.nnz}
         if interactions.standings is not None:

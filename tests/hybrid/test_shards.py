@@ -12,9 +12,10 @@ from rir_plugin.data.orders import Orders
 from rir_plugin.history.histories import Clock
 from rir_plugin.hybrid.neighbours import count_neighbours
 from rir_plugin.hybrid.orders.companions import Companions, item_sums, order_weights
-from rir_plugin.hybrid.shards.merging import Merged
+from rir_plugin.hybrid.shards.merging import Merged, merged_pairs
 from rir_plugin.hybrid.shards.shard import OF_NEARNESS, Shard
 from rir_plugin.hybrid.shards.tables import CompanionJob, NeighbourJob, even_ranges
+from support.logs import log
 from support.shop import grocer_log
 
 
@@ -109,3 +110,9 @@ def test_a_cut_shard_has_the_pairs_of_its_events():
     assert_array_equal(cut.rows.indices[cut.entries], cut.log.items)
     assert_array_equal(cut.rows.owners()[cut.entries], owners)
     assert len(set(cut.entries)) == len(cut.rows.indices) < len(shard.rows.indices)
+
+
+def test_people_who_returned_everything_keep_those_returns():
+    returns = log("a,x,1,2 a,x,2,-2 b,y,3,-1", "user item time quantity")
+    pairs = merged_pairs(read_events(returns))
+    assert not pairs.matrix.nnz and pairs.seen.toarray().tolist() == [[1, 0], [0, 1]]

@@ -16,9 +16,10 @@ def merged_pairs(events: Events) -> Interactions:
     """The pairs, on the events' ids. Their origin has all that was chosen for the whole log."""
     try:
         return events.to_interactions(keep_ids=True)
-    except NothingLeft:  # which other users make up for
+    except NothingLeft as error:  # which other users make up for
         matrix = csr_matrix((len(events.user_ids), len(events.item_ids)))
-        return Interactions(matrix, events.user_ids, events.item_ids, origin=events.origin)
+        ids = events.user_ids, events.item_ids
+        return Interactions(matrix, *ids, withheld=error.withheld, origin=events.origin)
 
 
 class Merged(NamedTuple):
