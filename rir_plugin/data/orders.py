@@ -32,6 +32,7 @@ class Orders(NamedTuple):
         parts = [_lines(events, events.users, events.items, target)]
         if (guests := events.guests) is not None:
             items = IdMap(events.item_ids).find(guests.item_ids)[guests.items]
+            items[_are_claimed(guests, items, events)] = -1
             parts.append(_lines(guests, np.full(len(guests), -1), items, target))
         keys, users, items, times = map(np.concatenate, zip(*parts, strict=True))
         by_time = np.argsort(times, kind="stable")
@@ -58,6 +59,15 @@ class Orders(NamedTuple):
         places[shuffled] = np.arange(len(owners)) - self.items.indptr[owners]
         is_in_cart = places < np.minimum(self.items.counts // 2, most)[owners]
         return self.items.where(is_in_cart), self.items.where(~is_in_cart)
+
+
+def _are_claimed(guests: Events, items: NDArray, events: Events) -> NDArray[np.bool_]:
+    """Marks the guests' lines that the log also has with a user, as after a sign-up."""
+    if guests.order_ids is None or events.order_ids is None:
+        return np.zeros(len(guests), bool)
+    rows = pd.Series(events.order_ids).isin(guests.order_ids[guests.order_ids != 0]).to_numpy()
+    claimed = events.order_ids[rows].astype(np.int64) << 31 | events.items[rows]
+    return np.isin(guests.order_ids.astype(np.int64) << 31 | items, claimed)
 
 
 def _lines(events: Events, users: NDArray, items: NDArray, target: str | None) -> list[NDArray]:

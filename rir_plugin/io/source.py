@@ -1,7 +1,8 @@
 """What every format gives: column names, and Arrow columns on request."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ class NoEvents(ValueError):
     """The error for an empty source, which stops a fit but not an update."""
 
     guests: Any = None  # the Events of guests' orders, if it has just those
+    skipped: Mapping[str, int] = MappingProxyType({})  # its rows, counted by the cause
 
 
 @dataclass

@@ -74,6 +74,7 @@ def events_and_rows(source: Source, request: Request) -> tuple[Events, NDArray |
         arrays = converted(table, request.options, request.times, order)
     except NoEvents as error:
         error.guests = None if latest else guests_in(table, places, request.options, order)
+        error.skipped = table.counts
         raise
     (users, user_ids), (items, item_ids) = arrays["user"], arrays["item"]
     summary: Summary = {"columns": labels, **table.counts, "rows": rows}

@@ -143,14 +143,14 @@ class Snapshot:
         try:
             events, weighting = self._events_in(source, options)
         except NoEvents as error:
+            summary: Summary = {"new_events": 0, **error.skipped}
             if error.guests is None:
-                return replace(self, summary={"new_events": 0})
-            summary = {"new_events": 0, "rows_of_guests_orders": len(error.guests)}
+                return replace(self, summary=summary)
+            summary["rows_of_guests_orders"] = len(error.guests)
             return replace(self, history=history.with_guests(error.guests, once), summary=summary)
         change = history.with_guests(events.guests, once).with_events(events, weighting, once)
-        if not change.summary[
-            "new_events"
-        ]:  # there may still be guests' orders, which wait for a refit
+        # With no new events there may still be guests' orders, which wait for a refit.
+        if not change.summary["new_events"]:
             snapshot = replace(self, history=change.history, summary=change.summary)
         else:
             snapshot = self.following(change)

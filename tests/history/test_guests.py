@@ -102,3 +102,16 @@ def test_a_bad_row_of_a_guest_stops_nothing_and_a_day_is_no_order():
     )
     assert orders_of(read_events(frame)) == [("xy", 0), ("xy", -1)]
     assert read_events(frame.drop(columns="order_id")).guests is None
+
+
+def test_an_update_counts_the_guests_rows_that_it_cannot_use():
+    shop = fitted(GROCER).update(GUESTS.assign(time=None))
+    assert shop.summary["skipped_rows_without_user"] == 80 and not shop.summary["new_events"]
+
+
+def test_a_guests_order_that_comes_again_with_its_user_counts_once():
+    claimed = GUESTS[:20].assign(user="u1")
+    shop = fitted(BOTH).update(claimed).refit()
+    assert orders_with(shop, "077") == orders_with(fitted(BOTH), "077")
+    orders = orders_of(shop.interactions.events)
+    assert [user for items, user in orders if items == "010077"].count(-1) == 30
