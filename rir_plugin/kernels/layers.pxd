@@ -11,6 +11,11 @@ cdef extern from "simd/network.h" nogil:
         Py_ssize_t signals, context, hidden
         float bound
 
+    void add_rows(
+        const float* amounts, const float* rows, Py_ssize_t count, Py_ssize_t width, float* out)
+    void add_linear_terms(
+        const float* signals, const float* scaling, const float* weights, const float* upcoming,
+        Py_ssize_t count, Py_ssize_t size, float* scaled, float* scores)
     void set_hidden_bias(const Network& network, const float* context, float* bias)
     void set_corrections(
         const Network& network, const float* signals, Py_ssize_t count, Py_ssize_t stride,
@@ -18,7 +23,7 @@ cdef extern from "simd/network.h" nogil:
     void set_softmax_slopes(const float* hits, Py_ssize_t count, float* scores)
     void add_gradient(
         const Network& network, const float* signals, Py_ssize_t count, Py_ssize_t stride,
-        const float* context, const float* corrections, const float* outer, float* units,
+        const float* context, float* corrections, const float* outer, float* units,
         float* work, Network& slopes)
     void adam_step(
         float rate, Py_ssize_t step, float decay, Py_ssize_t size, float* gradient,

@@ -4,10 +4,10 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from .layers cimport (
-    Network, adam_step, add_gradient, read_network, set_corrections, set_hidden_bias,
-    set_softmax_slopes,
+    Network, adam_step, add_gradient, add_linear_terms, add_rows, read_network, set_corrections,
+    set_hidden_bias, set_softmax_slopes,
 )
-from .primitives cimport Scratch, add_scaled, dot, padded, prefetch_vector, set_product
+from .primitives cimport Scratch, add_scaled, padded
 
 
 def corrections(network, const float[:, :, ::1] signals, const float[:, ::1] contexts,
@@ -63,7 +63,7 @@ def descend(lists, const float[:, ::1] scaling, shape, const int32_t[:, ::1] bat
     cdef const float[:, ::1] hits = lists.hits
     cdef Py_ssize_t count = signals.shape[1], stride = signals.shape[2], size = state.shape[1]
     cdef Py_ssize_t used = shape[0], hidden = shape[1], context = contexts.shape[1]
-    cdef Py_ssize_t step, place, row, i
+    cdef Py_ssize_t step, place, row
     cdef float bound = shape[2]
     cdef Scratch scratch
     cdef float* gradient = <float*>scratch.take(size, 4)
@@ -73,7 +73,6 @@ def descend(lists, const float[:, ::1] scaling, shape, const int32_t[:, ::1] bat
     cdef float* corrected = <float*>scratch.take(2 * padded(count), 4)
     cdef float* scores = corrected + count
     cdef float* values = &state[0, 0]
-    cdef float* one
     cdef Network network = laid_out(values + stride, used, context, hidden, bound)
     cdef Network slopes = laid_out(gradient + stride, used, context, hidden, bound)
     cdef const float* upcoming
@@ -83,19 +82,14 @@ def descend(lists, const float[:, ::1] scaling, shape, const int32_t[:, ::1] bat
                 row = batches[step, place]
                 upcoming = &signals[batches[step, min(place + 1, batches.shape[1] - 1)], 0, 0]
                 memcpy(scores, &offsets[row, 0], 4 * count)
-                for i in range(count):
-                    prefetch_vector[float](upcoming + i * stride, stride)
-                    one = scaled + i * stride
-                    set_product[float](1, &signals[row, i, 0], &scaling[0, 0], stride, one)
-                    add_scaled[float](1, &scaling[1, 0], one, stride, one)
-                    scores[i] += dot[float](one, values, stride)
+                add_linear_terms(&signals[row, 0, 0], &scaling[0, 0], values, upcoming, count,
+                                 stride, scaled, scores)
                 if hidden:
                     set_hidden_bias(network, &contexts[row, 0], bias)
                     set_corrections(network, scaled, count, stride, bias, units, corrected)
                     add_scaled[float](1, corrected, scores, count, scores)
                 set_softmax_slopes(&hits[row, 0], count, scores)
-                for i in range(count):
-                    add_scaled[float](scores[i], scaled + i * stride, gradient, stride, gradient)
+                add_rows(scores, scaled, count, stride, gradient)
                 if hidden:
                     add_gradient(network, scaled, count, stride, &contexts[row, 0], corrected,
                                  scores, units, bias, slopes)

@@ -23,7 +23,7 @@ static inline void add_list_derivatives(const RankedLists& lists, const float* g
     float *pulls = floats(room), *bends = floats(room), *of_hit = floats(room), *crossed = floats(width);
     std::copy_n(given, lists.width, weights);
     std::fill_n(scores, room, -1e9f);
-    auto add_rows = [&](const float* amounts, float* out) {
+    auto add_candidates = [&](const float* amounts, float* out) {
         multiply<Into::add>(Left<float>{amounts, 0, 1}, Right<float>{rows, PANEL, width}, 1, width,
                             count, out, width);
     };
@@ -55,10 +55,10 @@ static inline void add_list_derivatives(const RankedLists& lists, const float* g
             }
             pulls[hit] -= sum_lanes<float>(pulled), bends[hit] += sum_lanes<float>(bending);
             if (!with_hessian) continue;
-            set_zero(crossed, width), add_rows(of_hit, crossed);
+            set_zero(crossed, width), add_candidates(of_hit, crossed);
             set_scaled(-2, crossed, width, bent + hit * width);
         }
-        add_rows(pulls, sums);
+        add_candidates(pulls, sums);
         if (!with_hessian) continue;
         for (Index i = 0; i < count; ++i)
             add_scaled(bends[i], rows + i * width, bent + i * width, width, bent + i * width);
