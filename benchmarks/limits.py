@@ -31,7 +31,7 @@ OPERATIONS_A_PAIR = 2 * 17 + 2
 PHASES = [
     (square, "rotate", "rotations"),
     (square, "moments", "Gram products"),
-    (square.Basis, "of", "eigenvectors"),
+    (square.Basis, "from_moments", "eigenvectors"),
     (quantised.Rotator, "rotate", "rotations"),
     (quantised.Rotator, "moments", "Gram products"),
     (quantised.Rotator, "basis", "eigenvectors"),

@@ -61,7 +61,8 @@ def measure(matrix: csr_matrix, options: argparse.Namespace) -> None:
     ours = RIR(num_threads=options.threads, random_state=0)
     ours.fit(matrix, show_progress=False)
     theirs = AlternatingLeastSquares(64, num_threads=options.threads)
-    theirs.user_factors, theirs.item_factors = ours.user_factors, ours.item_factors
+    # Ours are read-only, which implicit's fold-in refuses.
+    theirs.user_factors, theirs.item_factors = ours.user_factors.copy(), ours.item_factors.copy()
     generator, item_count = np.random.default_rng(0), matrix.shape[1]
     users = generator.integers(matrix.shape[0], size=REQUESTS).tolist()
     items = generator.choice(np.unique(matrix.indices), REQUESTS).tolist()
