@@ -52,6 +52,12 @@ def prune(journal: Journal, days: float) -> Pruned:
             )
             if last is None:
                 return Pruned(events, lists)
+            # An event with an id and no time would seem new to the model if it were sent again.
+            connection.rows(
+                "INSERT INTO rir_erased SELECT identity, position FROM rir_events WHERE "
+                "position BETWEEN ? AND ? AND event_id IS NOT NULL ON CONFLICT DO NOTHING",
+                *(settled, last),
+            )
             events += connection.changes("DELETE FROM rir_events WHERE position <= ?", last)
             connection.rows("UPDATE rir_journal SET pruned_to = ?", last)
 

@@ -89,6 +89,22 @@ def test_pruning_loses_nothing_that_a_later_fit_needs(journal, database, rir):
     assert "has pruned events that this model never got" in rir.messages
 
 
+@pytest.mark.parametrize("has_id", [True, False])
+def test_a_batch_that_is_sent_again_after_its_pruning_counts_once(journal, database, rir, has_id):
+    """A server may die between its commit and its answer, and an update may run meanwhile."""
+    start = float(LOG["time"].max())
+    for attempt in range(2):
+        # An event with no time of its own gets that of its arrival.
+        entry = arrival("zoe", "001", start + attempt * has_id, event_id="e1" if has_id else None)
+        journal.append([entry._replace(identity="the same")])
+        rir(f"update model {database} --keep-days 0 --no-refit")
+        assert not execute(database, "SELECT * FROM rir_events")
+    assert events_of("zoe") == ["001"]
+    execute(database, "UPDATE rir_erased SET time = 0")
+    pruning.prune(journal, 0)
+    assert not execute(database, "SELECT * FROM rir_erased")
+
+
 def test_pruning_waits_for_another_host_until_it_is_gone(journal, database, rir):
     shutil.copy("model", "theirs")
     pruning.register(journal, "theirs", 0)
