@@ -29,11 +29,13 @@ def parser(description: str | None, data: bool = True) -> argparse.ArgumentParse
 
 def data_sets(names: list[str]) -> Iterator[tuple[str, csr_matrix]]:
     """A number such as 1e6 stands for so many generated events, ten to a user."""
-    # The comparisons with another release run this module in it, where that may not exist.
-    from rir_plugin.experiments.synthetic import short_histories
-
     for name in names:
-        source = short_histories(int(float(name))) if re.fullmatch(r"[\d.]+e\d", name) else name
+        source = name
+        if re.fullmatch(r"[\d.]+e\d", name):
+            # Imported late, since this module also runs against releases that lack the generator.
+            from rir_plugin.experiments.synthetic import short_histories
+
+            source = short_histories(int(float(name)))
         yield Path(name).stem, read_interactions(source).matrix.astype(np.float32)
 
 
